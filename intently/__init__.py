@@ -1,0 +1,1 @@
+"""Session-aware recommendations for online shops."""

@@ -1,0 +1,1 @@
+"""The online service, and the core that replay and training share with it."""

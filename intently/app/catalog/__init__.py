@@ -1,0 +1,1 @@
+"""What the shop sells: the stored items, and their index for ranking."""

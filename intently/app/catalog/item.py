@@ -1,0 +1,75 @@
+"""An item as the shop describes it, and the product that it belongs to."""
+
+from dataclasses import dataclass
+from math import isfinite
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from intently.app.fields import Amount, Id
+
+MAX_VALUES = 1000
+
+Fields = dict[str, Any]
+
+
+def _attribute(value: object) -> object:
+    values = value if isinstance(value, list) else [] if value is None else [value]
+    if len(values) > MAX_VALUES:
+        raise ValueError(f"an attribute has at most {MAX_VALUES} values")
+    for one in values:
+        if not isinstance(one, str | int | float) or (isinstance(one, float) and not isfinite(one)):
+            raise ValueError("an attribute is text, a number, true or false, or a list of those")
+    return value
+
+
+Attribute = Annotated[Any, AfterValidator(_attribute)]
+
+
+class Item(BaseModel):
+    """Something that the shop sells. Any further attribute is a value or a list of values."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Attribute] = Field(init=False)
+
+    item_id: Id
+    title: str | None = None
+    category: Attribute = None
+    brand: Attribute = None
+    price: Amount | None = None
+    url: str | None = None
+    image_url: str | None = None
+    available: bool | None = Field(None, description="An item is available unless this is false.")
+    group_id: Id | None = Field(None, description="Makes this item a variant of that product.")
+    aliases: list[Id] | None = Field(
+        None, max_length=MAX_VALUES, description="Other ids by which events name this item."
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """What a list holds: one item, or a group of variants. With neither, it was deleted."""
+
+    id: str
+    own: Fields | None
+    variants: list[Fields]
+
+    @property
+    def offers(self) -> list[Fields]:
+        """The forms in which it is sold. A variant inherits the fields that it does not set."""
+        if self.variants:
+            return [(self.own or {}) | variant for variant in self.variants]
+        return [] if self.own is None else [self.own]
+
+    @property
+    def available_offers(self) -> list[Fields]:
+        if self.own and not self.own.get("available", True):
+            return []
+        return [offer for offer in self.offers if offer.get("available", True)]
+
+    @property
+    def fields(self) -> Fields:
+        """What to show: its own fields, completed from the first variant that can be bought."""
+        available = self.available_offers
+        shown = (available or self.offers or [{}])[0]
+        return shown | (self.own or {}) | {"item_id": self.id, "available": bool(available)}

@@ -1,0 +1,40 @@
+"""Mistakes that a user can put right."""
+
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+
+class UserError(Exception):
+    """Its message says what is wrong and what to do. It is shown without a traceback."""
+
+
+class FieldError(UserError):
+    """A mistake in one named field of a request."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(f"{field}: {message}")
+        self.field = field
+        self.message = message
+
+
+def field_errors(error: ValidationError) -> list[FieldError]:
+    """Name each field that failed, without echoing its value."""
+    return [
+        FieldError(_path(found["loc"]), found["msg"].removeprefix("Value error, "))
+        for found in error.errors(include_url=False, include_input=False)
+    ]
+
+
+def _path(steps: Sequence[int | str]) -> str:
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return path.removeprefix(".") or "body"
+
+
+def check_format(what: str, found: object, known: int) -> None:
+    """Refuse stored data in a format that this release cannot read."""
+    if found != known:
+        raise UserError(
+            f"{what} has format {found}, and this release of Intently reads format {known}. "
+            "Use the release that wrote it, or a later one."
+        )

@@ -1,0 +1,99 @@
+"""Settings: flags first, then INTENTLY_* variables, then intently.toml in the data folder."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from intently.app.errors import UserError, field_errors
+
+PREFIX = "INTENTLY_"
+DEFAULT_DATA = Path("intently-data")
+
+Key = Annotated[SecretStr, Field(min_length=1)]
+
+
+class Training(BaseModel):
+    """How models are trained."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds every random choice.")
+    factors: int = Field(64, ge=1, le=1024, description="BPR's latent factors.")
+    iterations: int = Field(100, ge=1, description="BPR's passes over the data.")
+    learning_rate: float = Field(0.03, gt=0, description="BPR's step size.")
+    regularization: float = Field(0.01, ge=0, description="BPR's penalty on large factors.")
+    threads: int = Field(0, ge=0, description="BPR's threads; 0 chooses by the log's size.")
+    partners: int = Field(1000, ge=1, description="Co-occurring items kept for each item.")
+    peers_per_rating: int = Field(2000, ge=1, description="Latest peers indexed for a rating.")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
+    )
+
+    format: Literal[1] = Field(1, description="The format version of intently.toml.")
+    data: Path = Field(DEFAULT_DATA, description="The folder that holds all state.")
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(8000, ge=0, le=65535, description="The port to listen on.")
+    workers: int = Field(1, ge=1, description="API processes.")
+    redis_url: SecretStr | None = Field(None, description="Keep live profiles in this Redis.")
+    secret_key: Key | None = Field(None, description="The key that may do everything.")
+    public_key: Key | None = Field(None, description="The key for the shop's pages.")
+    training: Training = Training()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        data = Path((env_settings() | init_settings()).get("data", DEFAULT_DATA))
+        return init_settings, env_settings, InitSettingsSource(cls, _read(data / "intently.toml"))
+
+    def path(self, name: str) -> Path:
+        """A place in the data folder. The folder holds visitors' histories: it is made private."""
+        self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.data / name
+
+
+def load_settings(**flags: Any) -> Settings:
+    """The settings in force. A flag that is None was not given."""
+    for variable in os.environ:
+        name = variable.removeprefix(PREFIX).split("__")[0].lower()
+        if variable.startswith(PREFIX) and name not in Settings.model_fields:
+            known = ", ".join(PREFIX + name.upper() for name in Settings.model_fields)
+            raise UserError(f"{variable} is not a setting. Unset it, or use one of: {known}.")
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except SettingsError as error:
+        raise UserError(f"Check the {PREFIX}* variables: {error}.") from None
+    except ValidationError as error:
+        found = "; ".join(map(str, field_errors(error)))
+        found = found.replace("Extra inputs are not permitted", "there is no such setting")
+        raise UserError(f"Check the flags, {PREFIX}* and intently.toml. {found}.") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise UserError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    if "data" in values:
+        raise UserError(f"{path} cannot move its own folder. Use --data or {PREFIX}DATA.")
+    return values

@@ -1,0 +1,1 @@
+"""The `intently` command. Commands import late, so that `--help` is quick."""

@@ -1,0 +1,39 @@
+"""The list of commands, and how a user's mistake ends one."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from intently.app.errors import UserError
+
+app = typer.Typer(
+    help="Session-aware recommendations for online shops.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("intently"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def run() -> None:
+    try:
+        app(prog_name="intently")
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

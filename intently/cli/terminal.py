@@ -1,0 +1,36 @@
+"""What the commands share: the --data flag, and the two output streams."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import Progress, TimeElapsedColumn
+
+from intently.offline.progress import Report
+
+DataFlag = Annotated[
+    Path | None,
+    typer.Option("--data", help="The data folder.", show_default="./intently-data"),
+]
+
+# Without markup, brackets and colons in a shop's own text are printed as they are.
+results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+messages = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Report]:
+    """One bar for each stage that is reported, with the time left."""
+    stages = {}
+    with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=messages) as bars:
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(escape(stage))
+            bars.update(stages[stage], completed=done, total=total)
+
+        yield report

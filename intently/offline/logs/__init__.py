@@ -1,0 +1,1 @@
+"""Shop files in, one events table and one catalog out; the archive."""
