@@ -1,0 +1,131 @@
+"""Every event that the shop has given us, as Parquet files under one manifest.
+
+A key is in exactly one listed file. Writers see to that, so that reading costs no de-duplication.
+"""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock
+
+from intently.app.errors import UserError
+from intently.app.fields import DAY, now
+from intently.app.files import sync
+from intently.offline.logs.events import Log
+from intently.offline.logs.manifest import Import, Manifest
+from intently.offline.logs.parts import scan_parts, split_known
+from intently.offline.progress import Report, silent
+
+# How long a frame from `scan` stays readable after an undo has dropped its files.
+RETIRED_FOR = DAY
+
+
+class Archive:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._manifest = folder / "manifest.json"
+
+    def manifest(self) -> Manifest:
+        # Listed first: a writer saves a manifest before it writes any other file.
+        has_files = any(self.folder.glob("*.parquet"))
+        if self._manifest.exists():
+            return Manifest.load(self._manifest)
+        if has_files:
+            raise UserError(f"{self._manifest} is missing. Restore it from a backup.")
+        return Manifest()
+
+    def scan(self) -> pl.LazyFrame:
+        """Every event, once, as the archive stands now."""
+        files = [self.folder / name for name in self.manifest().files]
+        for file in files:
+            if not file.exists():
+                raise UserError(f"{file} is missing from the archive. Restore it from a backup.")
+        return scan_parts(files)
+
+    @contextmanager
+    def writing(self) -> Iterator["Change"]:
+        """Wait for other writers, then make one change: all of the block, or none of it."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self.folder / "writer.lock"):
+            manifest = self.manifest()
+            if not self._manifest.exists():
+                manifest.save(self._manifest)
+            expired = now() - RETIRED_FOR
+            manifest.retired = {name: at for name, at in manifest.retired.items() if at > expired}
+            try:
+                yield Change(self.folder, manifest)
+                sync(self.folder)
+                manifest.save(self._manifest)
+            finally:
+                self._sweep()
+
+    def _sweep(self) -> None:
+        """Delete what the manifest on disk does not list, such as a killed writer's files."""
+        manifest = self.manifest()
+        spares = [name for one in manifest.imports for name in one.spares]
+        listed = {*manifest.files, *spares, *manifest.retired}
+        for file in self.folder.glob("*.parquet"):
+            if file.name not in listed:
+                file.unlink()
+
+
+class Change:
+    """Edits a draft of the manifest. Files are only ever added, under new names."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self._folder = folder
+        self.manifest = manifest
+
+    def add(self, log: Log, report: Report = silent) -> tuple[Import, bool]:
+        """The import that holds this log, which has rows, and whether it is a new one."""
+        manifest, key, time = self.manifest, pl.col("key"), pl.col("timestamp")
+        totals = pl.len(), key.bitwise_xor(), time.min().alias("first"), time.max().alias("last")
+        events, mixed, first, last = scan_parts(log.parts).select(totals).collect().row(0)
+        fingerprint = f"{events}-{mixed % 2**64:016x}"
+        for earlier in manifest.imports:
+            if earlier.fingerprint == fingerprint:
+                return earlier, False
+        new = Import(
+            id=manifest.next_id,
+            source=log.path.name.encode(errors="replace").decode(),
+            imported_at=now(),
+            fingerprint=fingerprint,
+            events=events,
+            first_time=first,
+            last_time=last,
+        )
+        known = manifest.files
+        for done, part in enumerate(log.parts, 1):
+            rows = scan_parts([part]).with_columns(pl.col("position") + manifest.next_position)
+            self._store(new, rows.collect(), known)
+            report(f"Archiving {log.path.name}", done, len(log.parts))
+        manifest.imports.append(new)
+        manifest.next_id += 1
+        manifest.next_position += log.rows
+        return new, True
+
+    def undo(self, import_id: int) -> int:
+        """Take an import out. Returns how many events went: those that no other one brought."""
+        manifest, before = self.manifest, self.manifest.events
+        gone = next((one for one in manifest.imports if one.id == import_id), None)
+        if gone is None:
+            raise UserError(f"There is no import {import_id}. See `intently import --list`.")
+        manifest.imports.remove(gone)
+        manifest.retired |= dict.fromkeys(gone.files, now())
+        for later in [one for one in manifest.imports if one.id > import_id]:
+            known, spares, later.spares = manifest.files, later.spares, {}
+            for name in spares:
+                self._store(later, scan_parts([self._folder / name]).collect(), known)
+        return before - manifest.events
+
+    def _store(self, owner: Import, rows: pl.DataFrame, known: list[str]) -> None:
+        halves = split_known(rows, [self._folder / name for name in known])
+        for listing, half in zip((owner.files, owner.spares), halves, strict=True):
+            if len(half):
+                file = self._folder.absolute() / f"{owner.id}-{secrets.token_hex(8)}.parquet"
+                half.write_parquet(file)
+                sync(file)
+                listing[file.name] = len(half)

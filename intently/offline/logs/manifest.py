@@ -1,0 +1,64 @@
+"""The archive's table of contents. A file that it does not list is no part of the archive."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from intently.app.errors import UserError, check_format
+from intently.app.files import replace_text
+
+FORMAT = 1
+
+
+class Import(BaseModel):
+    """The events that one file brought."""
+
+    id: int
+    source: str
+    imported_at: int
+    # Equal for files that hold the same events.
+    fingerprint: str
+    events: int
+    first_time: int
+    last_time: int
+    # Each file's name and its count of events. `files` hold the events that no earlier import has.
+    # `spares` hold the rest, and are read only when an earlier import is undone.
+    files: dict[str, int] = {}
+    spares: dict[str, int] = {}
+
+    @property
+    def added(self) -> int:
+        return sum(self.files.values())
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    imports: list[Import] = []
+    # Neither is ever used twice, not even after an undo.
+    next_id: int = 1
+    next_position: int = 0
+    # For each stream of live events, the last entry that the archive holds.
+    drained: dict[str, str] = {}
+    # Files that left the archive, and when. A training may still be reading them.
+    retired: dict[str, int] = {}
+
+    @property
+    def files(self) -> list[str]:
+        return [name for one in self.imports for name in one.files]
+
+    @property
+    def events(self) -> int:
+        return sum(one.added for one in self.imports)
+
+    @classmethod
+    def load(cls, path: Path) -> "Manifest":
+        try:
+            stored = json.loads(path.read_bytes())
+            check_format(str(path), stored["format"], FORMAT)
+            return cls.model_validate(stored)
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f"{path} is damaged. Restore it from a backup.") from None
+
+    def save(self, path: Path) -> None:
+        replace_text(path, self.model_dump_json(indent=1))

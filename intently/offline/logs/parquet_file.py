@@ -1,0 +1,47 @@
+"""Parquet files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from intently.app.errors import UserError
+from intently.offline.logs.columns import Layout
+from intently.offline.logs.sheet import BATCH_CELLS, LINE, Batch, Sheet
+
+MAGIC = b"PAR1"
+
+
+def open_parquet(path: Path, layout: Layout) -> Sheet:
+    with _readable(path):
+        table = pl.scan_parquet(path.absolute(), glob=False)
+        header = table.collect_schema().names()
+        total = table.select(pl.len()).collect().item()
+    layout.check(header, str(path))
+    # pandas writes its row labels as a column of this name.
+    theirs = {
+        name: column
+        for name, column in zip(layout.names(header), header, strict=True)
+        if name and not column.startswith("__index_level_")
+    }
+
+    def batches(columns: Sequence[str]) -> Iterator[Batch]:
+        chosen = table.select(pl.nth(header.index(theirs[name])).alias(name) for name in columns)
+        done = 0
+        with _readable(path):
+            for rows in chosen.collect_batches(chunk_size=BATCH_CELLS // len(columns) + 1):
+                lines = pl.int_range(done + 1, done + 1 + len(rows), eager=True)
+                done += len(rows)
+                yield Batch(rows.with_columns(lines.alias(LINE)), done, total)
+
+    return Sheet(path, list(theirs), batches, typed=True)
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{path} is not a whole Parquet file ({cause}). Export it again.") from None
