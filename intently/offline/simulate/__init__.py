@@ -1,0 +1,1 @@
+"""A simulated shop of any size: a catalog, and a log of visitors who have reasons."""
