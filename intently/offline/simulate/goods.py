@@ -71,7 +71,7 @@ MODELS = (
 )
 
 _HEADS = (
-    *("Brum", "Calv", "Dorv", "Elsk", "Fenn", "Galv", "Hulv", "Isk", "Jorv", "Kelv", "Lomm"),
+    *("Brum", "Cald", "Dorv", "Elsk", "Fenn", "Galv", "Hulv", "Isk", "Jorv", "Kelv", "Lomm"),
     *("Murn", "Nolv", "Orv", "Pelm", "Quen", "Rusk", "Selv", "Torv", "Ulm", "Vesk", "Wend"),
     *("Yarv", "Zell", "Askr", "Brev", "Crov", "Drel", "Embr", "Frov", "Grel"),
 )

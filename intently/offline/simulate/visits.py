@@ -62,7 +62,8 @@ def plan_visits(
     )
     loyal = chance(random, 0.5, size)
     goal = choose(random, stock, like, loyal, colour)
-    restocks = chance(random, 0.08, size)
+    regular = chance(random, 0.2, visitors)[visitor]
+    restocks = regular & chance(random, 0.4, size)
     goal[restocks] = staple[restocks]
     buys = chance(random, np.where(restocks, 0.7, 0.14), size)
 
