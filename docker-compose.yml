@@ -1,0 +1,37 @@
+# docs/deploy.md explains this file.
+name: intently
+
+services:
+  api:
+    build: .
+    restart: unless-stopped
+    init: true
+    ports:
+      - "127.0.0.1:${INTENTLY_PORT:-8000}:8000"
+    environment:
+      INTENTLY_REDIS_URL: redis://redis:6379
+      # Left empty, each key is made at the first start and kept in the data volume.
+      INTENTLY_SECRET_KEY: ${INTENTLY_SECRET_KEY:-}
+      INTENTLY_PUBLIC_KEY: ${INTENTLY_PUBLIC_KEY:-}
+    volumes:
+      - data:/data
+    depends_on:
+      redis:
+        condition: service_healthy
+
+  redis:
+    image: docker.io/library/redis:7.2-alpine
+    restart: unless-stopped
+    # An event is on disk before it is acknowledged, and no profile is dropped to make room.
+    command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+    volumes:
+      - redis:/data
+    healthcheck:
+      # redis-cli also succeeds on the LOADING error, so look at the answer.
+      test: redis-cli ping | grep -q PONG
+      interval: 2s
+      start_period: 5m
+
+volumes:
+  data:
+  redis:
