@@ -27,6 +27,9 @@ def read_catalog(path: Path, report: Report = silent) -> Iterator[Item]:
     for batch in sheet.batches(sheet.columns):
         rows = pl.DataFrame({name: _column(cells, batch.rows[name]) for name in sheet.columns})
         cells.refuse("item_id", rows["item_id"].is_null(), "every item needs it")
+        if "title" in rows:
+            total = rows["item_id"].str.contains("(?i)^(grand )?totals?$") & rows["title"].is_null()
+            cells.refuse("item_id", total, "delete this row of totals, or give the item a title")
         cells.check(batch.rows)
         for line, fields in zip(batch.rows[LINE], rows.iter_rows(named=True), strict=True):
             yield _item(sheet, line, fields)

@@ -12,7 +12,7 @@ from intently.offline.logs.sheet import LINE, Sheet
 # How databases and data frames write an empty cell. Taken as a user_id, one of these would make
 # a single customer of everyone who is not logged in.
 NULLS = ["NULL", "\\N"]
-PLACEHOLDERS = [*NULLS, "null", "NaN", "nan", "NA", "N/A", "#N/A", "None"]
+PLACEHOLDERS = [*NULLS, "null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import StringIO, TextIOWrapper
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +21,8 @@ from intently.offline.logs.columns import Layout
 from intently.offline.logs.sheet import BATCH_CELLS, LINE, Batch, Sheet
 
 _SEPARATORS = ",;\t|"
+# Strictest first: nearly any bytes are valid Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADER_WITHIN = 20
 _BLOCK = 1 << 18
 
@@ -45,8 +47,10 @@ def open_csv(path: Path, layout: Layout) -> Sheet:
         size = path.stat().st_size
         with _text(path, encoding) as text:
             rows = _rows(path, text, header, len(names))
-            while batch := list(islice(rows, BATCH_CELLS // len(names) + 1)):
-                *cells, lines = zip(*batch, strict=True)
+            step = len(names) + 1
+            # One flat list: a list for each row would keep the garbage collector busy.
+            while flat := list(chain.from_iterable(islice(rows, BATCH_CELLS // step + 1))):
+                *cells, lines = (flat[start::step] for start in range(step))
                 series = [pl.Series(name, cells[names.index(name)], pl.String) for name in columns]
                 frame = pl.DataFrame([*series, pl.Series(LINE, lines, pl.Int64)])
                 yield Batch(frame, os.lseek(text.fileno(), 0, os.SEEK_CUR), size)
@@ -62,10 +66,12 @@ def _encoding(path: Path) -> str:
         # A block must not end inside a character.
         while not block[-2:].isascii() and len(block) < 2 * _BLOCK and (more := file.read(2)):
             block += more
-    found = from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if found is None:
+    # The library's ranking is for prose: it took UTF-8 with a few Chinese words for Windows-1252.
+    found = from_bytes(block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not found:
         raise _not_text(path)
-    return "utf_8_sig" if found.encoding == "utf_8" else found.encoding
+    best = min((name for one in found for name in one.could_be_from_charset), key=_ENCODINGS.index)
+    return "utf_8_sig" if best == "utf_8" else best
 
 
 @contextmanager
