@@ -107,15 +107,6 @@ class Event(BaseModel):
             raise ValueError(f"a {type_} event needs it")
         return given
 
-    @property
-    def owner(self) -> str:
-        """The id whose profile holds this event."""
-        return self.user_id or self.visitor_id
-
-    @property
-    def thing(self) -> str:
-        return (self.item_id if self.type in ITEM_TYPES else self.value) or ""
-
     def record(self, time: int) -> dict[str, Any]:
         """The event as the archive holds it, with its key; `time` stands in for no timestamp."""
         record = self.model_dump(exclude_none=True)

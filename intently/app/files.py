@@ -54,7 +54,10 @@ def open_database(path: Path | None, schema: str, format_: int) -> sqlite3.Conne
 
 @contextmanager
 def transaction(database: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
-    """All or nothing; for a reader, one consistent view."""
+    """All or nothing; for a reader, one consistent view. An inner one joins the outer."""
+    if database.in_transaction:
+        yield
+        return
     database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     with database:
         yield

@@ -50,6 +50,10 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = Field(None, description="Keep live profiles in this Redis.")
     secret_key: Key | None = Field(None, description="The key that may do everything.")
     public_key: Key | None = Field(None, description="The key for the shop's pages.")
+    public_fields: list[str] = Field(
+        ["title", "category", "brand", "price", "url", "image_url", "available"],
+        description="The catalog fields that the public key may read.",
+    )
     training: Training = Training()
 
     @classmethod

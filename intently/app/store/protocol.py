@@ -1,0 +1,44 @@
+"""What every store does."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from intently.app.fields import DAY
+
+FORMAT = 1
+PROFILE_EVENTS = 500
+PROFILE_LIFETIME = 30 * DAY
+
+
+class StoreUnavailable(Exception):
+    """The store did not answer, or refused. Some of the writes may have happened."""
+
+
+class Write(NamedTuple):
+    owner: str
+    entry: bytes  # for the owner's profile; see entries.py
+    record: bytes  # for the stream: the whole event, as JSON
+
+
+class Backlog(NamedTuple):
+    records: list[bytes]
+    marks: dict[str, str]  # for each stream, the position of the last record taken
+
+
+class Store(Protocol):
+    async def exchange(
+        self, writes: Sequence[Write], owners: Sequence[str] = ()
+    ) -> tuple[int, list[bytes]]:
+        """Store the writes, then read these owners' profiles, in one round trip.
+
+        A write reaches its profile and the stream in one atomic step, unless the profile has its
+        key already. Returns how many were new, and each owner's entries.
+        """
+
+    async def backlog(self, limit: int) -> Backlog:
+        """The oldest records in the streams, about `limit` at most."""
+
+    async def trim(self, marks: dict[str, str]) -> None:
+        """Drop the records up to these marks, once the archive has them."""
+
+    async def close(self) -> None: ...
