@@ -1,7 +1,7 @@
 """The stored catalog. Every write gets a version, so that a reader can catch up by changes."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import groupby
 from operator import itemgetter
@@ -64,10 +64,18 @@ class CatalogDatabase:
         found = self._db.execute("SELECT fields FROM items WHERE id = ?", (item_id,)).fetchone()
         return json.loads(found[0]) if found else None
 
+    def product_ids(self) -> list[str]:
+        return [product for (product,) in self._db.execute("SELECT id FROM products")]
+
     def products(self, ids: Iterable[str]) -> dict[str, Product]:
         """Those of these products that the catalog knows."""
         where = "p.id IN (SELECT value FROM json_each(?))"
         return {found.id: found for found in self._products(where, json.dumps(list(ids)))}
+
+    def describe(self, ids: Sequence[str]) -> list[Fields]:
+        """The fields to show for each product, variant or alias; none for an unknown id."""
+        products = self.products(ids)
+        return [products[one].fields if one in products else self._variant(one) for one in ids]
 
     def changed_products(self, since: int) -> Iterator[Product]:
         return self._products("p.version > ?", since)
@@ -96,6 +104,11 @@ class CatalogDatabase:
             (json.dumps(list(names)),),
         )
         return {name for (name,) in found}
+
+    def _variant(self, name: str) -> Fields:
+        alias = self._db.execute("SELECT item FROM names WHERE name = ?", (name,)).fetchone()
+        own = self.item(name) or (alias and self.item(alias[0])) or {}
+        return (self.item(own.get("group_id", "")) or {}) | own
 
     def _products(self, where: str, argument: object) -> Iterator[Product]:
         rows = self._db.execute(

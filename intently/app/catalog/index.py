@@ -1,0 +1,80 @@
+"""The catalog in arrays, as a snapshot stores it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from intently.app.catalog.item import Fields
+from intently.app.kernels import NO_ROWS, Bytes, Ints
+from intently.app.lists import Lists
+from intently.app.vocabulary import Vocabulary
+
+TERM_SEPARATOR = "\x1f"
+_NOT_ATTRIBUTES = frozenset({"item_id", "group_id", "aliases", "available", "url", "image_url"})
+
+
+class Stock(IntEnum):
+    UNLISTED = 0  # known from the log alone
+    AVAILABLE = 1
+    UNAVAILABLE = 2
+
+
+@dataclass(frozen=True)
+class CatalogIndex:
+    """Every product, numbered by popularity and then by id: the order that breaks ties.
+
+    A term is one value of one attribute, such as the brand Acme.
+    """
+
+    identity: str  # the catalog database that this was made from,
+    version: int  # and how far into it
+    popular: int  # rows from here on have popularity 0
+    ids: Vocabulary
+    stock: Bytes
+    aliases: Vocabulary  # with the ids of variants
+    alias_rows: Ints
+    attributes: Vocabulary
+    terms: Vocabulary
+    term_attributes: Ints
+    item_terms: Lists
+    term_items: Lists
+
+    @classmethod
+    def unlisted(cls, ids: Vocabulary, popular: int) -> "CatalogIndex":
+        """These products, with no catalog behind them."""
+        nothing = Vocabulary.of(())
+        return cls(
+            identity="",
+            version=0,
+            popular=popular,
+            ids=ids,
+            stock=np.zeros(len(ids), np.uint8),
+            aliases=nothing,
+            alias_rows=NO_ROWS,
+            attributes=nothing,
+            terms=nothing,
+            term_attributes=NO_ROWS,
+            item_terms=Lists.empty(len(ids)),
+            term_items=Lists.empty(),
+        )
+
+
+def term(attribute: str, value: str | float | bool) -> str:
+    """One spelling for a value, whether a file gave it as text or JSON as a number."""
+    if isinstance(value, bool):
+        value = str(value).lower()
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return f"{attribute}{TERM_SEPARATOR}{value}"
+
+
+def terms_of(offers: Sequence[Fields]) -> Iterator[tuple[str, str]]:
+    """(attribute, term) for each value that is not empty."""
+    for offer in offers:
+        for attribute, given in offer.items():
+            if attribute not in _NOT_ATTRIBUTES:
+                for value in given if isinstance(given, list) else (given,):
+                    if value != "":
+                        yield attribute, term(attribute, value)

@@ -1,0 +1,169 @@
+"""The catalog as one process ranks it: a snapshot's index, and every change since."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.index import CatalogIndex, Stock, terms_of
+from intently.app.catalog.item import Product
+from intently.app.kernels import NO_ROWS, Ints
+from intently.app.lists import Lists
+from intently.app.vocabulary import UNKNOWN, GrowingVocabulary
+
+
+class Shelf:
+    """Products keep their snapshot rows; those that came later get the rows after them."""
+
+    def __init__(self, index: CatalogIndex, database: CatalogDatabase) -> None:
+        if index.identity != database.identity or index.version > database.version:
+            # The snapshot was trained beside another catalog, and this one is the truth.
+            index = CatalogIndex.unlisted(index.ids, index.popular)
+        self.index = index
+        self.database = database
+        self.version = index.version
+        self.ids = GrowingVocabulary(index.ids)
+        self.attributes = GrowingVocabulary(index.attributes)
+        self.terms = GrowingVocabulary(index.terms)
+        self.term_attributes = index.term_attributes
+        self.stock = index.stock.copy()
+        # Row r has the terms item_terms[term_starts[r]:term_ends[r]].
+        self.item_terms = index.item_terms.values
+        self.term_starts = index.item_terms.offsets[:-1].copy()
+        self.term_ends = index.item_terms.offsets[1:].copy()
+        # Rows whose terms changed, so that `index.term_items` is out of date for them.
+        self.changed = NO_ROWS
+        # The product that a row counts for: itself, unless it has become a variant or an alias.
+        self.product_rows = np.arange(len(index.ids), dtype=np.int32)
+        # The rows by popularity and then id, and each row's place in that order.
+        self.order = self.product_rows.copy()
+        self.places = self.order.astype(np.float64)
+        self.recommendable = self._recommendable()
+        self.aliases = GrowingVocabulary(index.aliases)
+        self._alias_rows = index.alias_rows.copy()
+        self.catch_up()
+
+    def __len__(self) -> int:
+        return len(self.stock)
+
+    @property
+    def has_catalog(self) -> bool:
+        return self.version > 0
+
+    def rows(self, names: Sequence[str]) -> Ints:
+        """The product that each id, variant id or alias stands for, or UNKNOWN."""
+        rows = self.ids.rows(names)
+        known = rows != UNKNOWN
+        rows[known] = self.product_rows[rows[known]]
+        if len(self.aliases) and not known.all():
+            others = np.flatnonzero(~known)
+            aliases = self.aliases.rows([names[index] for index in others.tolist()])
+            found = aliases != UNKNOWN
+            rows[others[found]] = self.product_rows[self._alias_rows[aliases[found]]]
+        return rows
+
+    def place_for(self, item_id: str) -> int:
+        """Where a product of popularity 0 with this id would stand in `order`."""
+        return bisect_left(self.order, item_id, self.index.popular, key=self.ids.__getitem__)
+
+    def catch_up(self) -> None:
+        """Take in what was written to the catalog, by any process, since the last call."""
+        if self.database.version == self.version:
+            return
+        with self.database.reading():
+            self._put(self.database.changed_products(self.version))
+            self._name(self.database.changed_names(self.version))
+            self.version = self.database.version
+        self.recommendable = self._recommendable()
+
+    def freeze(self) -> CatalogIndex:
+        """The index for a new snapshot, whose `ids` must already hold every product."""
+        sizes = self.term_ends - self.term_starts
+        offsets = np.concatenate(([0], sizes.cumsum()))
+        picked = np.repeat(self.term_starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+        item_terms = Lists(offsets, self.item_terms[picked])
+        return CatalogIndex(
+            identity=self.database.identity,
+            version=self.version,
+            popular=self.index.popular,
+            ids=self.ids.stored,
+            stock=self.stock,
+            aliases=self.aliases.freeze(),
+            alias_rows=self._alias_rows,
+            attributes=self.attributes.freeze(),
+            terms=self.terms.freeze(),
+            term_attributes=self.term_attributes,
+            item_terms=item_terms,
+            term_items=Lists.group(item_terms.values, item_terms.owners(), len(self.terms)),
+        )
+
+    def _recommendable(self) -> NDArray[np.bool_]:
+        wanted = Stock.AVAILABLE if self.has_catalog else Stock.UNLISTED
+        return np.equal(self.stock, wanted.value)
+
+    def _put(self, products: Iterable[Product]) -> None:
+        rows, stocks, listed, changed, ends = [], [], [], [], []
+        pool: list[int] = []
+        new_attributes: list[int] = []
+        for product in products:
+            row = self.ids.add(product.id)
+            offers = product.offers
+            rows.append(row)
+            stocks.append(Stock.AVAILABLE if product.available_offers else Stock.UNAVAILABLE)
+            if offers:
+                listed.append(row)
+            terms = set()
+            for attribute, text in terms_of(offers):
+                terms.add(term := self.terms.add(text))
+                if term == len(self.term_attributes) + len(new_attributes):
+                    new_attributes.append(self.attributes.add(attribute))
+            if terms != self._terms_of(row):
+                pool += sorted(terms)
+                changed.append(row)
+                ends.append(len(pool))
+        self._make_room()
+        self.stock[rows] = stocks
+        self.product_rows[listed] = listed
+        if changed:
+            bounds = len(self.item_terms) + np.array([0, *ends])
+            self.term_starts[changed], self.term_ends[changed] = bounds[:-1], bounds[1:]
+            self.item_terms = _extended(self.item_terms, pool)
+            self.term_attributes = _extended(self.term_attributes, new_attributes)
+            self.changed = np.union1d(self.changed, np.array(changed, np.int32))
+
+    def _terms_of(self, row: int) -> set[int]:
+        if row >= len(self):
+            return set()
+        return set(self.item_terms[self.term_starts[row] : self.term_ends[row]].tolist())
+
+    def _make_room(self) -> None:
+        new = range(len(self), len(self.ids))
+        if not new:
+            return
+        by_id = sorted(new, key=self.ids.__getitem__)
+        self.order = np.insert(self.order, [self.place_for(self.ids[row]) for row in by_id], by_id)
+        self.places = np.empty(len(self.order))
+        self.places[self.order] = np.arange(len(self.order))
+        self.product_rows = _extended(self.product_rows, new)
+        blank = [0] * len(new)
+        self.stock = _extended(self.stock, blank)
+        self.term_starts = _extended(self.term_starts, blank)
+        self.term_ends = _extended(self.term_ends, blank)
+
+    def _name(self, names: Sequence[tuple[str, str]]) -> None:
+        if not names:
+            return
+        products = self.ids.rows([product for _, product in names])
+        aliases = [self.aliases.add(name) for name, _ in names]
+        blank = [0] * (len(self.aliases) - len(self._alias_rows))
+        self._alias_rows = _extended(self._alias_rows, blank)
+        self._alias_rows[aliases] = products
+        former = self.ids.rows([name for name, _ in names])
+        self.product_rows[former[former != UNKNOWN]] = products[former != UNKNOWN]
+
+
+def _extended(array: NDArray[Any], values: Sequence[int]) -> NDArray[Any]:
+    return np.concatenate((array, np.array(values, array.dtype)))

@@ -1,0 +1,66 @@
+"""Hot loops, compiled by numba from their annotations when their module is imported.
+
+Compiling at import means that no request waits for it. A kernel keeps the interpreter's lock, so
+two of them never run at once in one process.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _array(element: Any, dimensions: int = 1, *, readonly: bool = True) -> Any:
+    # Read-only types take both mapped snapshot arrays and fresh ones.
+    return numba.types.Array(element, dimensions, "C", readonly=readonly)
+
+
+Bytes = Annotated[NDArray[np.uint8], _array(numba.uint8)]
+Mask = Annotated[NDArray[np.bool_], _array(numba.boolean)]
+Ints = Annotated[NDArray[np.int32], _array(numba.int32)]
+Longs = Annotated[NDArray[np.int64], _array(numba.int64)]
+LongTable = Annotated[NDArray[np.int64], _array(numba.int64, 2)]
+Floats = Annotated[NDArray[np.float32], _array(numba.float32)]
+FloatTable = Annotated[NDArray[np.float32], _array(numba.float32, 2)]
+Doubles = Annotated[NDArray[np.float64], _array(numba.float64)]
+DoubleTable = Annotated[NDArray[np.float64], _array(numba.float64, 2)]
+Scratch = Annotated[NDArray[np.float64], _array(numba.float64, readonly=False)]
+
+NO_ROWS = np.empty(0, np.int32)
+NO_SCORES = np.empty(0, np.float64)
+
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+_scratch = np.zeros(0)
+
+
+def kernel(function: Function, *, fastmath: bool = False) -> Function:
+    hints = get_type_hints(function, include_extras=True)
+    del hints["return"]
+    signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
+    try:
+        compiled = numba.njit(signature, cache=True, fastmath=fastmath)(function)
+    except RuntimeError:  # no folder is writable for the cache, as in a hardened container
+        compiled = numba.njit(signature, fastmath=fastmath)(function)
+    return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be taken in any order, so that they use vector instructions."""
+    return kernel(function, fastmath=True)
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel, compiled with its caller."""
+    return cast(Function, numba.njit(function))
+
+
+def scratch(size: int) -> Scratch:
+    """Zeros to count in. A kernel zeroes what it wrote, so its cost is free of `size`."""
+    global _scratch
+    if len(_scratch) < size:
+        _scratch = np.zeros(size + size // 4)
+    return _scratch

@@ -1,0 +1,1 @@
+"""What training learned, as read-only arrays: the format, and the folder that holds them."""

@@ -1,0 +1,64 @@
+"""The folder of snapshots, and which of them is current."""
+
+import secrets
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from intently.app.errors import UserError
+from intently.app.files import replace_text
+from intently.app.snapshot import format
+from intently.app.snapshot.format import Manifest, Snapshot, Summary
+from intently.app.snapshot.models import Models
+
+KEPT = 5
+
+
+class Snapshots:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
+        self._pointer = folder / "current"
+        self._lock = FileLock(folder / ".lock")
+
+    def current(self) -> str | None:
+        return self._pointer.read_text(encoding="utf-8").strip() if self._pointer.exists() else None
+
+    def ids(self) -> list[str]:
+        """Oldest first."""
+        return sorted(path.name for path in self.folder.glob("[0-9]*") if path.is_dir())
+
+    def manifest(self, snapshot_id: str) -> Manifest:
+        return format.read_manifest(self._path(snapshot_id))
+
+    def load(self, snapshot_id: str) -> Snapshot:
+        return format.read(self._path(snapshot_id))
+
+    def add(self, models: Models, summary: Summary) -> str:
+        """Write a snapshot whole. It is not current until it is promoted."""
+        with self._lock:
+            created = datetime.now(UTC)
+            snapshot_id = f"{created:%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(2)
+            draft = self.folder / ".draft"
+            shutil.rmtree(draft, ignore_errors=True)  # left by a training that was killed
+            draft.mkdir()
+            try:
+                format.write(draft, models, summary, created)
+                draft.rename(self.folder / snapshot_id)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+            for old in set(self.ids()[:-KEPT]) - {self.current() or ""}:
+                shutil.rmtree(self.folder / old)
+        return snapshot_id
+
+    def promote(self, snapshot_id: str) -> None:
+        with self._lock:
+            self.load(snapshot_id)
+            replace_text(self._pointer, snapshot_id)
+
+    def _path(self, snapshot_id: str) -> Path:
+        if snapshot_id not in self.ids():
+            raise UserError(f"There is no snapshot {snapshot_id!r}. See `intently snapshots`.")
+        return self.folder / snapshot_id

@@ -1,0 +1,110 @@
+"""A snapshot on disk: a manifest, and one .npy file for each array, named by its place."""
+
+import json
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from hashlib import file_digest
+from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+from pydantic import BaseModel
+
+from intently.app.errors import UserError, check_format
+from intently.app.files import sync
+from intently.app.snapshot.models import Models
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+class Summary(BaseModel):
+    """What a training saw and did."""
+
+    settings: dict[str, Any] = {}
+    counts: dict[str, int] = {}
+    notes: list[str] = []
+
+
+class Manifest(Summary):
+    format: int = FORMAT
+    created: datetime
+    values: dict[str, Any]  # the parts of the models that are not arrays
+    checksums: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    id: str | None  # None before the first training
+    models: Models
+
+
+def write(folder: Path, models: Models, summary: Summary, created: datetime) -> None:
+    values, checksums = {}, {}
+    for place, part in _parts(models):
+        if isinstance(part, np.ndarray):
+            path = folder / f"{place}.npy"
+            np.save(path, np.ascontiguousarray(part), allow_pickle=False)
+            sync(path)
+            checksums[path.name] = _checksum(path)
+        else:
+            values[place] = part
+    manifest = Manifest(**dict(summary), created=created, values=values, checksums=checksums)
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+    sync(folder / MANIFEST)
+    sync(folder)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        found = json.loads((folder / MANIFEST).read_bytes())
+        check_format(f"Snapshot {folder.name}", found["format"], FORMAT)
+        return Manifest.model_validate(found)
+    except (OSError, ValueError, LookupError, TypeError):
+        raise _damaged(folder, MANIFEST) from None
+
+
+def read(folder: Path) -> Snapshot:
+    """Check every file, and map the arrays so that processes share their pages."""
+    manifest = read_manifest(folder)
+    parts = dict(manifest.values)
+    for name, checksum in manifest.checksums.items():
+        path = folder / name
+        if not path.is_file() or _checksum(path) != checksum:
+            raise _damaged(folder, name)
+        parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    try:
+        return Snapshot(folder.name, _assemble(Models, parts))
+    except KeyError:
+        raise _damaged(folder, MANIFEST) from None
+
+
+def _parts(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
+    parts = []
+    for field in fields(model):
+        place, part = prefix + field.name, getattr(model, field.name)
+        parts += _parts(part, f"{place}.") if is_dataclass(part) else [(place, part)]
+    return parts
+
+
+def _assemble(model: Any, parts: dict[str, Any], prefix: str = "") -> Any:
+    values = {}
+    for name, hint in get_type_hints(model).items():
+        place = prefix + name
+        inner = get_args(hint)[0] if isinstance(hint, UnionType) else hint
+        nested = is_dataclass(inner) and place not in parts
+        values[name] = _assemble(inner, parts, f"{place}.") if nested else parts[place]
+    return model(**values)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def _damaged(folder: Path, name: str) -> UserError:
+    return UserError(
+        f"Snapshot {folder.name} is damaged or half copied: {name} is missing or altered. "
+        "Train again, or promote another snapshot."
+    )

@@ -1,0 +1,114 @@
+"""The parts of a snapshot. Items are rows of `Models.catalog`; visitors, of `Histories`."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from intently.app.catalog.index import CatalogIndex
+from intently.app.events import KEY_SEPARATOR, Kind, digest
+from intently.app.kernels import Doubles, DoubleTable, Floats, FloatTable, Ints, Longs, LongTable
+from intently.app.lists import Lists
+from intently.app.vocabulary import Vocabulary
+
+# The columns of an events table. A thing is an item's row or, for the kinds without an item, a
+# row of `Models.words`. A search has one table row for each word.
+KEY, TIME, SESSION, KIND, THING = range(5)
+EVENT_COLUMNS = 5
+# The columns of a tally: what one visitor did with one item. A time is 0 for never.
+ITEM, VIEWS, PURCHASES, LAST_VIEW, LAST_PURCHASE, LAST_TOUCH = range(6)
+TALLY_COLUMNS = 6
+
+
+class Domain(IntEnum):
+    """Zanker and Jessenitschnig's rating domains, with `cart` and `wish` added."""
+
+    BUY = 0
+    CART = 1
+    WISH = 2
+    VIEW = 3
+    NAV = 4
+    CTX = 5
+
+
+DOMAIN_OF = {
+    Kind.PURCHASE: Domain.BUY,
+    Kind.CART: Domain.CART,
+    Kind.WISHLIST: Domain.WISH,
+    Kind.VIEW: Domain.VIEW,
+    Kind.NAVIGATE: Domain.NAV,
+    Kind.SEARCH: Domain.CTX,
+    Kind.CONTEXT: Domain.CTX,
+}
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Visitor v has events[event_offsets[v]:event_offsets[v + 1]], oldest first; tallies alike."""
+
+    visitors: Vocabulary
+    event_offsets: Longs
+    events: LongTable
+    tally_offsets: Longs
+    tallies: LongTable
+
+
+@dataclass(frozen=True)
+class Factors:
+    """BPR: the score is visitors[v] · items[i] + biases[i], for the items that have events."""
+
+    visitors: FloatTable
+    items: FloatTable
+    biases: Floats
+
+
+@dataclass(frozen=True)
+class Cooccurrence:
+    partners: Lists  # for each item, the items that shared most sessions with it
+    together: Ints  # beside partners.values: the sessions with both
+    sessions: Ints  # for each item, the sessions with it
+
+
+@dataclass(frozen=True)
+class Peers:
+    """Training sessions, numbered by their last event, earliest first."""
+
+    names: Longs  # see `peer_name`
+    ratings: Lists  # list peer × len(Domain) + domain: the things rated
+    norms: DoubleTable  # [domain, peer]: 1 / sqrt(number of ratings)
+    domain_starts: Longs  # rating number = domain_starts[domain] + thing
+    raters: Lists  # for each rating number, its latest peers
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """For each visitor, the `fch` neighbours of their last buying visit, most similar first."""
+
+    peers: Lists
+    similarities: Doubles
+
+
+@dataclass(frozen=True)
+class Models:
+    catalog: CatalogIndex
+    words: Vocabulary  # menu entries, search words and stated preferences
+    popularity: Longs
+    histories: Histories
+    has_views: bool
+    # A model is None where the log was too small for it.
+    bpr: Factors | None = None
+    cooccurrence: Cooccurrence | None = None
+    peers: Peers | None = None
+    neighbourhoods: Neighbourhoods | None = None
+
+    @classmethod
+    def untrained(cls) -> "Models":
+        nothing, start = Vocabulary.of(()), np.zeros(1, np.int64)
+        events = np.empty((0, EVENT_COLUMNS), np.int64)
+        tallies = np.empty((0, TALLY_COLUMNS), np.int64)
+        histories = Histories(nothing, start, events, start, tallies)
+        return cls(CatalogIndex.unlisted(nothing, 0), nothing, start[:0], histories, False)
+
+
+def peer_name(visitor_id: str, session_id: str | None) -> int:
+    return digest(f"{visitor_id}{KEY_SEPARATOR}{session_id or ''}")
