@@ -1,0 +1,1 @@
+"""Events in, lists out: the code that the routes and replay both run."""

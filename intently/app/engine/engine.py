@@ -1,0 +1,125 @@
+"""`track` and `recommend`: go to the store once, then call the core."""
+
+import logging
+import secrets
+from collections.abc import Sequence
+from typing import Any, NotRequired
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.shelf import Shelf
+from intently.app.engine.core import answer
+from intently.app.engine.query import Query
+from intently.app.errors import FieldError
+from intently.app.events import Event
+from intently.app.fields import DAY, to_micros
+from intently.app.profile.profile import Profile
+from intently.app.snapshot.format import Snapshot
+from intently.app.store.entries import to_write
+from intently.app.store.protocol import Store, StoreUnavailable, Write
+
+log = logging.getLogger("intently")
+
+# Clocks differ a little. Beyond that, an event from the future would stay a visitor's latest.
+CLOCK_SKEW = DAY
+
+
+class Receipt(TypedDict):
+    accepted: int
+    duplicates: int
+
+
+@with_config(ConfigDict(extra="allow"))
+class Listed(TypedDict):
+    """One recommended item, with the catalog fields that were asked for."""
+
+    item_id: str
+    score: float | None
+
+
+class Reply(TypedDict):
+    recommendation_id: str
+    strategy: str
+    snapshot: str | None
+    degraded: bool
+    items: list[Listed]
+    threshold: NotRequired[Sequence[str]]
+    events_stored: NotRequired[bool]
+
+
+class Engine:
+    """Time is a parameter: microseconds since 1970, on the caller's clock."""
+
+    def __init__(self, store: Store, snapshot: Snapshot, catalog: CatalogDatabase) -> None:
+        self.store = store
+        self.snapshot = snapshot
+        self.shelf = Shelf(snapshot.models.catalog, catalog)
+
+    async def track(self, events: Sequence[Event], time: int) -> Receipt:
+        accepted, _ = await self.store.exchange(_writes(events, time, ""))
+        return {"accepted": accepted, "duplicates": len(events) - accepted}
+
+    async def recommend(self, query: Query, time: int) -> Reply:
+        if query.at:
+            time = to_micros(query.at)
+        owners, writes = query.owners, _writes(query.events or (), time, "events")
+        entries, stored, degraded = await self._exchange(writes, owners)
+
+        # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
+        snapshot, shelf = self.snapshot, self.shelf
+        shelf.catch_up()
+        profile = Profile(
+            snapshot.models,
+            shelf,
+            owners=owners,
+            entries=entries,
+            session_id=query.session_id,
+            time=time,
+            replayed=query.at is not None,
+        )
+        ids, scores, threshold = answer(snapshot.models, shelf, profile, query)
+        items: list[Any] = [
+            {"item_id": item_id, "score": score} for item_id, score in zip(ids, scores, strict=True)
+        ]
+        if query.fields:
+            for item, fields in zip(items, shelf.database.describe(ids), strict=True):
+                item |= {name: fields.get(name) for name in query.fields if name != "item_id"}
+        reply: Reply = {
+            "recommendation_id": secrets.token_hex(12),
+            "strategy": query.strategy,
+            "snapshot": snapshot.id,
+            "degraded": degraded,
+            "items": items,
+        }
+        if threshold is not None:
+            reply["threshold"] = threshold
+        if query.events is not None:
+            reply["events_stored"] = stored
+        return reply
+
+    async def _exchange(
+        self, writes: list[Write], owners: list[str]
+    ) -> tuple[list[bytes], bool, bool]:
+        """The owners' entries, whether the writes were stored, and whether the store failed."""
+        if not writes and not owners:
+            return [], True, False
+        try:
+            return (await self.store.exchange(writes, owners))[1], True, False
+        except StoreUnavailable as error:
+            log.warning("Answering without live profiles. %s", error)
+            sent = b"".join(write.entry for write in writes if write.owner in owners)
+            return [sent], not writes, True
+
+
+def _writes(events: Sequence[Event], time: int, field: str) -> list[Write]:
+    writes = []
+    for index, event in enumerate(events):
+        if not event.visitor_id:
+            raise FieldError(f"{field}[{index}].visitor_id", "give it here or in the request")
+        record = event.record(time)
+        if record["timestamp"] > time + CLOCK_SKEW:
+            raise FieldError(f"{field}[{index}].timestamp", "this is more than a day in the future")
+        writes.append(to_write(record))
+    return writes

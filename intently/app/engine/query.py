@@ -1,0 +1,80 @@
+"""A request for a list."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from intently.app.events import Event
+from intently.app.fields import Id, Time
+from intently.app.strategies import BASES, STRATEGIES
+from intently.app.strategies.options import Options
+
+DEFAULT_N = 10
+MAX_EVENTS = 1000
+_REPLY_FIELDS = {"score"}
+
+
+def _known_strategy(name: str) -> str:
+    if name not in STRATEGIES:
+        raise ValueError(f"use auto, or one of {', '.join(BASES)}, with or without +fm")
+    return name
+
+
+def _free_name(name: str) -> str:
+    if name in _REPLY_FIELDS:
+        raise ValueError("the reply uses this name itself")
+    return name
+
+
+StrategyName = Annotated[
+    str, AfterValidator(_known_strategy), Field(json_schema_extra={"enum": [*STRATEGIES]})
+]
+
+
+class QueryEvent(Event):
+    """An event sent with a request. It inherits the ids that it does not give."""
+
+    visitor_id: Id | None = None  # type: ignore[assignment]
+
+
+class Query(BaseModel):
+    """What to recommend, and to whom. Every field is optional."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    visitor_id: Id | None = Field(None, description="One browser or app install.")
+    session_id: Id | None = Field(None, description="By default, the session that is under way.")
+    user_id: Id | None = Field(None, description="The customer, whose profile is read as well.")
+    n: int | None = Field(None, ge=1, le=200, description="By default 10, or all the candidates.")
+    strategy: StrategyName = "auto"
+    options: Options | None = None
+    candidates: list[Id] | None = Field(
+        None, max_length=1000, description="Order these instead of the catalog."
+    )
+    exclude: list[Id] | None = Field(None, max_length=5000)
+    max_seen: int | None = Field(
+        None,
+        ge=0,
+        description="The most items in the list that the visitor has touched. For `auto` without "
+        "candidates, three in ten by default; otherwise no limit.",
+    )
+    events: list[QueryEvent] | None = Field(
+        None, max_length=MAX_EVENTS, description="Stored first, so that the list reflects them."
+    )
+    at: Time | None = Field(None, description="Answer as of this time, when playing a log.")
+    fields: list[Annotated[Id, AfterValidator(_free_name)]] | None = Field(
+        None, max_length=100, description="Catalog fields to add to each item."
+    )
+
+    @model_validator(mode="after")
+    def _events_inherit_ids(self) -> Self:
+        for event in self.events or ():
+            event.session_id = event.session_id or self.session_id
+            event.user_id = event.user_id or self.user_id
+            event.visitor_id = event.visitor_id or self.visitor_id or event.user_id
+        return self
+
+    @property
+    def owners(self) -> list[str]:
+        """The ids whose profiles are read: the customer's, then the browser's."""
+        return [owner for owner in dict.fromkeys((self.user_id, self.visitor_id)) if owner]

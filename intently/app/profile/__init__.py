@@ -1,0 +1,1 @@
+"""What is known of one visitor at one moment: live events and stored history, merged."""

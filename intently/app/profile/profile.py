@@ -1,0 +1,100 @@
+"""The profile that strategies read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from intently.app.catalog.shelf import Shelf
+from intently.app.events import Kind
+from intently.app.kernels import Ints, LongTable
+from intently.app.profile import live, sessions
+from intently.app.snapshot.models import ITEM, KIND, THING, Models
+from intently.app.store.entries import session_hash
+from intently.app.vocabulary import UNKNOWN
+
+_FOREVER = 2**63 - 1
+
+
+class Profile:
+    """The events of one person, who may have two ids: a customer's and a browser's.
+
+    A stranger is an item that only this profile knows. Strangers get the rows after the shelf's.
+    """
+
+    def __init__(
+        self,
+        models: Models,
+        shelf: Shelf,
+        *,
+        owners: Sequence[str],
+        entries: Sequence[bytes],
+        session_id: str | None,
+        time: int,
+        replayed: bool = False,
+    ) -> None:
+        """`entries` are the store's, one for each owner. If `replayed`, `time` is in the past."""
+        self._shelf = shelf
+        self._histories = histories = models.histories
+        self.time = time
+        self.strangers: dict[str, int] = {}
+        # The snapshot's rows for these owners; the customer comes before the browser.
+        self.visitors = [row for row in map(histories.visitors.row, owners) if row != UNKNOWN]
+
+        starts = histories.event_offsets
+        tables = [histories.events[:0]]
+        tables += [histories.events[starts[row] : starts[row + 1]] for row in self.visitors]
+        for stored in filter(None, entries):
+            table = live.parse(stored, models)
+            tables.append(self._resolved(live.as_of(table, time) if replayed else table, stored))
+        until = time if replayed else _FOREVER
+        self.events = sessions.merge(np.concatenate(tables), shelf.product_rows, until)
+        self.ages = sessions.ages(self.events, session_hash(session_id), time)
+
+    def rows(self, names: Sequence[str]) -> Ints:
+        """The product that each name stands for, strangers included, or UNKNOWN."""
+        rows = self._shelf.rows(names)
+        if self.strangers:
+            for index in np.flatnonzero(rows == UNKNOWN).tolist():
+                rows[index] = self.strangers.get(names[index], UNKNOWN)
+        return rows
+
+    def ids(self, rows: Ints) -> list[str]:
+        ids, size, strangers = self._shelf.ids, len(self._shelf), list(self.strangers)
+        return [ids[row] if row < size else strangers[row - size] for row in rows.tolist()]
+
+    def context(self, previous: int) -> Ints:
+        """Jannach et al.'s context: the views of this session and of so many previous ones."""
+        return sessions.viewed_within(self.events, self.ages, previous)
+
+    def things(self, *kinds: Kind) -> Ints:
+        """The items of the latest events of these kinds, oldest first."""
+        return self.events[np.isin(self.events[:, KIND], kinds), THING].astype(np.int32)
+
+    @cached_property
+    def tallies(self) -> LongTable:
+        """What the training data has of this person, item by item."""
+        starts, tallies = self._histories.tally_offsets, self._histories.tallies
+        own = [tallies[starts[row] : starts[row + 1]] for row in self.visitors]
+        merged = np.concatenate([tallies[:0], *own])
+        merged[:, ITEM] = self._shelf.product_rows[merged[:, ITEM]]
+        return merged
+
+    @cached_property
+    def touched(self) -> Ints:
+        """Every item that this person has done anything with, in row order."""
+        recent = self.events[self.events[:, KIND] <= Kind.PURCHASE.value, THING]
+        return np.union1d(recent, self.tallies[:, ITEM]).astype(np.int32)
+
+    def _resolved(self, events: LongTable, entries: bytes) -> LongTable:
+        """Give rows to the items that the snapshot has no product for."""
+        unknown = np.flatnonzero(events[:, THING] < 0)
+        unknown = unknown[events[unknown, KIND] <= Kind.PURCHASE.value] if len(unknown) else unknown
+        if len(unknown):
+            names = [live.unknown_id(entries, thing) for thing in events[unknown, THING].tolist()]
+            strangers, first = self.strangers, len(self._shelf)
+            events[unknown, THING] = [
+                strangers.setdefault(name, first + len(strangers)) if row == UNKNOWN else row
+                for name, row in zip(names, self._shelf.rows(names).tolist(), strict=True)
+            ]
+        return events

@@ -1,0 +1,96 @@
+"""Events from several sources, put in time order and cut into sessions."""
+
+import numpy as np
+
+from intently.app.events import SESSION_GAP, Kind
+from intently.app.kernels import Ints, Longs, LongTable, kernel
+from intently.app.snapshot.models import KEY, KIND, SESSION, THING, TIME
+
+CURRENT = 0
+EARLIER = 2**30
+
+
+@kernel
+def merge(events: LongTable, product_rows: Ints, until: int) -> LongTable:
+    """Each event up to `until` once, oldest first, with items resolved to their products."""
+    kept = np.empty(len(events), np.int64)
+    things = events[:, THING].copy()
+    count = 0
+    seen = {0}
+    for index in range(len(events)):
+        identity = events[index, KEY]
+        if events[index, KIND] == Kind.SEARCH:
+            identity += things[index]
+        elif events[index, KIND] <= Kind.PURCHASE and things[index] < len(product_rows):
+            things[index] = product_rows[things[index]]
+        if events[index, TIME] <= until and identity not in seen:
+            seen.add(identity)
+            kept[count] = index
+            count += 1
+    kept = kept[:count]
+    kept = kept[np.argsort(events[:, TIME][kept], kind="mergesort")]
+    merged = events[kept]
+    merged[:, THING] = things[kept]
+    return merged
+
+
+@kernel
+def ages(events: LongTable, session: int, time: int) -> Longs:
+    """For each event: CURRENT in the session that is under way; for an earlier view, how many
+    sessions with views ago it was; otherwise EARLIER.
+
+    An event without a session id continues the session of the event before it, unless the
+    visitor was idle in between. A request without one (`session` is 0) does the same.
+    """
+    labels = events[:, SESSION].copy()
+    named = False
+    for index in range(len(events)):
+        if labels[index]:
+            named = True
+        elif index and events[index, TIME] - events[index - 1, TIME] < SESSION_GAP:
+            labels[index] = labels[index - 1]
+        else:
+            labels[index], named = events[index, KEY], False
+    still_open = len(events) > 0 and time - events[-1, TIME] < SESSION_GAP
+    continued = labels[-1] if still_open and not (session and named) else session
+
+    result = np.full(len(events), EARLIER, np.int64)
+    viewing = np.empty(len(events), np.int64)  # earlier sessions with views, latest first
+    count = age = 0
+    for index in range(len(events) - 1, -1, -1):
+        if labels[index] == session or labels[index] == continued:
+            result[index] = CURRENT
+        elif events[index, KIND] == Kind.VIEW:
+            age = count
+            while age and viewing[age - 1] != labels[index]:
+                age -= 1
+            if not age:
+                viewing[count] = labels[index]
+                age = count = count + 1
+            result[index] = age
+    return result
+
+
+@kernel
+def taken(events: LongTable, event_ages: Longs) -> Ints:
+    """The items that this session has bought, or has in its cart."""
+    items = np.empty(len(events), np.int32)
+    count = 0
+    removed = {-1}
+    for index in range(len(events) - 1, -1, -1):
+        kind, item = events[index, KIND], events[index, THING]
+        if event_ages[index] != CURRENT:
+            continue
+        if kind == Kind.UNCART:
+            removed.add(item)
+        elif kind == Kind.PURCHASE or (kind == Kind.CART and item not in removed):
+            items[count] = item
+            count += 1
+    return items[:count]
+
+
+@kernel
+def viewed_within(events: LongTable, event_ages: Longs, previous: int) -> Ints:
+    """The distinct items viewed in this session and in so many previous ones."""
+    chosen = (events[:, KIND] == Kind.VIEW.value) & (event_ages <= previous)
+    return np.unique(events[:, THING][chosen]).astype(np.int32)

@@ -1,0 +1,37 @@
+"""CoOccur (Jannach et al.): the highest P(i | c) over the context items c."""
+
+import numpy as np
+
+from intently.app.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.app.strategies.scores import Ask, Sparse
+
+
+def cooccur(ask: Ask) -> Sparse:
+    table = ask.models.cooccurrence
+    if table is None:
+        return Sparse()
+    context, partners = ask.profile.context(ask.options.p), table.partners
+    zeros = scratch(len(partners))
+    return Sparse(
+        *_highest(context, partners.offsets, partners.values, table.together, table.sessions, zeros)
+    )
+
+
+@kernel
+def _highest(
+    context: Ints, offsets: Longs, partners: Ints, together: Ints, sessions: Ints, best: Scratch
+) -> tuple[Ints, Doubles]:
+    context = context[context < len(sessions)]
+    rows = np.empty((offsets[context + 1] - offsets[context]).sum(), np.int32)
+    count = 0
+    for item in context:
+        for position in range(offsets[item], offsets[item + 1]):
+            partner = partners[position]
+            if not best[partner]:
+                rows[count] = partner
+                count += 1
+            best[partner] = max(best[partner], together[position] / sessions[item])
+    rows = rows[:count]
+    scores = best[rows]
+    best[rows] = 0
+    return rows, scores

@@ -1,0 +1,126 @@
+"""Which items a list may hold, and the one way in which the best of them are picked."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from intently.app.catalog.shelf import Shelf
+from intently.app.kernels import NO_ROWS, NO_SCORES, Doubles, Ints, Mask, kernel, step
+from intently.app.profile.profile import Profile
+
+
+class Ranking(NamedTuple):
+    """Best first."""
+
+    rows: Ints
+    scores: Doubles
+
+    def then(self, rest: "Ranking") -> "Ranking":
+        if not len(self.rows):
+            return rest
+        return Ranking(
+            np.concatenate((self.rows, rest.rows)), np.concatenate((self.scores, rest.scores))
+        )
+
+
+NOTHING = Ranking(NO_ROWS, NO_SCORES)
+
+
+@dataclass(frozen=True, slots=True)
+class Eligible:
+    shelf: Shelf
+    allowed: Mask  # one for each row of the shelf, shared between requests
+    blocked: Ints  # sorted; this request's own exclusions
+    strangers: Ints  # the profile's strangers, where they may be listed
+    stranger_places: Doubles  # beside `strangers`: where each stands among the shelf's rows
+
+    @classmethod
+    def of(cls, shelf: Shelf, profile: Profile, allowed: Mask, *, strangers: bool) -> "Eligible":
+        if not (strangers and profile.strangers):
+            return cls(shelf, allowed, NO_ROWS, NO_ROWS, NO_SCORES)
+        places = np.empty(len(profile.strangers))
+        for rank, (name, row) in enumerate(sorted(profile.strangers.items()), 1):
+            places[row - len(shelf)] = shelf.place_for(name) - 1 + rank / (len(places) + 1)
+        rows = np.arange(len(shelf), len(shelf) + len(places), dtype=np.int32)
+        return cls(shelf, allowed, NO_ROWS, rows, places)
+
+    def without(self, rows: Ints) -> "Eligible":
+        if not len(rows):
+            return self
+        blocked = np.concatenate((self.blocked, rows))
+        blocked.sort()
+        return Eligible(self.shelf, self.allowed, blocked, self.strangers, self.stranger_places)
+
+    def everything(self) -> Ints:
+        """Every row that might be eligible."""
+        return np.concatenate((self.shelf.order, self.strangers))
+
+    def most_popular(self, n: int) -> Ints:
+        """Rows that hold the n most popular eligible items."""
+        first = _first(self.shelf.order, n, self.allowed, self.blocked)
+        return np.concatenate((first, self.strangers)) if len(self.strangers) else first
+
+    def top(self, rows: Ints, scores: Doubles, n: int) -> Ranking:
+        """The n best eligible of these distinct rows. Scores that are equal to nine decimals
+        are ordered by popularity, then by id."""
+        places, strangers = self.shelf.places, self.stranger_places
+        return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, places, strangers))
+
+
+@step
+def _has(ordered: Ints, row: int) -> bool:
+    at = np.searchsorted(ordered, row)
+    return bool(at < len(ordered) and ordered[at] == row)
+
+
+@kernel
+def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
+    rows = np.empty(n, np.int32)
+    count = 0
+    for row in order:
+        if count == n:
+            break
+        if allowed[row] and not _has(blocked, row):
+            rows[count] = row
+            count += 1
+    return rows[:count]
+
+
+@kernel
+def _top(
+    rows: Ints,
+    scores: Doubles,
+    n: int,
+    allowed: Mask,
+    blocked: Ints,
+    places: Doubles,
+    stranger_places: Doubles,
+) -> tuple[Ints, Doubles]:
+    best_rows, best_scores, best_places = np.empty(n, np.int32), np.empty(n), np.empty(n)
+    count = 0
+    for index in range(len(rows) if n else 0):
+        row, score = rows[index], np.rint(scores[index] * 1e9)
+        if count == n and score < best_scores[n - 1]:
+            continue
+        if row < len(allowed):
+            if not allowed[row]:
+                continue
+            place = places[row]
+        elif len(stranger_places):
+            place = stranger_places[row - len(allowed)]
+        else:
+            continue
+        if count == n and score == best_scores[n - 1] and place > best_places[n - 1]:
+            continue
+        if _has(blocked, row):
+            continue
+        count = min(count + 1, n)
+        at = count - 1
+        while at and (-score, place) < (-best_scores[at - 1], best_places[at - 1]):
+            best_rows[at] = best_rows[at - 1]
+            best_scores[at] = best_scores[at - 1]
+            best_places[at] = best_places[at - 1]
+            at -= 1
+        best_rows[at], best_scores[at], best_places[at] = row, score, place
+    return best_rows[:count], best_scores[:count] / 1e9

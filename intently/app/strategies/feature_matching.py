@@ -1,0 +1,55 @@
+"""FeatureMatching (Jannach et al.): items that share more features with the short-term profile
+come first, and items that share equally many keep the base strategy's order."""
+
+import numpy as np
+
+from intently.app.events import Kind
+from intently.app.kernels import Doubles, Ints
+from intently.app.snapshot.models import ITEM, PURCHASES, VIEWS
+from intently.app.strategies.eligible import NOTHING, Eligible, Ranking
+from intently.app.strategies.feature_values import FeatureValues
+from intently.app.strategies.scores import Ask, Scores, Sparse, Strategy
+
+
+def feature_matching(base: Strategy) -> Strategy:
+    return lambda ask: FeatureMatching(ask, base(ask))
+
+
+class FeatureMatching(Scores):
+    """Exact, yet the base scores only the tiers that the list reaches."""
+
+    def __init__(self, ask: Ask, base: Scores) -> None:
+        items = _profile_items(ask)
+        self._profile = FeatureValues(ask.shelf, ask.options.features, items, np.ones(len(items)))
+        self._base = base
+        self.threshold = base.threshold
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        if isinstance(self._base, Sparse):
+            return self.best_of(self._base.rows, eligible, n)
+        ranking = self._by_tier(*self._profile.matching(), eligible, n)
+        if len(ranking.rows) == n:
+            return ranking
+        # Every eligible item with a match is listed, so whatever is left matches nothing.
+        rest = self._base.best(eligible.without(ranking.rows), n - len(ranking.rows)).rows
+        return ranking.then(Ranking(rest, np.zeros(len(rest))))
+
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        return self._by_tier(rows, self._profile.matches(rows), eligible, n)
+
+    def _by_tier(self, rows: Ints, matches: Doubles, eligible: Eligible, n: int) -> Ranking:
+        ranking = NOTHING
+        tier = matches.max(initial=-1)
+        while tier >= 0 and len(ranking.rows) < n:
+            best = self._base.best_of(rows[matches == tier], eligible, n - len(ranking.rows)).rows
+            ranking = ranking.then(Ranking(best, np.full(len(best), tier)))
+            tier -= 1
+        return ranking
+
+
+def _profile_items(ask: Ask) -> Ints:
+    if ask.options.profile == "context":
+        return ask.profile.context(ask.options.p)
+    tallies = ask.profile.tallies
+    earlier = tallies[tallies[:, VIEWS] + tallies[:, PURCHASES] > 0, ITEM]
+    return np.union1d(earlier, ask.profile.things(Kind.VIEW, Kind.PURCHASE)).astype(np.int32)

@@ -1,0 +1,27 @@
+"""PopRank (Jannach et al.): how often an item was viewed or purchased in the training data."""
+
+import numpy as np
+
+from intently.app.kernels import Doubles, Ints, Longs, kernel
+from intently.app.strategies.eligible import Eligible, Ranking
+from intently.app.strategies.scores import Ask, Dense
+
+
+class PopRank(Dense):
+    def __init__(self, ask: Ask) -> None:
+        self._popularity = ask.models.popularity
+
+    def of(self, rows: Ints) -> Doubles:
+        return _counts(rows, self._popularity)
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        return self.best_of(eligible.most_popular(n), eligible, n)
+
+
+@kernel
+def _counts(rows: Ints, popularity: Longs) -> Doubles:
+    counts = np.zeros(len(rows))
+    for index, row in enumerate(rows):
+        if row < len(popularity):
+            counts[index] = popularity[row]
+    return counts

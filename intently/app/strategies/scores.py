@@ -1,0 +1,71 @@
+"""What a strategy is: a function from an `Ask` to `Scores`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from intently.app.catalog.shelf import Shelf
+from intently.app.kernels import NO_ROWS, NO_SCORES, Doubles, Ints
+from intently.app.profile.profile import Profile
+from intently.app.snapshot.models import Models
+from intently.app.strategies.eligible import Eligible, Ranking
+from intently.app.strategies.options import Options
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    models: Models
+    shelf: Shelf
+    profile: Profile
+    options: Options
+    # For a strategy whose scores depend on whether they fill the list.
+    eligible: Eligible
+    n: int
+
+
+class Scores(ABC):
+    """One visitor's scores. Nothing is computed for an item until a list needs it."""
+
+    # The domains at which `fch*` stopped relaxing.
+    threshold: Sequence[str] | None = None
+
+    @abstractmethod
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        """The best of the whole catalog."""
+
+    @abstractmethod
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        """The best of these distinct rows, in the same order. Rows with no score are left out."""
+
+
+class Dense(Scores):
+    """Every item has a score."""
+
+    @abstractmethod
+    def of(self, rows: Ints) -> Doubles: ...
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        return self.best_of(eligible.everything(), eligible, n)
+
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        return eligible.top(rows, self.of(rows), n)
+
+
+class Sparse(Scores):
+    """Only these items have a score."""
+
+    def __init__(self, rows: Ints = NO_ROWS, scores: Doubles = NO_SCORES) -> None:
+        self.rows = rows
+        self.scores = scores
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        return eligible.top(self.rows, self.scores, n)
+
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        asked = np.isin(self.rows, rows)
+        return eligible.top(self.rows[asked], self.scores[asked], n)
+
+
+Strategy = Callable[[Ask], Scores]
