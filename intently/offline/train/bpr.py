@@ -1,0 +1,66 @@
+"""BPR-MF on the binary matrix of who viewed or purchased what."""
+
+import numpy as np
+from implicit.cpu.bpr import BayesianPersonalizedRanking
+from implicit.recommender_base import ModelFitError
+from scipy.sparse import csr_matrix
+
+from intently.app.errors import UserError
+from intently.app.kernels import Longs
+from intently.app.settings import Training
+from intently.app.snapshot.models import ITEM, PURCHASES, VIEWS, Factors, Histories
+from intently.offline.progress import Report
+from intently.offline.train.too_little import TooLittleData
+
+# One seed gives one model only on one thread, so more are used only where they save real time.
+_PAIRS_WORTH_THREADS = 1_000_000
+
+
+def likes(histories: Histories, items: int) -> csr_matrix:
+    """Visitors × items. `implicit` takes every stored entry as a like, even a zero."""
+    tallies = histories.tallies
+    liked = tallies[:, VIEWS] + tallies[:, PURCHASES] > 0
+    offsets = np.concatenate(([0], liked.cumsum()))[histories.tally_offsets]
+    ones = np.ones(offsets[-1], np.float32)
+    return csr_matrix((ones, tallies[liked, ITEM], offsets), (len(histories.visitors), items))
+
+
+def fit(matrix: csr_matrix, settings: Training, report: Report) -> BayesianPersonalizedRanking:
+    model = BayesianPersonalizedRanking(
+        factors=settings.factors,
+        iterations=settings.iterations,
+        learning_rate=settings.learning_rate,
+        regularization=settings.regularization,
+        num_threads=settings.threads or int(matrix.nnz < _PAIRS_WORTH_THREADS),
+        random_state=settings.seed,
+    )
+    try:
+        model.fit(
+            matrix,
+            show_progress=False,
+            callback=lambda done, *_: report("BPR", done + 1, settings.iterations),
+        )
+    except ModelFitError:
+        raise UserError("BPR diverged. Lower training.learning_rate and train again.") from None
+    return model
+
+
+def train_bpr(
+    histories: Histories, popularity: Longs, settings: Training, report: Report
+) -> Factors:
+    popularity = popularity[popularity > 0]
+    matrix = likes(histories, len(popularity))
+    active = np.diff(matrix.indptr) > 0
+    if min(active.sum(), len(popularity)) < 2:
+        raise TooLittleData(
+            "BPR needs views or purchases by two visitors on two items; `bpr` uses popularity."
+        )
+    model = fit(matrix, settings, report)
+    # The last column is the item's bias. `implicit` draws its negatives by popularity, which
+    # takes popularity out of the scores, so we put its logarithm back.
+    biases = model.item_factors[:, -1] + np.log(popularity)
+    return Factors(
+        visitors=model.user_factors[:, :-1] * active[:, None],
+        items=np.ascontiguousarray(model.item_factors[:, :-1]),
+        biases=biases.astype(np.float32),
+    )

@@ -1,0 +1,63 @@
+"""How many sessions viewed or purchased each pair of items."""
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from intently.app.lists import Lists, offsets_of
+from intently.app.snapshot.models import Cooccurrence
+from intently.offline.frames import Frame, collect, keep
+from intently.offline.progress import Report
+from intently.offline.train.log import VIEW_OR_PURCHASE, Log
+from intently.offline.train.too_little import TooLittleData
+
+# A session's pairs grow with the square of its items. One with more than this is a crawler's.
+MAX_SESSION_ITEMS = 1000
+_PAIRS_AT_ONCE = 8_000_000
+
+
+def train_cooccurrence(log: Log, partners: int, report: Report) -> Cooccurrence:
+    seen = keep(
+        log.events.filter(VIEW_OR_PURCHASE)
+        .select("session", item="thing")
+        .unique()
+        .with_columns(size=nw.len().over("session"))
+        .filter(nw.col("size") <= MAX_SESSION_ITEMS)
+    )
+    pairs_of = (nw.col("size").cast(nw.Int64).sum()).alias("pairs")
+    counts = collect(seen.group_by("item").agg(pairs_of, sessions=nw.len())).sort("item")
+    if counts["pairs"].sum() == counts["sessions"].sum():
+        raise TooLittleData("No session has two items, so `cooccur` has nothing to recommend.")
+    # Items are taken a range at a time, so that memory does not grow with the number of pairs.
+    ranges = counts.group_by(pl.col("pairs").cum_sum() // _PAIRS_AT_ONCE, maintain_order=True).agg(
+        first=pl.col("item").min(), last=pl.col("item").max()
+    )
+    tables = []
+    for done, (first, last) in enumerate(ranges.select("first", "last").iter_rows(), 1):
+        pairs = _pairs(seen, nw.col("item").is_between(first, last), partners)
+        tables.append(collect(pairs).sort("item", "partner"))
+        report("Co-occurrence", done, len(ranges))
+    table = pl.concat(tables)
+    sessions = np.zeros(len(log.items), np.int32)
+    sessions[counts["item"].to_numpy()] = counts["sessions"].to_numpy()
+    offsets = offsets_of(table["item"].to_numpy(), len(log.items))
+    return Cooccurrence(
+        Lists(offsets, table["partner"].to_numpy()), table["together"].to_numpy(), sessions
+    )
+
+
+def _pairs(seen: Frame, items: nw.Expr, partners: int) -> Frame:
+    # Among equal counts the more popular partner, which has the lower row, is kept.
+    worth = nw.col("together").cast(nw.Int64) * 2**31 - nw.col("partner")
+    return (
+        seen.filter(items)
+        .select("session", "item")
+        .join(seen.select("session", partner="item"), on="session")
+        .filter(nw.col("item") != nw.col("partner"))
+        .group_by("item", "partner")
+        .agg(together=nw.len())
+        .with_columns(worth=worth)
+        .with_columns(place=nw.col("worth").rank("ordinal", descending=True).over("item"))
+        .filter(nw.col("place") <= partners)
+        .select("item", "partner", nw.col("together").cast(nw.Int32))
+    )

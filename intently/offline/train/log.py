@@ -1,0 +1,95 @@
+"""The events as training reads them: cut into sessions, with rows in place of ids."""
+
+from dataclasses import dataclass
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.events import KINDS, Kind
+from intently.app.kernels import Longs
+from intently.app.store.entries import session_hash
+from intently.offline.frames import Frame, beside, collect, keep
+from intently.offline.logs.sessions import OWNER, with_products, with_sessions
+
+VIEW_OR_PURCHASE = nw.col("kind").is_in([Kind.VIEW.value, Kind.PURCHASE.value])
+ON_ITEM = nw.col("kind") <= Kind.PURCHASE.value
+
+
+@dataclass(frozen=True)
+class Log:
+    # key, timestamp, position, kind, thing, visitor, session, session_hash. `thing` is a row of
+    # `items` or of `words`; a search has one table row for each of its words.
+    events: Frame
+    items: list[str]  # by popularity, then by id
+    popularity: Longs
+    words: list[str]
+    visitors: list[str]
+    # One row for each session, by last event: visitor_id, session_id, events, views, purchases.
+    sessions: pl.DataFrame
+
+
+def code(events: Frame, catalog: CatalogDatabase) -> Log:
+    events = with_sessions(with_products(events, catalog))
+    events = keep(
+        events.select(
+            *("key", "timestamp", "position", "visitor_id", "session_id", "session"),
+            *("item_id", "value"),
+            owner=OWNER,
+            kind=nw.col("type").replace_strict(
+                {name: kind.value for name, kind in KINDS.items()}, return_dtype=nw.Int8
+            ),
+        )
+    )
+    items, sessions = _items(events, catalog), _sessions(events)
+    visitors = collect(events.select("owner").unique()).sort("owner")
+    spoken = _one_row_a_word(events.filter(~ON_ITEM))
+    words = collect(spoken.select("value").unique()).sort("value")
+    hashes = pl.Series([session_hash(name) for name in sessions["session_id"]], dtype=pl.Int64)
+
+    def numbered(frame: Frame, table: pl.DataFrame, on: str, name: str) -> Frame:
+        rows = table.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(name))
+        return frame.join(beside(frame, rows), on=on).drop(on)
+
+    on_items = numbered(events.filter(ON_ITEM), items.select("item_id"), "item_id", "thing")
+    on_words = numbered(spoken, words, "value", "thing")
+    coded = nw.concat([on_items.drop("value"), on_words.drop("item_id")])
+    coded = numbered(coded.drop("visitor_id", "session_id"), visitors, "owner", "visitor")
+    coded = numbered(coded, sessions.select("session", session_hash=hashes), "session", "number")
+    return Log(
+        events=keep(coded.rename({"number": "session"})),
+        items=items["item_id"].to_list(),
+        popularity=items["popularity"].to_numpy().astype(np.int64),
+        words=words["value"].to_list(),
+        visitors=visitors["owner"].to_list(),
+        sessions=sessions,
+    )
+
+
+def _items(events: Frame, catalog: CatalogDatabase) -> pl.DataFrame:
+    counted = events.filter(ON_ITEM).with_columns(popularity=VIEW_OR_PURCHASE.cast(nw.Int64))
+    logged = collect(counted.group_by("item_id").agg(nw.col("popularity").sum()))
+    listed = pl.Series("item_id", catalog.product_ids(), pl.String).to_frame()
+    items = logged.join(listed, on="item_id", how="full", coalesce=True).fill_null(0)
+    return items.sort("popularity", "item_id", descending=[True, False])
+
+
+def _sessions(events: Frame) -> pl.DataFrame:
+    counted = events.with_columns(
+        views=(nw.col("kind") == Kind.VIEW.value).cast(nw.Int64),
+        purchases=(nw.col("kind") == Kind.PURCHASE.value).cast(nw.Int64),
+    )
+    sessions = counted.group_by("session").agg(
+        nw.col("visitor_id", "session_id", "timestamp", "position").max(),
+        nw.col("views", "purchases").sum(),
+        events=nw.len(),
+    )
+    return collect(sessions).sort("timestamp", "position", "session")
+
+
+def _one_row_a_word(events: Frame) -> Frame:
+    is_search = nw.col("kind") == Kind.SEARCH.value
+    query = nw.col("value").str.to_lowercase().str.replace_all(r"\s+", " ")
+    words = events.filter(is_search).with_columns(query.str.split(" ")).explode("value")
+    return nw.concat([events.filter(~is_search), words.filter(nw.col("value") != "")])

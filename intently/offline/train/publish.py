@@ -1,0 +1,24 @@
+"""Train on the data folder's archive and catalog, and make the result current."""
+
+from contextlib import closing
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.errors import UserError
+from intently.app.settings import Settings
+from intently.app.snapshot.folder import Snapshots
+from intently.app.snapshot.format import Summary
+from intently.offline.logs.archive import Archive
+from intently.offline.progress import Report
+from intently.offline.train.training import train
+
+
+def train_and_publish(settings: Settings, report: Report) -> tuple[str, Summary]:
+    with closing(CatalogDatabase(settings.path("catalog.db"))) as catalog:
+        events = Archive(settings.path("archive")).scan()
+        models, summary = train(events, catalog, settings.training, report)
+    if not summary.counts["events"] and not summary.counts["items"]:
+        raise UserError("There is nothing to train on. Give a log: intently train EVENTS.csv")
+    snapshots = Snapshots(settings.path("snapshots"))
+    snapshot_id = snapshots.add(models, summary)
+    snapshots.promote(snapshot_id)
+    return snapshot_id, summary

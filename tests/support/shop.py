@@ -1,0 +1,55 @@
+"""A shop in memory: real training and the real engine, on events written out in a test."""
+
+import asyncio
+
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.item import Item
+from intently.app.engine.engine import Engine
+from intently.app.engine.query import Query
+from intently.app.events import ITEM_TYPES, Event
+from intently.app.fields import DAY, SECOND
+from intently.app.settings import Training
+from intently.app.snapshot.format import Snapshot
+from intently.app.store.sqlite import SqliteStore
+from intently.offline.logs.table import EVENTS
+from intently.offline.train.training import train
+
+START = 20_000 * DAY
+NOW = START + 10 * DAY
+
+
+def event(visitor, type_, thing, **more):
+    field = "item_id" if type_ in ITEM_TYPES else "value"
+    return {"visitor_id": visitor, "type": type_, field: thing, **more}
+
+
+def table(events):
+    """An events table. Events without a timestamp are a second apart, from START."""
+    records = [
+        Event(**{"event_id": f"row-{row}", **one}).record(START + row * SECOND) | {"position": row}
+        for row, one in enumerate(events)
+    ]
+    return pl.DataFrame(records, schema=EVENTS)
+
+
+class Shop:
+    def __init__(self, events=(), items=(), **training):
+        self.catalog = CatalogDatabase()
+        self.put(*items)
+        settings = Training(**{"factors": 4, "iterations": 5, **training})
+        self.models, self.summary = train(table(events).lazy(), self.catalog, settings)
+        self.engine = Engine(SqliteStore(), Snapshot("test", self.models), self.catalog)
+
+    def put(self, *items):
+        self.catalog.put(Item(**item) for item in items)
+
+    def send(self, *events, time=NOW):
+        return asyncio.run(self.engine.track([Event(**one) for one in events], time))
+
+    def ask(self, time=NOW, **query):
+        return asyncio.run(self.engine.recommend(Query(**query), time))
+
+    def ids(self, **query):
+        return [item["item_id"] for item in self.ask(**query)["items"]]
