@@ -7,6 +7,13 @@ from typing import Annotated
 import typer
 
 from intently.app.errors import UserError
+from intently.cli.demo import demo
+from intently.cli.importing import import_
+from intently.cli.keys import keys
+from intently.cli.serve import serve
+from intently.cli.simulate import simulate
+from intently.cli.snapshots import promote, snapshots
+from intently.cli.train import train
 
 app = typer.Typer(
     help="Session-aware recommendations for online shops.",
@@ -14,6 +21,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (demo, import_, train, serve, keys, snapshots, promote, simulate):
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _show_version(asked: bool) -> None:

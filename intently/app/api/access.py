@@ -1,0 +1,69 @@
+"""Who is calling, and what the public key may not do."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from hmac import compare_digest
+
+from fastapi import HTTPException, Request
+
+from intently.app.api.problems import Refusal
+from intently.app.engine.query import Query
+from intently.app.errors import FieldError
+from intently.app.events import Event
+from intently.app.keys import Keys
+
+# Too long to guess, so that nobody reads another visitor's history.
+_BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
+_SECRET_ONLY = "this needs the secret key"
+
+
+def is_public(request: Request, keys: Keys) -> bool:
+    """Whether the request carries the public key rather than the secret one; 401 for neither."""
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        given = key.strip().encode("latin-1")
+        if compare_digest(given, keys.public.encode()):
+            return True
+        if compare_digest(given, keys.secret.encode()):
+            return False
+    raise HTTPException(
+        401,
+        "Send a key in the header `Authorization: Bearer KEY`. `intently keys` prints the keys.",
+        {"WWW-Authenticate": "Bearer"},
+    )
+
+
+def check_public_events(events: Sequence[Event]) -> None:
+    _forbid(list(_in_events(events, "")))
+
+
+def check_public_query(query: Query, public_fields: Collection[str]) -> None:
+    errors = [*_in_ids(query, ""), *_in_events(query.events or (), "events")]
+    for name in ("at", "strategy", "options"):
+        if name in query.model_fields_set and getattr(query, name) is not None:
+            errors.append(FieldError(name, _SECRET_ONLY))
+    for index, name in enumerate(query.fields or ()):
+        if name != "item_id" and name not in public_fields:
+            errors.append(FieldError(f"fields[{index}]", "this is not among the public_fields"))
+    _forbid(errors)
+
+
+def _in_events(events: Sequence[Event], field: str) -> Iterator[FieldError]:
+    for index, event in enumerate(events):
+        yield from _in_ids(event, f"{field}[{index}].")
+        if event.timestamp:
+            yield FieldError(f"{field}[{index}].timestamp", _SECRET_ONLY)
+
+
+def _in_ids(sent: Event | Query, prefix: str) -> Iterator[FieldError]:
+    if sent.user_id:
+        yield FieldError(f"{prefix}user_id", _SECRET_ONLY)
+    elif sent.visitor_id and not _BROWSER_ID.fullmatch(sent.visitor_id):
+        yield FieldError(
+            f"{prefix}visitor_id", "with the public key, this is anon_ and 32 random hex digits"
+        )
+
+
+def _forbid(errors: list[FieldError]) -> None:
+    if errors:
+        raise Refusal(403, errors)

@@ -1,0 +1,37 @@
+"""The FastAPI application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from intently.app.api.openapi import add_components
+from intently.app.api.problems import handle_problems
+from intently.app.api.routes import events, health, recommendations
+from intently.app.api.service import Service
+from intently.app.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
+        service = Service(settings)
+        following = asyncio.create_task(service.follow_snapshots())
+        yield {"service": service}
+        following.cancel()
+        await service.close()
+
+    app = FastAPI(
+        title="Intently",
+        summary="Session-aware recommendations for online shops.",
+        version=version("intently"),
+        lifespan=lifespan,
+        redoc_url=None,
+    )
+    for routes in (recommendations, events, health):
+        app.include_router(routes.router)
+    handle_problems(app)
+    add_components(app)
+    return app

@@ -1,0 +1,84 @@
+"""Errors as RFC 9457 problem documents."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from intently.app.errors import FieldError, UserError
+from intently.app.store.protocol import StoreUnavailable
+
+log = logging.getLogger("intently")
+
+MEDIA_TYPE = "application/problem+json"
+_MOST_ERRORS = 20
+
+
+class Mistake(BaseModel):
+    field: str
+    message: str
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[Mistake] = []
+
+
+class Refusal(Exception):
+    """A request that fails because of these fields."""
+
+    def __init__(self, status: int, errors: Sequence[FieldError]) -> None:
+        self.status = status
+        self.errors = errors[:_MOST_ERRORS]
+
+
+def problem(
+    status: int,
+    detail: str = "",
+    errors: Sequence[FieldError] = (),
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    document = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=detail or "; ".join(map(str, errors)),
+        errors=[Mistake(field=error.field, message=error.message) for error in errors],
+    )
+    return Response(document.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def handle_problems(app: FastAPI) -> None:
+    @app.exception_handler(Refusal)
+    async def refused(_: Request, error: Refusal) -> Response:
+        return problem(error.status, errors=error.errors)
+
+    @app.exception_handler(UserError)
+    async def mistaken(_: Request, error: UserError) -> Response:
+        return problem(422, str(error), [error] if isinstance(error, FieldError) else [])
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        found = [FieldError(str(one["loc"][-1]), one["msg"]) for one in error.errors()]
+        return problem(422, errors=found)
+
+    @app.exception_handler(HTTPException)
+    async def failed(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, headers=error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(_: Request, error: ClientDisconnect) -> Response:
+        return problem(400, "The connection closed before the body was complete.")
+
+    @app.exception_handler(StoreUnavailable)
+    async def unavailable(_: Request, error: StoreUnavailable) -> Response:
+        log.warning("Events refused. %s", error)
+        detail = "The store is unavailable. Send the events again, with the same event ids."
+        return problem(503, detail, headers={"Retry-After": "1"})

@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field, TypeAdapter
+
+from intently.app.api.access import check_public_events, is_public
+from intently.app.api.bodies import parse, read_body, reply
+from intently.app.api.openapi import described
+from intently.app.api.service import service_of
+from intently.app.engine.engine import Receipt
+from intently.app.engine.query import MAX_EVENTS
+from intently.app.events import Event
+from intently.app.fields import now
+
+router = APIRouter(tags=["Shop"])
+
+Batch = Annotated[list[Event], Field(max_length=MAX_EVENTS)]
+_ONE, _BATCH = TypeAdapter(Event), TypeAdapter(Batch)
+_EXAMPLES = {
+    "A view": {"type": "view", "visitor_id": "visitor-1", "item_id": "sku-1"},
+    "A search and an order": [
+        {"type": "search", "visitor_id": "visitor-1", "value": "rain jacket", "event_id": "e1"},
+        {"type": "purchase", "visitor_id": "visitor-1", "item_id": "sku-1", "order_id": "1001"},
+    ],
+}
+
+
+@router.post(
+    "/v1/events",
+    response_model=Receipt,
+    openapi_extra=described(413, 422, 503, body=Event | Batch, examples=_EXAMPLES),
+)
+async def track(request: Request) -> Response:
+    """Store one event, or a list of up to 1,000. All are valid or none is taken.
+
+    The reply comes once they are stored, and the next list reflects them.
+    """
+    service = service_of(request)
+    public = is_public(request, service.keys)
+    body = await read_body(request)
+    events = parse(_BATCH, body) if body.lstrip().startswith(b"[") else [parse(_ONE, body)]
+    if public:
+        check_public_events(events)
+    return reply(await service.engine.track(events, now()))

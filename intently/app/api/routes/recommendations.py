@@ -1,0 +1,42 @@
+from fastapi import APIRouter, Request, Response
+from pydantic import TypeAdapter
+
+from intently.app.api.access import check_public_query, is_public
+from intently.app.api.bodies import parse, read_body, reply
+from intently.app.api.openapi import described
+from intently.app.api.service import service_of
+from intently.app.engine.engine import Reply
+from intently.app.engine.query import Query
+from intently.app.fields import now
+
+router = APIRouter(tags=["Shop"])
+
+_QUERY = TypeAdapter(Query)
+_EXAMPLES = {
+    "A page view and its list": {
+        "visitor_id": "visitor-1",
+        "events": [{"type": "view", "item_id": "sku-1"}],
+        "fields": ["title", "price"],
+    },
+    "One strategy, with options": {
+        "visitor_id": "visitor-1",
+        "strategy": "bpr+fm",
+        "options": {"p": 0, "features": ["category"]},
+    },
+    "Order a category page": {"visitor_id": "visitor-1", "candidates": ["sku-1", "sku-2"]},
+}
+
+
+@router.post(
+    "/v1/recommendations",
+    response_model=Reply,
+    openapi_extra=described(413, 422, body=Query, examples=_EXAMPLES),
+)
+async def recommend(request: Request) -> Response:
+    """A list for this visitor now, best first. An unknown visitor or item is no error."""
+    service = service_of(request)
+    public = is_public(request, service.keys)
+    query = parse(_QUERY, await read_body(request) or b"{}")
+    if public:
+        check_public_query(query, service.settings.public_fields)
+    return reply(await service.engine.recommend(query, now()))

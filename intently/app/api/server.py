@@ -1,0 +1,59 @@
+"""Listen on a port, with one API process or several."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
+
+import uvicorn
+from uvicorn.config import LOGGING_CONFIG
+from uvicorn.supervisors import Multiprocess
+
+from intently.app.api.application import create_app
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.errors import UserError
+from intently.app.keys import load_keys
+from intently.app.settings import Settings
+from intently.app.store import open_store
+
+
+def listen(settings: Settings) -> socket.socket:
+    """Take the port. What would stop every API process is found here, and said once."""
+    load_keys(settings)
+    CatalogDatabase(settings.path("catalog.db")).close()
+    asyncio.run(open_store(settings).close())
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise UserError(
+            f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}. "
+            "Choose another with --host or --port."
+        ) from None
+
+
+def address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(settings: Settings, listener: socket.socket) -> None:
+    logging = deepcopy(LOGGING_CONFIG)
+    logging["loggers"]["intently"] = {"handlers": ["default"], "level": "INFO"}
+    config = uvicorn.Config(
+        partial(create_app, settings),
+        factory=True,
+        workers=settings.workers,
+        log_config=logging,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_worker_healthcheck=120,
+    )
+    with suppress(KeyboardInterrupt):
+        if settings.workers > 1:
+            Multiprocess(config, [listener]).run()
+        else:
+            uvicorn.Server(config).run([listener])

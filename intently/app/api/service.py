@@ -1,0 +1,82 @@
+"""What one API process holds, and how it follows the current snapshot."""
+
+import asyncio
+import logging
+from contextlib import closing
+
+from fastapi import Request
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.shelf import Shelf
+from intently.app.engine.engine import Engine
+from intently.app.errors import UserError
+from intently.app.keys import load_keys
+from intently.app.settings import Settings
+from intently.app.snapshot.folder import Snapshots
+from intently.app.snapshot.format import Snapshot
+from intently.app.snapshot.models import Models
+from intently.app.store import open_store
+
+log = logging.getLogger("intently")
+
+_POLL_SECONDS = 0.1
+_RETRY_SECONDS = 5
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.keys = load_keys(settings)
+        self.snapshots = Snapshots(settings.path("snapshots"))
+        self.catalog = self._open_catalog()
+        self.snapshot_problem: str | None = None
+        self.engine = Engine(open_store(settings), self._first_snapshot(), self.catalog)
+
+    async def follow_snapshots(self) -> None:
+        """Swap in each snapshot that becomes current. One that does not load changes nothing."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            try:
+                current = self.snapshots.current()
+                if current and current != self.engine.snapshot.id:
+                    snapshot, shelf = await asyncio.to_thread(self._load, current)
+                    shelf.database = self.catalog
+                    self.engine.snapshot, self.engine.shelf = snapshot, shelf
+                    log.info("Serving snapshot %s.", current)
+                self.snapshot_problem = None
+            except (UserError, OSError) as error:
+                self._report(error)
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def close(self) -> None:
+        await self.engine.store.close()
+        self.catalog.close()
+
+    def _open_catalog(self) -> CatalogDatabase:
+        return CatalogDatabase(self.settings.path("catalog.db"))
+
+    def _first_snapshot(self) -> Snapshot:
+        """The current snapshot or, if that is damaged, the latest older one that is whole."""
+        if current := self.snapshots.current():
+            older = [one for one in self.snapshots.ids() if one < current]
+            for snapshot_id in [current, *reversed(older)]:
+                try:
+                    return self.snapshots.load(snapshot_id)
+                except UserError as error:
+                    self._report(error)
+        return Snapshot(None, Models.untrained())
+
+    def _load(self, snapshot_id: str) -> tuple[Snapshot, Shelf]:
+        snapshot = self.snapshots.load(snapshot_id)
+        with closing(self._open_catalog()) as catalog:  # a connection serves one thread
+            return snapshot, Shelf(snapshot.models.catalog, catalog)
+
+    def _report(self, error: Exception) -> None:
+        if str(error) != self.snapshot_problem:
+            log.error("%s", error)
+        self.snapshot_problem = str(error)
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.scope["state"]["service"]
+    return service

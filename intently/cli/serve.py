@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+from intently.app.settings import load_settings
+from intently.cli.terminal import DataFlag, messages, results
+
+HostFlag = Annotated[str | None, typer.Option(help="Where to listen.", show_default="127.0.0.1")]
+PortFlag = Annotated[int | None, typer.Option(help="0 takes a free port.", show_default="8000")]
+
+
+def serve(
+    host: HostFlag = None,
+    port: PortFlag = None,
+    workers: Annotated[int | None, typer.Option(help="API processes.", show_default="1")] = None,
+    data: DataFlag = None,
+) -> None:
+    """Run the API. It needs no snapshot to start, and picks up each new one."""
+    settings = load_settings(data=data, host=host, port=port, workers=workers)
+    from intently.app.api import server
+
+    listener = server.listen(settings)
+    results.print(f"Listening on {server.address(listener)}")
+    store = "Redis" if settings.redis_url else "SQLite"
+    messages.print(f"Live profiles are in {store}. `intently keys` prints the keys; see /docs.")
+    server.serve(settings, listener)

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from intently.app.errors import UserError
+from intently.app.settings import load_settings
+from intently.cli.terminal import DataFlag, messages, results
+
+
+def snapshots(data: DataFlag = None) -> None:
+    """List the snapshots, oldest first. A star marks the current one."""
+    from intently.app.snapshot.folder import Snapshots
+
+    folder = Snapshots(load_settings(data=data).path("snapshots"))
+    if not folder.ids():
+        messages.print("There is no snapshot yet. Make one with `intently train`.")
+    for snapshot_id in folder.ids():
+        try:
+            counts = folder.manifest(snapshot_id).counts
+            about = ", ".join(f"{counts[name]:,} {name}" for name in ("events", "items"))
+        except UserError as error:
+            about = str(error)
+        results.print(f"{'*' if snapshot_id == folder.current() else ' '} {snapshot_id}  {about}")
+
+
+def promote(
+    snapshot_id: Annotated[str, typer.Argument(metavar="ID")], data: DataFlag = None
+) -> None:
+    """Make a snapshot current, to roll back or forward."""
+    from intently.app.snapshot.folder import Snapshots
+
+    Snapshots(load_settings(data=data).path("snapshots")).promote(snapshot_id)
+    results.print(f"Snapshot {snapshot_id} is current.")
