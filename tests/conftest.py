@@ -2,9 +2,11 @@ import os
 from pathlib import Path
 
 import pytest
+import redis
 from hypothesis import HealthCheck, settings
 
 from tests.support.needs import missing
+from tests.support.servers import redis_server
 
 settings.register_profile(
     "seeded",
@@ -33,3 +35,25 @@ def real_data():
     if not folder.is_dir():
         missing("the real shop logs are not here; set SHOP_LOGS to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _redis(tmp_path_factory):
+    with redis_server(tmp_path_factory.mktemp("redis")) as url:
+        yield url
+
+
+@pytest.fixture
+def redis_url(_redis):
+    """An empty Redis."""
+    with redis.from_url(_redis) as client:
+        client.flushall()
+    return _redis
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_env(request):
+    """The variables that choose each store in turn."""
+    if request.param == "sqlite":
+        return {}
+    return {"INTENTLY_REDIS_URL": request.getfixturevalue("redis_url")}

@@ -1,0 +1,86 @@
+"""Real Redis and real API processes, on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import redis
+
+from tests.support.command import COMMAND
+from tests.support.needs import program
+
+SECRET, PUBLIC = "test-secret", "test-public"
+KEYS = {"INTENTLY_SECRET_KEY": SECRET, "INTENTLY_PUBLIC_KEY": PUBLIC}
+AS_PUBLIC = {"Authorization": f"Bearer {PUBLIC}"}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=120):
+    """The condition's first true value. A server that is not listening yet counts as false."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError, redis.ConnectionError):
+            if found := condition():
+                return found
+        time.sleep(0.05)
+    raise TimeoutError("the condition never held")
+
+
+@contextmanager
+def running(command, **options):
+    """A process in a group of its own, so that its children end with it."""
+    with subprocess.Popen(list(map(str, command)), start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def redis_server(folder, *options, port=None):
+    port = port or free_port()
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--dir", folder]
+    with running([*command, "--save", "", *options], stdout=subprocess.DEVNULL):
+        url = f"redis://127.0.0.1:{port}/0"
+        with redis.from_url(url) as client:
+            wait_for(client.ping)
+        yield url
+
+
+class Api(httpx.Client):
+    process = None
+
+    def track(self, *events):
+        return self.post("/v1/events", json=list(events)).raise_for_status().json()
+
+    def ask(self, **query):
+        return self.post("/v1/recommendations", json=query).raise_for_status().json()
+
+    def ids(self, **query):
+        return [item["item_id"] for item in self.ask(**query)["items"]]
+
+
+@contextmanager
+def api_server(data, *flags, env=None):
+    """`intently serve`, and a client that holds the secret key."""
+    command = [*COMMAND, "serve", "--port", 0, "--data", data, *flags]
+    env = os.environ | KEYS | (env or {})
+    with running(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+        address = process.stdout.readline().split()[-1]
+        headers = {"Authorization": f"Bearer {env['INTENTLY_SECRET_KEY']}"}
+        with Api(base_url=address, headers=headers, timeout=60, trust_env=False) as api:
+            api.process = process
+            wait_for(lambda: api.get("/readyz").is_success)
+            yield api

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from intently.app.errors import UserError
+from intently.app.fields import MINUTE
+from intently.offline.train import cooccurrence
+from tests.support.shop import START, Shop, event
+from tests.support.small_shop import EVENTS, ITEMS
+
+
+def test_a_log_too_small_for_a_model_trains_the_others_and_says_so():
+    shop = Shop([event("a", "view", "x")])
+    assert (shop.models.bpr, shop.models.cooccurrence, shop.models.neighbourhoods) == (None,) * 3
+    assert len(shop.summary.notes) == 3
+    assert shop.ids(visitor_id="a", strategy="bpr") == ["x"]
+
+
+def test_a_catalog_without_events_trains():
+    assert Shop(items=ITEMS).ids(strategy="poprank", n=2) == ["bag-0", "bag-1"]
+
+
+def test_one_seed_gives_one_model():
+    first, again, other = (Shop(EVENTS, seed=seed).models.bpr.items for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_bpr_learns_tastes():
+    events = [
+        event(f"{kind}-fan-{fan}", "view", f"{kind}-{number}")
+        for kind in ("mug", "hat")
+        for fan in range(24)
+        for number in range(6)
+        if number != fan % 6
+    ]
+    shop = Shop(events, factors=8, iterations=100)
+    for kind in ("mug", "hat"):
+        assert shop.ids(visitor_id=f"{kind}-fan-2", strategy="bpr", max_seen=0, n=1) == [
+            f"{kind}-2"
+        ]
+
+
+def test_a_learning_rate_that_diverges_is_named():
+    with pytest.raises(UserError, match="learning_rate"):
+        Shop(EVENTS, learning_rate=1e6, iterations=50)
+
+
+def test_thirty_idle_minutes_end_a_session_and_a_login_does_not():
+    events = [
+        event("a", "view", "x", timestamp=START),
+        event("a", "purchase", "y", timestamp=START + 29 * MINUTE, user_id="customer"),
+        event("a", "view", "z", timestamp=START + 59 * MINUTE),
+    ]
+    shop = Shop(events)
+    assert shop.summary.counts["sessions"] == 2
+    assert shop.ids(visitor_id="b", events=[event("b", "view", "x")], strategy="cooccur") == ["y"]
+
+
+def test_events_on_variants_and_aliases_count_for_their_product():
+    items = [
+        {"item_id": "tee-m", "group_id": "tee", "aliases": ["SKU1"]},
+        {"item_id": "tee-l", "group_id": "tee"},
+        {"item_id": "mug"},
+    ]
+    shop = Shop([event("a", "view", name) for name in ("tee-m", "tee-l", "SKU1", "mug")], items)
+    assert shop.ask(strategy="poprank")["items"] == [
+        {"item_id": "tee", "score": 3},
+        {"item_id": "mug", "score": 1},
+    ]
+    shop.send(event("b", "purchase", "SKU1"))
+    assert shop.ids(visitor_id="b") == ["mug"]
+
+
+def test_a_history_keeps_the_latest_events_and_a_tally_of_all():
+    shop = Shop([event("a", "view", f"item-{number}") for number in range(600)])
+    assert len(shop.models.histories.events) == 500
+    assert shop.ids(visitor_id="a", strategy="poprank", max_seen=0) == []
+
+
+def test_cooccurrence_counted_in_ranges_equals_one_count(monkeypatch):
+    whole = Shop(EVENTS).models.cooccurrence
+    monkeypatch.setattr(cooccurrence, "_PAIRS_AT_ONCE", 300)
+    ranged = Shop(EVENTS).models.cooccurrence
+    assert np.array_equal(whole.partners.values, ranged.partners.values)
+    assert np.array_equal(whole.together, ranged.together)
