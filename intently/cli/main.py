@@ -1,5 +1,6 @@
 """The list of commands, and how a user's mistake ends one."""
 
+import signal
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -41,6 +42,8 @@ def _options(
 
 
 def run() -> None:
+    # Stop as Ctrl-C does, so that scratch folders and child processes are cleaned up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="intently")
     except (UserError, OSError) as error:
