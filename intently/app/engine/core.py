@@ -31,7 +31,7 @@ def answer(models: Models, shelf: Shelf, profile: Profile, query: Query) -> Answ
     strategy, options = STRATEGIES[query.strategy], query.options or DEFAULTS
 
     def score(eligible: Eligible, n: int) -> Scores:
-        return strategy(Ask(models, shelf, profile, options, eligible, n))
+        return strategy(Ask(models, shelf, profile, options, eligible, n, query.max_seen))
 
     eligible = Eligible.of(shelf, profile, shelf.recommendable, strangers=not shelf.has_catalog)
     eligible = eligible.without(taken(profile.events, profile.ages))

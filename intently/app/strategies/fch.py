@@ -28,6 +28,6 @@ def fch_star(ask: Ask) -> Sparse:
         if any(map(visit.has, level)):
             scores = visit.scores(weights)
         scores.threshold = level
-        if len(scores.best(ask.eligible, ask.n).rows) == ask.n:
+        if ask.is_filled_by(scores):
             break
     return scores

@@ -23,6 +23,14 @@ class Ask:
     # For a strategy whose scores depend on whether they fill the list.
     eligible: Eligible
     n: int
+    max_seen: int | None
+
+    def is_filled_by(self, scores: "Scores") -> bool:
+        rows = scores.best(self.eligible, self.n).rows
+        if len(rows) < self.n or self.max_seen is None or self.max_seen >= self.n:
+            return len(rows) == self.n
+        needed = self.n - self.max_seen
+        return len(scores.best(self.eligible.without(self.profile.touched), needed).rows) == needed
 
 
 class Scores(ABC):
