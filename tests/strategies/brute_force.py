@@ -68,7 +68,13 @@ class BruteForce:
         ]
         self.visits.sort(key=lambda visit: visit[1][-1]["timestamp"])
 
-        self.history = [e for e in training + live if owner(e) in self.owners]
+        # Training knows the session of an event even where a login parts it from the one before.
+        labelled = [
+            event | {"session_id": name} if isinstance(name, str) else event
+            for (_, name), visit in self.visits
+            for event in visit
+        ]
+        self.history = [e for e in labelled + live if owner(e) in self.owners]
         self.history.sort(key=lambda e: e["timestamp"])
         sessions = sessions_of(self.history)
         current = {query.get("session_id")}

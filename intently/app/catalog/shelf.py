@@ -62,7 +62,7 @@ class Shelf:
             others = np.flatnonzero(~known)
             aliases = self.aliases.rows([names[index] for index in others.tolist()])
             found = aliases != UNKNOWN
-            rows[others[found]] = self.product_rows[self._alias_rows[aliases[found]]]
+            rows[others[found]] = self._alias_rows[aliases[found]]
         return rows
 
     def place_for(self, item_id: str) -> int:
@@ -126,6 +126,7 @@ class Shelf:
                 ends.append(len(pool))
         self._make_room()
         self.stock[rows] = stocks
+        self._forget_names(rows)
         self.product_rows[listed] = listed
         if changed:
             bounds = len(self.item_terms) + np.array([0, *ends])
@@ -152,6 +153,14 @@ class Shelf:
         self.stock = _extended(self.stock, blank)
         self.term_starts = _extended(self.term_starts, blank)
         self.term_ends = _extended(self.term_ends, blank)
+
+    def _forget_names(self, products: list[int]) -> None:
+        """A changed product may have lost a name. `_name` gives back those that it still has."""
+        changed = np.zeros(len(self), np.bool_)
+        changed[products] = True
+        self._alias_rows[changed[self._alias_rows]] = UNKNOWN
+        former = np.flatnonzero(changed[self.product_rows])
+        self.product_rows[former] = former
 
     def _name(self, names: Sequence[tuple[str, str]]) -> None:
         if not names:
