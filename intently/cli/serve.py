@@ -13,6 +13,7 @@ def serve(
     host: HostFlag = None,
     port: PortFlag = None,
     workers: Annotated[int | None, typer.Option(help="API processes.", show_default="1")] = None,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Start no worker.")] = False,
     data: DataFlag = None,
 ) -> None:
     """Run the API. It needs no snapshot to start, and picks up each new one."""

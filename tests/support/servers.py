@@ -73,9 +73,10 @@ class Api(httpx.Client):
 
 
 @contextmanager
-def api_server(data, *flags, env=None):
+def api_server(data, *flags, env=None, worker=False):
     """`intently serve`, and a client that holds the secret key."""
     command = [*COMMAND, "serve", "--port", 0, "--data", data, *flags]
+    command += [] if worker else ["--no-worker"]
     env = os.environ | KEYS | (env or {})
     with running(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         address = process.stdout.readline().split()[-1]
