@@ -1,8 +1,9 @@
 """The stored catalog. Every write gets a version, so that a reader can catch up by changes."""
 
 import json
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -63,6 +64,14 @@ class CatalogDatabase:
     def item(self, item_id: str) -> Fields | None:
         found = self._db.execute("SELECT fields FROM items WHERE id = ?", (item_id,)).fetchone()
         return json.loads(found[0]) if found else None
+
+    def items(self) -> Iterator[Fields]:
+        for (fields,) in self._db.execute("SELECT fields FROM items ORDER BY rowid"):
+            yield json.loads(fields)
+
+    def copy_to(self, path: Path) -> None:
+        with closing(sqlite3.connect(path)) as copy:
+            self._db.backup(copy)
 
     def product_ids(self) -> list[str]:
         return [product for (product,) in self._db.execute("SELECT id FROM products")]

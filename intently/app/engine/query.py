@@ -11,6 +11,7 @@ from intently.app.strategies.options import Options
 
 DEFAULT_N = 10
 MAX_EVENTS = 1000
+MAX_EXCLUDED = 5000
 _REPLY_FIELDS = {"score"}
 
 
@@ -51,7 +52,7 @@ class Query(BaseModel):
     candidates: list[Id] | None = Field(
         None, max_length=1000, description="Order these instead of the catalog."
     )
-    exclude: list[Id] | None = Field(None, max_length=5000)
+    exclude: list[Id] | None = Field(None, max_length=MAX_EXCLUDED)
     max_seen: int | None = Field(
         None,
         ge=0,

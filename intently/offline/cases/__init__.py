@@ -1,0 +1,1 @@
+"""Splits of a log, and the questions that each one asks: for replay and for training."""

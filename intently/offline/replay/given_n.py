@@ -1,0 +1,84 @@
+"""`given-n`: Zanker and Jessenitschnig's protocol."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from intently.app.engine.query import Query
+from intently.app.jobs.replay_spec import ReplaySpec, Variant
+from intently.app.strategies.options import Peer
+from intently.offline.cases import given_n
+from intently.offline.cases.history import NoCases
+from intently.offline.replay.player import Player, Question, Turn, query_for
+from intently.offline.replay.result import Row
+from intently.offline.replay.sampling import chosen
+
+
+def play(history: pl.DataFrame, player: Player) -> None:
+    spec, ratings = player.spec, given_n.ratings_of_buyers(history)
+    if ratings.is_empty():
+        raise NoCases("The `given-n` protocol predicts purchases, and the log has none.")
+    learnable = ratings.filter(pl.col("domain") != "buy").group_by("session").len()
+    if not (learnable["len"] >= min(spec.n)).any():
+        raise NoCases(
+            f"The `given-n` protocol learns from {min(spec.n)} or more views, menu entries or "
+            "search words of a buying session, and no session in the log has that many."
+        )
+    player.findings.statistics = given_n.statistics(ratings)
+    users = chosen(given_n.buyers(history, ratings), player, spec.draws)
+    # Strategies that learn from the same domains get the same draws.
+    groups: dict[tuple[str, ...], list[Variant]] = {}
+    for variant in spec.strategies:
+        domains = (variant.options.domain,) if variant.strategy == "knn" else given_n.LEARNED
+        if not set(domains) <= set(given_n.LEARNED):
+            raise NoCases(f"{variant.label} has nothing to learn from: use view, nav or ctx.")
+        groups.setdefault(domains, []).append(variant)
+    total = len(groups) * len(spec.n) * len(users) * spec.draws
+    player.play(player.train(history), _turns(users, groups, spec), total)
+
+
+def _turns(
+    users: pl.DataFrame, groups: dict[tuple[str, ...], list[Variant]], spec: ReplaySpec
+) -> Iterator[Turn]:
+    for domains, variants in groups.items():
+        for n in spec.n:
+            for case in given_n.draws(users, domains, n, spec.draws, spec.seed):
+                base = peer = None
+                if case.send:
+                    asked = dict(case.query)
+                    peer = Peer(**asked.pop("without_peer"))
+                    base = Query(**asked, n=spec.length)
+                yield (
+                    case,
+                    [
+                        Question(
+                            f"given{n}",
+                            variant.label,
+                            case.targets,
+                            base and query_for(base, variant, d_rec=d_rec, without_peer=peer),
+                            d_rec,
+                        )
+                        for d_rec in spec.d_rec
+                        for variant in variants
+                    ],
+                )
+
+
+def suggested_options(rows: Sequence[Row], spec: ReplaySpec) -> dict[str, Any] | None:
+    """The domains, ordered and weighted by their own recall on the smallest learning set."""
+    domains = {one.label: one.options.domain for one in spec.strategies if one.strategy == "knn"}
+    recalls = {
+        domains[row.strategy]: row.recall
+        for row in rows
+        if row.strategy in domains
+        and (row.slice, row.d_rec) == (f"given{min(spec.n)}", spec.d_rec[0])
+        and row.recall
+    }
+    if not recalls:
+        return None
+    order = sorted(recalls, key=recalls.__getitem__, reverse=True)
+    return {
+        "priority": [[domain] for domain in order],
+        "weights": {domain: round(recalls[domain] / sum(recalls.values()), 2) for domain in order},
+    }

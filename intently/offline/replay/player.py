@@ -1,0 +1,124 @@
+"""Trains on a split, plays its questions through the engine, and records every list."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.engine.query import Query
+from intently.app.fields import to_micros
+from intently.app.jobs.replay_spec import ReplaySpec, Variant
+from intently.app.settings import Training
+from intently.app.snapshot.models import Models
+from intently.offline.cases.history import Case
+from intently.offline.logs.table import EVENTS
+from intently.offline.progress import Report
+from intently.offline.replay import clients
+from intently.offline.replay.metrics import NO_LIST, marks
+from intently.offline.replay.result import CASES
+from intently.offline.train.training import train
+
+_EVENTS_AT_ONCE = 100  # of the longest ids, that many still fit in one body
+_ROWS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One list to ask for; with no query, a case that gets no list."""
+
+    slice: str
+    label: str
+    targets: list[str]
+    query: Query | None
+    d_rec: str | None = None
+
+
+Turn = tuple[Case, Sequence[Question]]
+
+
+@dataclass
+class Findings:
+    """What a protocol adds to its lists."""
+
+    notes: list[str] = field(default_factory=list)
+    statistics: dict[str, dict[str, float]] = field(default_factory=dict)
+    cut: int | None = None
+    catalog_size: int | None = None
+
+
+def query_for(base: Query, variant: Variant, **options: Any) -> Query:
+    """`base` for one variant. The protocol's `options` outrank the variant's."""
+    chosen = variant.options.model_copy(update=options) if options else variant.options
+    return base.model_copy(update={"strategy": variant.strategy, "options": chosen})
+
+
+class Player:
+    def __init__(
+        self,
+        spec: ReplaySpec,
+        training: Training,
+        catalog: CatalogDatabase,
+        scratch: Path,
+        report: Report,
+    ) -> None:
+        self.spec = spec
+        self.training = training
+        self.catalog = catalog
+        self.findings = Findings()
+        self._scratch = scratch
+        self._report = report
+        self._tables = [pl.DataFrame(schema=CASES)]
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.findings.notes:
+            self.findings.notes.append(sentence)
+
+    def train(self, events: pl.DataFrame) -> Models:
+        table = events.lazy().select(EVENTS.names())
+        models, summary = train(table, self.catalog, self.training, self._report)
+        for note in summary.notes:
+            self.note(note)
+        return models
+
+    def play(
+        self, models: Models, turns: Iterable[Turn], total: int, density: str | None = None
+    ) -> None:
+        asyncio.run(self._play(models, turns, total, density))
+
+    def cases(self) -> pl.DataFrame:
+        return pl.concat(self._tables)
+
+    async def _play(
+        self, models: Models, turns: Iterable[Turn], total: int, density: str | None
+    ) -> None:
+        connect = clients.over_http if self.spec.over_http else clients.in_process
+        stage = f"Asking ({density})" if density else "Asking"
+        rows: list[tuple[Any, ...]] = []
+        async with connect(models, self.catalog, self._scratch) as client:
+            for done, (case, questions) in enumerate(turns, 1):
+                time = to_micros(case.query["at"])
+                for start in range(0, len(case.send), _EVENTS_AT_ONCE):
+                    await client.track(case.send[start : start + _EVENTS_AT_ONCE], time)
+                about = case.number, case.visitor, case.session_id, case.known, case.views
+                for one in questions:
+                    items = (await client.recommend(one.query, time))["items"] if one.query else []
+                    # A candidate with no score was not recommended, wherever it stands.
+                    ranked = [item["item_id"] for item in items if item["score"] is not None]
+                    length = len(ranked) if one.d_rec else self.spec.length
+                    found = marks(ranked, one.targets, length) if length else NO_LIST
+                    lists = case.shown, one.targets, ranked[:length]
+                    rows.append((density, one.d_rec, one.slice, one.label, *about, *lists, *found))
+                if len(rows) >= _ROWS_AT_ONCE:
+                    self._keep(rows)
+                if done % 20 == 0 or done == total:
+                    self._report(stage, done, total)
+                    await asyncio.sleep(0)  # lets Ctrl-C in
+        self._keep(rows)
+
+    def _keep(self, rows: list[tuple[Any, ...]]) -> None:
+        self._tables.append(pl.DataFrame(rows, schema=CASES, orient="row"))
+        rows.clear()

@@ -1,0 +1,110 @@
+"""What a replay found."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+
+from intently.app.jobs.replay_spec import Protocol, ReplaySpec
+
+Interval = tuple[float, float]
+
+# One row for each list that was asked for.
+CASES = pl.Schema(
+    {
+        "density": pl.String(),  # `session` on subsamples: "3-3"
+        "d_rec": pl.String(),  # `given-n`
+        "slice": pl.String(),
+        "strategy": pl.String(),  # the variant's label
+        "case": pl.Int64(),  # the same for every strategy, and across slices
+        "visitor_id": pl.String(),
+        "session_id": pl.String(),
+        "known": pl.Boolean(),  # the training part had this visitor
+        "views": pl.Int64(),  # how many views of the current session had been revealed
+        "shown": pl.List(pl.String),  # those views' items; for `given-n`, the learning set
+        "targets": pl.List(pl.String),
+        "items": pl.List(pl.String),  # the list, cut to the spec's length
+        # In `given-n`, these are null for a draw that got no list.
+        "recall": pl.Float64(),
+        "precision": pl.Float64(),
+        "mrr": pl.Float64(),
+        "f1": pl.Float64(),
+    }
+)
+
+
+class _Sparse(BaseModel):
+    """Leaves out the fields that do not apply to its protocol."""
+
+    @model_serializer(mode="wrap")
+    def _applicable(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: one for name, one in serialize(self).items() if name in self.model_fields_set}
+
+
+class Row(_Sparse):
+    """One strategy on one slice. Figures are null where it gave no list at all (`given-n`)."""
+
+    strategy: str
+    slice: str
+    density: str | None = None
+    d_rec: str | None = None
+    cases: int
+    known_share: float | None = None  # of the cases, those whose visitor the training part knew
+    recall: float | None
+    recall_interval: Interval | None  # 95%, by a bootstrap over visitors
+    precision: float | None
+    mrr: float | None
+    catalog_coverage: float | None = None  # `timeline`
+    f1: float | None = None  # `given-n`, as are the next two
+    user_coverage: float | None = None
+    users: int | None = None
+
+
+class Verdict(_Sparse):
+    """The best recall on one slice, against the next best on the same cases."""
+
+    slice: str
+    density: str | None = None
+    d_rec: str | None = None
+    winner: str
+    runner_up: str
+    lead: float
+    lead_interval: Interval  # 95%, by a paired bootstrap over visitors
+    beyond_noise: bool
+
+
+class Data(BaseModel):
+    events: int
+    types: dict[str, int]
+    visitors: int
+    sessions: int
+    items: int
+    catalog_items: int
+    first: str  # ISO 8601
+    last: str
+    hash: str  # of the events and the catalog
+
+
+class Result(BaseModel):
+    protocol: Protocol
+    seed: int
+    version: str
+    spec: ReplaySpec
+    training: dict[str, Any]
+    data: Data
+    cut: str | None  # `timeline`
+    results: list[Row]
+    verdicts: list[Verdict]
+    # The papers' descriptions of their data, as {column: {row: figure}}: Jannach et al.'s Table 1
+    # for `session`, Zanker and Jessenitschnig's Table III for `given-n`.
+    statistics: dict[str, dict[str, float]]
+    suggested_options: dict[str, Any] | None  # `given-n`: `priority` and `weights` for this log
+    notes: list[str]  # what a reader must know, in whole sentences
+
+
+@dataclass(frozen=True)
+class Replay:
+    result: Result
+    cases: pl.DataFrame  # CASES
+    titles: dict[str, str]  # for the items in `cases` that have one

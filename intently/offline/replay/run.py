@@ -1,0 +1,114 @@
+"""One replay, from files or from the archive. It writes only to a scratch folder."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.item import Item
+from intently.app.fields import to_datetime
+from intently.app.jobs.replay_spec import ReplaySpec
+from intently.app.settings import Settings, Training
+from intently.offline.cases.history import NoCases, order_history
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.catalog import read_catalog
+from intently.offline.logs.events import read_events
+from intently.offline.progress import Report, silent
+from intently.offline.replay import given_n, session, timeline
+from intently.offline.replay.player import Player
+from intently.offline.replay.result import Data, Replay, Result
+from intently.offline.replay.summary import summarise
+
+_PROTOCOLS = {"timeline": timeline.play, "session": session.play, "given-n": given_n.play}
+
+
+def replay(
+    spec: ReplaySpec,
+    settings: Settings,
+    events: Sequence[Path] = (),
+    catalog: Path | None = None,
+    report: Report = silent,
+    scratch: Path | None = None,
+) -> Replay:
+    """With no event files, replay the archive, with the data folder's catalog unless given one."""
+    with TemporaryDirectory(prefix="intently-replay-", dir=scratch) as folder:
+        if events:
+            log = read_events(events, Path(folder), report)
+        else:
+            log = Archive(settings.data / "archive").scan()
+        items = list(read_catalog(catalog, report)) if catalog else []
+        if not (events or catalog) and (stored := settings.data / "catalog.db").exists():
+            with closing(CatalogDatabase(stored)) as database:
+                items = [Item(**fields) for fields in database.items()]
+        return replay_table(spec, settings.training, log, items, Path(folder), report)
+
+
+def replay_table(
+    spec: ReplaySpec,
+    training: Training,
+    events: pl.LazyFrame,
+    items: Sequence[Item],
+    scratch: Path,
+    report: Report = silent,
+) -> Replay:
+    # One thread, or one seed would not give one result.
+    training = training.model_copy(update={"seed": spec.seed, "threads": training.threads or 1})
+    with closing(CatalogDatabase()) as catalog:
+        # What is sold out today says nothing of what could be bought then.
+        catalog.put(item.model_copy(update={"available": None}) for item in items)
+        history = order_history(events, catalog)
+        if history.is_empty():
+            raise NoCases("There are no events to replay. Give a log, or import one first.")
+        player = Player(spec, training, catalog, scratch, report)
+        _PROTOCOLS[spec.protocol](history, player)
+        if items:
+            player.note(
+                "The catalog is taken as given, with every item available. Which items exist, "
+                "and their attributes, is knowledge from after the training period."
+            )
+        cases, findings = player.cases(), player.findings
+        rows, verdicts = summarise(cases, spec, findings.catalog_size)
+        result = Result(
+            protocol=spec.protocol,
+            seed=spec.seed,
+            version=version("intently"),
+            spec=spec,
+            training=training.model_dump(),
+            data=_describe(history, items),
+            cut=None if findings.cut is None else to_datetime(findings.cut).isoformat(),
+            results=rows,
+            verdicts=verdicts,
+            statistics=findings.statistics,
+            suggested_options=given_n.suggested_options(rows, spec),
+            notes=findings.notes,
+        )
+        described = catalog.products(catalog.product_ids()).items()
+        titles = {name: title for name, one in described if (title := one.fields.get("title"))}
+    return Replay(result, cases, titles)
+
+
+def _describe(history: pl.DataFrame, items: Sequence[Item]) -> Data:
+    digest = sha256()
+    for part in history.select(
+        "timestamp", "type", "owner", "session", "item_id", "value"
+    ).iter_slices():
+        digest.update(part.write_csv(include_header=False).encode())
+    for item in sorted(items, key=lambda item: item.item_id):
+        digest.update(item.model_dump_json(exclude_none=True, exclude={"available"}).encode())
+    times = history["timestamp"]
+    return Data(
+        events=len(history),
+        types=dict(history["type"].value_counts().sort("type").iter_rows()),
+        visitors=history["person"].n_unique(),
+        sessions=history["session"].n_unique(),
+        items=history["item_id"].drop_nulls().n_unique(),
+        catalog_items=len(items),
+        first=to_datetime(times[0]).isoformat(),
+        last=to_datetime(times[-1]).isoformat(),
+        hash=digest.hexdigest()[:16],
+    )
