@@ -1,0 +1,1 @@
+"""A replay for people to read: sentences, tables, and the HTML page."""

@@ -1,0 +1,52 @@
+"""A replay as one self-contained HTML page."""
+
+import json
+from datetime import datetime
+from functools import partial
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from intently.offline.replay.report import glossary, plots, tables, verdicts
+from intently.offline.replay.report.examples import examples
+from intently.offline.replay.report.figures import percent
+from intently.offline.replay.report.slices import slices
+from intently.offline.replay.result import Replay
+
+
+def render(replay: Replay) -> str:
+    result = replay.result
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "thousands": "{:,}".format,
+        "day": _day,
+        "json": partial(json.dumps, indent=2, ensure_ascii=False),
+        "percent": percent,
+        "sentence": verdicts.sentence,
+    }
+    return templates.get_template("page.html").render(
+        result=result,
+        headline=verdicts.headline(result),
+        slices=slices(result),
+        protocol=glossary.protocol(result),
+        measures=glossary.measures(result),
+        strategies=glossary.strategies(result),
+        predicts_views=glossary.predicts_views(result),
+        featured=plots.featured(result),
+        by_strategy=plots.by_strategy(result),
+        by_views=plots.by_views(replay),
+        by_coverage=plots.by_coverage(result),
+        examples=examples(replay),
+        statistics=tables.statistics_tables(result),
+        tables=tables.result_tables(result),
+    )
+
+
+def _day(time: str) -> str:
+    moment = datetime.fromisoformat(time)
+    return f"{moment.day} {moment:%B %Y}"

@@ -1,0 +1,107 @@
+"""Which plots a replay gets, and what stands in each."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import polars as pl
+from markupsafe import Markup
+
+from intently.offline.cases.timeline import FIRST_VIEWS
+from intently.offline.replay.report import drawing
+from intently.offline.replay.report.drawing import Line
+from intently.offline.replay.report.slices import Slice, parts, slices
+from intently.offline.replay.report.verdicts import sentence
+from intently.offline.replay.result import Replay, Result
+
+MOST_PLOTS = 16  # of one kind; a spec may have hundreds of slices
+_BASELINES = ("recent", "poprank")
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    svg: Markup
+    caption: str = ""
+    legend: Sequence[Line] = ()
+
+
+def featured(result: Result) -> list[str]:
+    """As many strategies as lines can be told apart: the best of each slice, and the baselines."""
+    places = zip_longest(*(one.ranked for one in slices(result)))
+    best = list(dict.fromkeys(row.strategy for place in places for row in place if row))
+    kept = sorted(best, key=lambda name: name not in _BASELINES)[: len(drawing.COLOURS)]
+    return [name for name in best if name in kept]
+
+
+def by_strategy(result: Result) -> list[Plot]:
+    plots = []
+    for one in slices(result)[:MOST_PLOTS]:
+        winner = one.verdict.winner if one.verdict and one.verdict.beyond_noise else None
+        # The two verdicts of `timeline` head the page.
+        caption = "" if result.protocol == "timeline" else sentence(one)
+        plots.append(Plot(one.title, drawing.bars(one.ranked, winner), caption))
+    return plots
+
+
+def by_views(replay: Replay) -> list[Plot]:
+    """Recall as more of a session is revealed, wherever there are two points to join."""
+    result, names = replay.result, featured(replay.result)
+    if result.protocol == "timeline":
+        return [plot for one in slices(result) if (plot := _timeline(replay.cases, one, names))]
+    series: dict[str, dict[int, Slice]] = {}
+    for part, its in parts(result).items():
+        named = {one.name: one for one in its}
+        if result.protocol == "given-n":
+            series[part] = {n: named[f"given{n}"] for n in result.spec.n}
+            continue
+        for reveal in result.spec.reveal:
+            title = f"With p={reveal.p} earlier sessions" + (f" ({part})" if part else "")
+            series.setdefault(title, {})[reveal.v] = named[reveal.name]
+    across = "Clues given (n)" if result.protocol == "given-n" else "Views revealed (v)"
+    plots = []
+    for title, steps in [one for one in series.items() if len(one[1]) > 1][:MOST_PLOTS]:
+        points = [(row.strategy, x, row.recall) for x in sorted(steps) for row in steps[x].rows]
+        if lines := _lines(points, names):
+            svg = drawing.curves(lines, across, {x: str(x) for x in steps})
+            plots.append(Plot(title, svg, legend=lines))
+    return plots
+
+
+def by_coverage(result: Result) -> list[Plot]:
+    """`given-n` alone has a user coverage."""
+    plots, names = [], featured(result)
+    sizes = sorted(result.spec.n)
+    order = [f"given{n}" for n in sizes]
+    caption = f"Markers grow with the clues given: {', '.join(map(str, sizes))}."
+    for part, its in parts(result).items():
+        rows = [row for name in order for one in its if one.name == name for row in one.rows]
+        if lines := _lines([(row.strategy, row.user_coverage, row.recall) for row in rows], names):
+            plots.append(Plot(part, drawing.against_coverage(lines), caption, lines))
+    return plots
+
+
+def _timeline(cases: pl.DataFrame, one: Slice, names: list[str]) -> Plot | None:
+    points = (
+        cases.lazy()
+        .filter(pl.col("views") <= FIRST_VIEWS, slice=one.name)
+        .group_by("strategy", "views")
+        .agg(pl.col("recall").mean(), sessions=pl.len())
+        .sort("views")
+        .collect()
+    )
+    ticks = {views: f"{views}\n({count:,})" for _, views, _, count in points.iter_rows()}
+    if len(ticks) < 2:
+        return None
+    lines = _lines(points.drop("sessions").iter_rows(), names)
+    return Plot(one.title, drawing.curves(lines, "Views so far (sessions)", ticks), legend=lines)
+
+
+def _lines(
+    points: Iterable[tuple[str, float | None, float | None]], names: list[str]
+) -> list[Line]:
+    found: dict[str, list[tuple[float, float]]] = {}
+    for name, x, y in points:
+        if x is not None and y is not None:
+            found.setdefault(name, []).append((x, y))
+    return [Line(name, look, found[name]) for look, name in enumerate(names) if name in found]

@@ -1,0 +1,64 @@
+"""Who won, and whether the lead is beyond noise, in plain sentences."""
+
+from collections import Counter
+
+from intently.offline.replay.report.figures import percent
+from intently.offline.replay.report.slices import Slice, slices
+from intently.offline.replay.result import Result, Row, Verdict
+
+
+def verdict_sentences(result: Result) -> list[str]:
+    return [f"{one.title}: {sentence(one)}" for one in slices(result)]
+
+
+def sentence(one: Slice) -> str:
+    if not (verdict := one.verdict):
+        if (best := one.ranked[0]).recall is None:
+            return "No strategy gave a list."
+        return f"{best.strategy} had a recall of {_recall(best)}, with no rival to compare."
+    winner, runner_up = one.row(verdict.winner), one.row(verdict.runner_up)
+    if not verdict.lead:
+        return f"{winner.strategy} and {runner_up.strategy} tied, at a recall of {_recall(winner)}."
+    return (
+        f"{winner.strategy} {'won' if verdict.beyond_noise else 'led'} with a recall of "
+        f"{_recall(winner)}, against {_recall(runner_up)} for {runner_up.strategy}. "
+        f"{_noise(verdict)}"
+    )
+
+
+def headline(result: Result) -> str:
+    """All the verdicts in one sentence. A lead within noise is never called a win."""
+    verdicts = result.verdicts
+    if not verdicts:
+        return "There was no contest: a comparison needs two strategies that give lists."
+    wins = Counter(one.winner for one in verdicts if one.beyond_noise).most_common()
+    if not wins:
+        return "No strategy led the next best by more than noise."
+    if len(verdicts) == 1:
+        return f"{wins[0][0]} won, by a lead beyond noise."
+    (best, won), *others = wins
+    if won == len(verdicts):
+        return f"{best} won every comparison, by a lead beyond noise."
+    rivals = "".join(f", {strategy} won {count}" for strategy, count in others)
+    undecided = sum(not one.beyond_noise for one in verdicts)
+    rest = f"; {undecided} {'was' if undecided == 1 else 'were'} too close to call"
+    return (
+        f"By a lead beyond noise, {best} won {won} of {len(verdicts)} comparisons"
+        f"{rivals}{rest if undecided else ''}."
+    )
+
+
+def _recall(row: Row) -> str:
+    # In `given-n`, a strategy can buy recall by answering only the easy cases.
+    if row.user_coverage is None:
+        return percent(row.recall)
+    return f"{percent(row.recall)} (answering {percent(row.user_coverage)} of draws)"
+
+
+def _noise(verdict: Verdict) -> str:
+    low, high = verdict.lead_interval
+    lead = f"The lead of {100 * verdict.lead:.1f} points"
+    if not verdict.beyond_noise and low > 0:
+        return f"{lead} rests on too few visitors to tell it from noise."
+    judged = "is beyond noise" if verdict.beyond_noise else "could be noise"
+    return f"{lead} {judged} (95% interval: {100 * low:+.1f} to {100 * high:+.1f})."
