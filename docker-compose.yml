@@ -4,11 +4,12 @@ name: intently
 services:
   api:
     build: .
+    command: serve --host 0.0.0.0 --no-worker
     restart: unless-stopped
     init: true
     ports:
       - "127.0.0.1:${INTENTLY_PORT:-8000}:8000"
-    environment:
+    environment: &settings
       INTENTLY_REDIS_URL: redis://redis:6379
       # Left empty, each key is made at the first start and kept in the data volume.
       INTENTLY_SECRET_KEY: ${INTENTLY_SECRET_KEY:-}
@@ -18,6 +19,20 @@ services:
     depends_on:
       redis:
         condition: service_healthy
+
+  worker:
+    build: .
+    command: worker
+    restart: unless-stopped
+    init: true
+    # Niceness counts only within a container; this makes jobs give way to the API's.
+    cpu_shares: 128
+    environment: *settings
+    volumes:
+      - data:/data
+    healthcheck:
+      # The image's check asks the API, which is not in this container.
+      disable: true
 
   redis:
     image: docker.io/library/redis:7.2-alpine

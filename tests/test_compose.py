@@ -70,6 +70,13 @@ def test_state_is_kept_in_a_named_volume(services, name):
     assert volume["source"]
 
 
+def test_the_worker_is_a_service_of_its_own_on_the_apis_data_and_settings(services):
+    api, worker = services["api"], services["worker"]
+    assert (worker["command"], api["command"][-1]) == (["worker"], "--no-worker")
+    assert (worker["volumes"], worker["environment"]) == (api["volumes"], api["environment"])
+    assert worker["healthcheck"] == {"disable": True}
+
+
 def test_the_api_takes_the_variables_that_compose_gives_it(resolve, monkeypatch, tmp_path):
     given = resolve(INTENTLY_SECRET_KEY="a secret", INTENTLY_PORT="9000")["api"]
     for name, value in given["environment"].items():

@@ -54,6 +54,7 @@ class Settings(BaseSettings):
         ["title", "category", "brand", "price", "url", "image_url", "available"],
         description="The catalog fields that the public key may read.",
     )
+    max_upload_mb: int = Field(4000, ge=1, description="The most megabytes in a replay's upload.")
     training: Training = Training()
 
     @classmethod

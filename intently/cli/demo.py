@@ -18,6 +18,7 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
     from intently.app.api import server
     from intently.app.snapshot.folder import Snapshots
     from intently.offline.simulate.shop import write_shop
+    from intently.offline.worker.beside import worker_beside
 
     with TemporaryDirectory(prefix="intently-demo-") as scratch:
         # Defaults for all else, so that simulated events never reach a real shop's Redis.
@@ -40,4 +41,5 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
         curl += ["-H", f"Authorization: Bearer {keys.secret}", "-d", json.dumps(query)]
         results.print(f"\nThe simulated shop is at {address}, with its API described at /docs.")
         results.print(f"View an item and get a list:\n\n{shlex.join(curl)}\n\nCtrl-C stops it.")
-        server.serve(settings, listener)
+        with worker_beside(settings):
+            server.serve(settings, listener)

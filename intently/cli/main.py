@@ -11,10 +11,12 @@ from intently.app.errors import UserError
 from intently.cli.demo import demo
 from intently.cli.importing import import_
 from intently.cli.keys import keys
+from intently.cli.replay import replay
 from intently.cli.serve import serve
 from intently.cli.simulate import simulate
 from intently.cli.snapshots import promote, snapshots
 from intently.cli.train import train
+from intently.cli.worker import worker
 
 app = typer.Typer(
     help="Session-aware recommendations for online shops.",
@@ -22,7 +24,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, import_, train, serve, keys, snapshots, promote, simulate):
+for command in (demo, import_, train, replay, serve, worker, keys, snapshots, promote, simulate):
     app.command(command.__name__.rstrip("_"))(command)
 
 

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -13,15 +14,17 @@ def serve(
     host: HostFlag = None,
     port: PortFlag = None,
     workers: Annotated[int | None, typer.Option(help="API processes.", show_default="1")] = None,
-    no_worker: Annotated[bool, typer.Option("--no-worker", help="Start no worker.")] = False,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave jobs to another.")] = False,
     data: DataFlag = None,
 ) -> None:
-    """Run the API. It needs no snapshot to start, and picks up each new one."""
+    """Run the API, and a worker. It needs no snapshot to start, and picks up each new one."""
     settings = load_settings(data=data, host=host, port=port, workers=workers)
     from intently.app.api import server
+    from intently.offline.worker.beside import worker_beside
 
     listener = server.listen(settings)
     results.print(f"Listening on {server.address(listener)}")
     store = "Redis" if settings.redis_url else "SQLite"
     messages.print(f"Live profiles are in {store}. `intently keys` prints the keys; see /docs.")
-    server.serve(settings, listener)
+    with nullcontext() if no_worker else worker_beside(settings):
+        server.serve(settings, listener)

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 
 from intently.app.api.openapi import add_components
 from intently.app.api.problems import handle_problems
-from intently.app.api.routes import events, health, recommendations
+from intently.app.api.routes import events, health, recommendations, replays
 from intently.app.api.service import Service
 from intently.app.settings import Settings
 
@@ -30,7 +30,7 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
     )
-    for routes in (recommendations, events, health):
+    for routes in (recommendations, events, replays, health):
         app.include_router(routes.router)
     handle_problems(app)
     add_components(app)

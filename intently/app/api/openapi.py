@@ -12,10 +12,12 @@ _PROBLEMS = {
     401: "No key, or a wrong one.",
     403: "This key may not do that.",
     404: "There is no such thing.",
+    408: "The upload stalled.",
     409: "Not in this state.",
     413: "The body is too large.",
     422: "A field is wrong; `errors` names it.",
     503: "The store is unavailable. Retry with the same event ids.",
+    507: "The disk has no room.",
 }
 _components: dict[str, Any] = {}
 
@@ -27,9 +29,15 @@ def _schema(shape: Any) -> dict[str, Any]:
 
 
 def described(
-    *problems: int, body: Any = None, examples: dict[str, Any] | None = None
+    *problems: int,
+    body: Any = None,
+    examples: dict[str, Any] | None = None,
+    form: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """The `openapi_extra` of a route that needs a key and can fail with these statuses."""
+    """The `openapi_extra` of a route that needs a key and can fail with these statuses.
+
+    With `form`, the schemas of a multipart form's parts, it takes that, `body` or nothing.
+    """
     content = {MEDIA_TYPE: {"schema": _schema(Problem)}}
     description: dict[str, Any] = {
         "security": [{"key": []}],
@@ -41,7 +49,10 @@ def described(
     if body is not None:
         shown = {title: {"value": value} for title, value in (examples or {}).items()}
         json = {"schema": _schema(body), "examples": shown}
-        description["requestBody"] = {"required": True, "content": {"application/json": json}}
+        bodies: dict[str, Any] = {"application/json": json}
+        if form:
+            bodies["multipart/form-data"] = {"schema": {"type": "object", "properties": form}}
+        description["requestBody"] = {"required": not form, "content": bodies}
     return description
 
 

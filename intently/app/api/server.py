@@ -13,6 +13,7 @@ from uvicorn.supervisors import Multiprocess
 from intently.app.api.application import create_app
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.errors import UserError
+from intently.app.jobs.queue import Jobs
 from intently.app.keys import load_keys
 from intently.app.settings import Settings
 from intently.app.store import open_store
@@ -22,6 +23,7 @@ def listen(settings: Settings) -> socket.socket:
     """Take the port. What would stop every API process is found here, and said once."""
     load_keys(settings)
     CatalogDatabase(settings.path("catalog.db")).close()
+    Jobs(settings).close()
     asyncio.run(open_store(settings).close())
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:

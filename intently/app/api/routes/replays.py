@@ -1,0 +1,145 @@
+"""Routes that are plain functions run in threads, so the queue's disk never holds up a list."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse
+from pydantic import BaseModel
+
+from intently.app.api.access import is_public
+from intently.app.api.openapi import described
+from intently.app.api.service import service_of
+from intently.app.api.uploads import receive_replay
+from intently.app.jobs.job import CASES, REPORT, RESULT, Job
+from intently.app.jobs.queue import Jobs
+from intently.app.jobs.replay_spec import ReplaySpec
+
+# Both files hold visitors' histories, and the shop's own text.
+_PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; sandbox"
+)
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {
+    "events": {"type": "array", "items": _FILE},
+    "catalog": _FILE,
+    "spec": {"type": "string", "description": "The spec, as JSON.", "default": "{}"},
+}
+_EXAMPLES = {"The archive": {"protocol": "timeline", "strategies": ["poprank", "auto"]}}
+
+
+class Accepted(BaseModel):
+    id: str
+
+
+class Replay(Job):
+    result: dict[str, Any] | None = None
+
+
+class Replays(BaseModel):
+    replays: list[Job]
+
+
+async def _require_secret_key(request: Request) -> None:
+    if is_public(request, service_of(request).keys):
+        raise HTTPException(403, "Replays need the secret key.")
+
+
+def _open_jobs(request: Request) -> Iterator[Jobs]:
+    with closing(Jobs(service_of(request).settings)) as jobs:
+        jobs.sweep()  # a job that was cut off says so even while no worker runs
+        yield jobs
+
+
+Queue = Annotated[Jobs, Depends(_open_jobs)]
+router = APIRouter(tags=["Replays"], dependencies=[Depends(_require_secret_key)])
+
+
+@router.post(
+    "/v1/replays",
+    status_code=202,
+    openapi_extra=described(408, 413, 422, 507, body=ReplaySpec, examples=_EXAMPLES, form=_FORM),
+)
+async def start_replay(request: Request, response: Response, jobs: Queue) -> Accepted:
+    """Queue a replay of the uploaded log or, with no `events`, of the archive."""
+    limit_mb = service_of(request).settings.max_upload_mb
+    hold = await asyncio.to_thread(jobs.prepare)
+    try:
+        asked = await receive_replay(request, hold.folder, limit_mb)
+        await asyncio.to_thread(jobs.submit, hold, "replay", asked.model_dump_json())
+    finally:
+        hold.release()
+        await asyncio.to_thread(jobs.sweep)
+    response.headers["Location"] = f"/v1/replays/{hold.job_id}"
+    return Accepted(id=hold.job_id)
+
+
+@router.get("/v1/replays", openapi_extra=described(422))
+def list_replays(
+    jobs: Queue,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> Replays:
+    """The latest first, without their results."""
+    return Replays(replays=jobs.latest("replay", limit, offset))
+
+
+@router.get("/v1/replays/{id}", openapi_extra=described(404))
+def show_replay(id: str, jobs: Queue) -> Replay:
+    """How far it is and, once it is done, its result."""
+    job = _find(jobs, id)
+    done = job.status == "done"
+    result = json.loads((jobs.results(job.id) / RESULT).read_bytes()) if done else None
+    return Replay(**dict(job), result=result)
+
+
+@router.delete("/v1/replays/{id}", openapi_extra=described(404, 409))
+def cancel_replay(id: str, jobs: Queue) -> Replay:
+    """Cancel a replay that is queued or running."""
+    jobs.end(_find(jobs, id).id, "cancelled")
+    job = _find(jobs, id)
+    if job.status != "cancelled":
+        raise HTTPException(409, f"This replay has already ended: its status is {job.status}.")
+    jobs.sweep()
+    return Replay(**dict(job))
+
+
+@router.get(
+    "/v1/replays/{id}/report", response_class=HTMLResponse, openapi_extra=described(404, 409)
+)
+def replay_report(id: str, jobs: Queue) -> Response:
+    """The result as one self-contained page."""
+    page = jobs.results(_done(jobs, id).id) / REPORT
+    return FileResponse(page, headers=_PRIVATE | {"Content-Security-Policy": _POLICY})
+
+
+@router.get(
+    "/v1/replays/{id}/cases", response_class=FileResponse, openapi_extra=described(404, 409)
+)
+def replay_cases(id: str, jobs: Queue) -> Response:
+    """Every list that was asked for, with its marks, as Parquet."""
+    return FileResponse(
+        jobs.results(_done(jobs, id).id) / CASES,
+        headers=_PRIVATE,
+        media_type="application/vnd.apache.parquet",
+        filename=CASES,
+    )
+
+
+def _find(jobs: Jobs, job_id: str) -> Job:
+    job = jobs.get(job_id)
+    if not job or job.kind != "replay":
+        raise HTTPException(404, "There is no such replay. GET /v1/replays lists them.")
+    return job
+
+
+def _done(jobs: Jobs, job_id: str) -> Job:
+    job = _find(jobs, job_id)
+    if job.status != "done":
+        raise HTTPException(409, f"This replay has no result: its status is {job.status}.")
+    return job

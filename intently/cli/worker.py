@@ -1,0 +1,13 @@
+import threading
+
+from intently.app.settings import load_settings
+from intently.cli.terminal import DataFlag, messages
+
+
+def worker(data: DataFlag = None) -> None:
+    """Run the jobs that the API queues. `serve` starts one itself, unless told not to."""
+    settings = load_settings(data=data)
+    from intently.offline.worker.loop import work
+
+    messages.print(f"Waiting for jobs in {settings.data}.")
+    work(settings, threading.Event())

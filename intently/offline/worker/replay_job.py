@@ -1,0 +1,53 @@
+"""A replay as a job: its uploads in, its result, report and cases out."""
+
+import re
+import time
+from collections.abc import Callable
+
+from intently.app.errors import UserError
+from intently.app.jobs.job import CASES, REPORT, RESULT, ReplayRequest
+from intently.app.jobs.queue import Jobs
+from intently.app.jobs.replay_spec import ReplaySpec
+from intently.app.settings import Settings
+from intently.offline.replay.report.page import render
+from intently.offline.replay.run import replay
+from intently.offline.worker.replay_progress import WRITING, ReplayProgress
+
+_SAVE_SECONDS = 0.25
+
+
+def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
+    asked = ReplayRequest.model_validate_json(request)
+    spec = ReplaySpec.model_validate_json(asked.spec)
+    work, results = jobs.work(job_id), jobs.results(job_id)
+    uploads = [*asked.events, *([asked.catalog] if asked.catalog else [])]
+    as_sent = _renamer(f"{work}/", {upload.file: upload.name for upload in uploads})
+    progress = ReplayProgress(spec, [upload.file for upload in uploads])
+    saved_stage, saved_at = "", 0.0
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal saved_stage, saved_at
+        share = progress.at(stage, done, total)
+        if stage != saved_stage or time.monotonic() - saved_at > _SAVE_SECONDS:
+            jobs.advance(job_id, as_sent(stage), round(share, 3))
+            saved_stage, saved_at = stage, time.monotonic()
+
+    events = [work / upload.file for upload in asked.events]
+    catalog = work / asked.catalog.file if asked.catalog else None
+    jobs.advance(job_id, "Loading the log", 0)
+    try:
+        found = replay(spec, settings, events, catalog, report, work)
+    except UserError as error:
+        raise UserError(as_sent(str(error))) from None
+    jobs.advance(job_id, "Writing the report", WRITING)
+    (results / RESULT).write_text(found.result.model_dump_json(), encoding="utf-8")
+    (results / REPORT).write_text(render(found), encoding="utf-8")
+    found.cases.write_parquet(results / CASES)
+
+
+def _renamer(folder: str, names: dict[str, str]) -> Callable[[str], str]:
+    """Puts the sender's names for the files in place of ours."""
+    if not names:
+        return str
+    ours = re.compile(f"(?:{re.escape(folder)})?({'|'.join(map(re.escape, names))})")
+    return lambda text: ours.sub(lambda found: names[found[1]], text)

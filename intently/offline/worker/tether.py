@@ -1,0 +1,48 @@
+"""Child processes that end with their parent, however the parent ends.
+
+The child's standard input is a pipe that only the parent can write to. It brings the arguments,
+which may hold secrets, and then stays open until the parent closes it or dies.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+
+def start(module: str, *arguments: object, keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+    """Run a module as the leader of a new process group, with the descriptors in `keep`."""
+    # Not a new session: Linux shares the processor between sessions without regard to niceness.
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", module],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        pass_fds=keep,
+        process_group=0,
+    )
+    assert child.stdin
+    with suppress(BrokenPipeError):  # the caller finds that it has died
+        child.stdin.write(pickle.dumps(arguments))
+    return child
+
+
+def let_go(child: subprocess.Popen[bytes]) -> None:
+    assert child.stdin
+    child.stdin.close()
+
+
+def attach(when_let_go: Callable[[], object]) -> Any:
+    """In the child: the arguments of `start`."""
+    arguments = pickle.load(sys.stdin.buffer)
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        when_let_go()
+
+    threading.Thread(target=watch, daemon=True).start()
+    return arguments
