@@ -39,7 +39,7 @@ _STYLE = {
 
 @dataclass(frozen=True)
 class Line:
-    strategy: str
+    strategies: Sequence[str]  # several, where their lines would hide each other
     look: int  # a strategy keeps its colour and marker throughout a page
     points: Sequence[tuple[float, float]]
 
@@ -52,19 +52,19 @@ class Line:
         return MARKERS[self.look % len(MARKERS)]
 
 
-def bars(rows: Sequence[Row], winner: str | None) -> Markup:
-    """Recall with its interval, one row under the other."""
+def bars(rows: Sequence[Row], winner: str | None, most: float) -> Markup:
+    """Recall with its interval, one row under the other, on a scale that reaches `most`."""
     with _axes(0.35 + 0.27 * len(rows)) as axes:
-        ends = [(row.recall_interval or (0, 0))[1] for row in rows]
         for place, row in enumerate(rows):
             colour = _BEST if row.strategy == winner else _BAR
             axes.barh(place, row.recall or 0, height=0.66, color=colour)
             if row.recall_interval:
                 axes.plot(row.recall_interval, [place] * 2, "|-", color=_INK, lw=1, markersize=4)
         axes.set_yticks(range(len(rows)), [_short(row.strategy) for row in rows])
-        axes.set(ylim=(len(rows) - 0.5, -0.5), xlim=(0, 1.03 * max(ends) or 1))
+        axes.set(ylim=(len(rows) - 0.5, -0.5), xlim=(0, 1.03 * most or 1))
         figures = ["no list" if row.recall is None else percent(row.recall) for row in rows]
         right = axes.secondary_yaxis("right")
+        right.spines[:].set_visible(False)
         right.set_yticks(range(len(rows)), figures)
         for side in (axes, right):
             side.tick_params(axis="y", labelcolor=_INK)

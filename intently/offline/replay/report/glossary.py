@@ -105,4 +105,6 @@ def _strategy(variant: Variant) -> str:
     if base != variant.strategy:
         line = f"{base}, with items that share attributes with recent views moved to the front."
     options = variant.options.model_dump(exclude_defaults=True)
+    if base == "knn":
+        line += f" Its clue: {options.pop('domain', variant.options.domain)}."
     return f"{line} With its own {', '.join(options)}: see the spec." if options else line

@@ -15,7 +15,7 @@ from intently.offline.replay.report.verdicts import sentence
 from intently.offline.replay.result import Replay, Result
 
 MOST_PLOTS = 16  # of one kind; a spec may have hundreds of slices
-_BASELINES = ("recent", "poprank")
+_ALWAYS_DRAWN = ("auto", "recent", "poprank")
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,21 @@ class Plot:
 
 
 def featured(result: Result) -> list[str]:
-    """As many strategies as lines can be told apart: the best of each slice, and the baselines."""
+    """As many strategies as lines can be told apart: the best, `auto` and the baselines."""
     places = zip_longest(*(one.ranked for one in slices(result)))
     best = list(dict.fromkeys(row.strategy for place in places for row in place if row))
-    kept = sorted(best, key=lambda name: name not in _BASELINES)[: len(drawing.COLOURS)]
+    kept = sorted(best, key=lambda name: name not in _ALWAYS_DRAWN)[: len(drawing.COLOURS)]
     return [name for name in best if name in kept]
 
 
 def by_strategy(result: Result) -> list[Plot]:
     plots = []
+    most = max((row.recall_interval or (0, 0))[1] for row in result.results)
     for one in slices(result)[:MOST_PLOTS]:
         winner = one.verdict.winner if one.verdict and one.verdict.beyond_noise else None
         # The two verdicts of `timeline` head the page.
         caption = "" if result.protocol == "timeline" else sentence(one)
-        plots.append(Plot(one.title, drawing.bars(one.ranked, winner), caption))
+        plots.append(Plot(one.title, drawing.bars(one.ranked, winner, most), caption))
     return plots
 
 
@@ -104,4 +105,7 @@ def _lines(
     for name, x, y in points:
         if x is not None and y is not None:
             found.setdefault(name, []).append((x, y))
-    return [Line(name, look, found[name]) for look, name in enumerate(names) if name in found]
+    alike: dict[tuple[tuple[float, float], ...], list[str]] = {}
+    for name in filter(found.__contains__, names):
+        alike.setdefault(tuple(found[name]), []).append(name)
+    return [Line(its, names.index(its[0]), course) for course, its in alike.items()]

@@ -18,7 +18,8 @@ def sentence(one: Slice) -> str:
         return f"{best.strategy} had a recall of {_recall(best)}, with no rival to compare."
     winner, runner_up = one.row(verdict.winner), one.row(verdict.runner_up)
     if not verdict.lead:
-        return f"{winner.strategy} and {runner_up.strategy} tied, at a recall of {_recall(winner)}."
+        *tied, last = [row.strategy for row in one.rows if row.recall == winner.recall]
+        return f"{', '.join(tied)} and {last} tied, at a recall of {percent(winner.recall)}."
     return (
         f"{winner.strategy} {'won' if verdict.beyond_noise else 'led'} with a recall of "
         f"{_recall(winner)}, against {_recall(runner_up)} for {runner_up.strategy}. "
@@ -34,18 +35,23 @@ def headline(result: Result) -> str:
     wins = Counter(one.winner for one in verdicts if one.beyond_noise).most_common()
     if not wins:
         return "No strategy led the next best by more than noise."
-    if len(verdicts) == 1:
-        return f"{wins[0][0]} won, by a lead beyond noise."
     (best, won), *others = wins
     if won == len(verdicts):
-        return f"{best} won every comparison, by a lead beyond noise."
-    rivals = "".join(f", {strategy} won {count}" for strategy, count in others)
-    undecided = sum(not one.beyond_noise for one in verdicts)
-    rest = f"; {undecided} {'was' if undecided == 1 else 'were'} too close to call"
-    return (
-        f"By a lead beyond noise, {best} won {won} of {len(verdicts)} comparisons"
-        f"{rivals}{rest if undecided else ''}."
-    )
+        return f"“{best}” won{' every comparison' if won > 1 else ''}, by a lead beyond noise."
+    if result.protocol == "timeline":
+        found = [
+            f"“{one.verdict.winner}” won {'overall' if one.name == 'all' else 'on discovery'}, by a lead beyond noise."
+            if one.verdict.beyond_noise
+            else f"{'Overall' if one.name == 'all' else 'On discovery'}, it was too close to call."
+            for one in slices(result)
+            if one.verdict
+        ]
+        return " ".join(found)
+    rivals = "".join(f"; “{strategy}” won {count}" for strategy, count in others)
+    said = f"“{best}” won {won} of {len(verdicts)} comparisons by a lead beyond noise{rivals}."
+    if undecided := sum(not one.beyond_noise for one in verdicts):
+        said += f" The {'other was' if undecided == 1 else 'others were'} too close to call."
+    return said
 
 
 def _recall(row: Row) -> str:
