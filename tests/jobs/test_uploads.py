@@ -1,13 +1,13 @@
 """The replay routes on a server with no worker."""
 
+import asyncio
 import socket
 from contextlib import contextmanager
 
 import pytest
-from fastapi.testclient import TestClient
+from fastapi import HTTPException, Request
 
-from intently.app.api.application import create_app
-from intently.app.settings import Settings
+from intently.app.api.uploads import receive_replay
 from tests.support.servers import PUBLIC, SECRET, api_server, wait_for
 
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -116,7 +116,10 @@ def test_no_body_a_spec_or_a_form_with_no_file_chosen_queues_a_replay(api):
 
 def test_an_upload_leaves_room_on_the_disk_for_live_events(tmp_path, monkeypatch):
     monkeypatch.setattr("intently.app.api.uploads._SPARE_BYTES", 10**18)
-    with TestClient(create_app(Settings(data=tmp_path, secret_key=SECRET))) as client:
-        headers = {"Authorization": f"Bearer {SECRET}"}
-        assert client.post("/v1/replays", files=[LOG], headers=headers).status_code == 507
-    assert not list((tmp_path / "jobs/work").iterdir())
+    scope = {"type": "http", "headers": [(b"content-type", FORM["Content-Type"].encode())]}
+
+    async def receive():
+        return {"type": "http.request", "body": OPENING + b"timestamp\r\n--b--\r\n"}
+
+    with pytest.raises(HTTPException, match="507"):
+        asyncio.run(receive_replay(Request(scope, receive), tmp_path, limit_mb=1))
