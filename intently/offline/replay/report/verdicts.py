@@ -39,19 +39,19 @@ def headline(result: Result) -> str:
     if won == len(verdicts):
         return f"“{best}” won{' every comparison' if won > 1 else ''}, by a lead beyond noise."
     if result.protocol == "timeline":
-        found = [
-            f"“{one.verdict.winner}” won {'overall' if one.name == 'all' else 'on discovery'}, by a lead beyond noise."
-            if one.verdict.beyond_noise
-            else f"{'Overall' if one.name == 'all' else 'On discovery'}, it was too close to call."
-            for one in slices(result)
-            if one.verdict
-        ]
-        return " ".join(found)
+        return " ".join(map(_timeline, verdicts))
     rivals = "".join(f"; “{strategy}” won {count}" for strategy, count in others)
     said = f"“{best}” won {won} of {len(verdicts)} comparisons by a lead beyond noise{rivals}."
     if undecided := sum(not one.beyond_noise for one in verdicts):
         said += f" The {'other was' if undecided == 1 else 'others were'} too close to call."
     return said
+
+
+def _timeline(verdict: Verdict) -> str:
+    where = "overall" if verdict.slice == "all" else "on discovery"
+    if verdict.beyond_noise:
+        return f"“{verdict.winner}” won {where}, by a lead beyond noise."
+    return f"{where.capitalize()}, it was too close to call."
 
 
 def _recall(row: Row) -> str:
