@@ -27,7 +27,10 @@ def sessions_of(events):
     sessions, name, before = {}, None, -inf
     for event in sorted(events, key=lambda e: e["timestamp"]):
         time = event["timestamp"]
-        name = event.get("session_id") or (name if time - before < GAP else time)
+        if event.get("session_id"):
+            name = (event["visitor_id"], event["session_id"])
+        elif time - before >= GAP:
+            name = time
         sessions[name] = [*sessions.pop(name, []), event]
         before = time
     return sessions
@@ -62,25 +65,30 @@ class BruteForce:
         for event in training:
             by_visitor[event["visitor_id"]].append(event)
         self.visits = [
-            ((who, name), visit)
-            for who, events in by_visitor.items()
+            (name, visit)
+            for events in by_visitor.values()
             for name, visit in sessions_of(events).items()
         ]
         self.visits.sort(key=lambda visit: visit[1][-1]["timestamp"])
 
         # Training knows the session of an event even where a login parts it from the one before.
         labelled = [
-            event | {"session_id": name} if isinstance(name, str) else event
-            for (_, name), visit in self.visits
+            event | {"session_id": name[1]} if isinstance(name, tuple) else event
+            for name, visit in self.visits
             for event in visit
         ]
         self.history = [e for e in labelled + live if owner(e) in self.owners]
         self.history.sort(key=lambda e: e["timestamp"])
         sessions = sessions_of(self.history)
-        current = {query.get("session_id")}
+        current = {
+            name
+            for name in sessions
+            if isinstance(name, tuple)
+            and name == (query.get("visitor_id", name[0]), query.get("session_id"))
+        }
         if sessions and now - self.history[-1]["timestamp"] < GAP:
             latest = list(sessions)[-1]
-            if "session_id" not in query or not isinstance(latest, str):
+            if "session_id" not in query or not isinstance(latest, tuple):
                 current.add(latest)
         self.session = [event for name in current for event in sessions.pop(name, [])]
         self.session.sort(key=lambda e: e["timestamp"])

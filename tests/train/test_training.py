@@ -83,3 +83,10 @@ def test_cooccurrence_counted_in_ranges_equals_one_count(monkeypatch):
     ranged = Shop(EVENTS).models.cooccurrence
     assert np.array_equal(whole.partners.values, ranged.partners.values)
     assert np.array_equal(whole.together, ranged.together)
+
+
+def test_a_customers_two_devices_may_use_one_session_id():
+    shop = Shop([event("phone", "purchase", "x", user_id="customer", session_id="1")])
+    ask = {"user_id": "customer", "session_id": "1", "strategy": "poprank"}
+    assert shop.ids(**ask, visitor_id="laptop") == ["x"]
+    assert shop.ids(**ask, visitor_id="phone") == shop.ids(**ask) == []

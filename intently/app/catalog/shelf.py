@@ -44,6 +44,7 @@ class Shelf:
         self.recommendable = self._recommendable()
         self.aliases = GrowingVocabulary(index.aliases)
         self._alias_rows = index.alias_rows.copy()
+        self._anything = np.ones(0, np.bool_)
         self.catch_up()
 
     def __len__(self) -> int:
@@ -52,6 +53,13 @@ class Shelf:
     @property
     def has_catalog(self) -> bool:
         return self.version > 0
+
+    @property
+    def anything(self) -> NDArray[np.bool_]:
+        """Like `recommendable`, for a list whose items the caller has chosen."""
+        if len(self._anything) != len(self):
+            self._anything = np.ones(len(self), np.bool_)
+        return self._anything
 
     def rows(self, names: Sequence[str]) -> Ints:
         """The product that each id, variant id or alias stands for, or UNKNOWN."""

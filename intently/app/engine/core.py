@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from intently.app.catalog.index import Stock
 from intently.app.catalog.shelf import Shelf
+from intently.app.engine.candidates import order_candidates
 from intently.app.engine.query import DEFAULT_N, Query
 from intently.app.kernels import Ints
 from intently.app.profile.profile import Profile
@@ -16,7 +16,6 @@ from intently.app.strategies import STRATEGIES
 from intently.app.strategies.eligible import Eligible, Ranking
 from intently.app.strategies.options import DEFAULTS
 from intently.app.strategies.scores import Ask, Scores
-from intently.app.vocabulary import UNKNOWN
 
 SEEN_IN_TEN = 3
 
@@ -41,7 +40,8 @@ def answer(models: Models, shelf: Shelf, profile: Profile, query: Query) -> Answ
         eligible = eligible.without(profile.touched)
     if query.candidates is None:
         return _from_catalog(score, eligible, profile, query)
-    return _from_candidates(score(eligible, DEFAULT_N), shelf, profile, query)
+    scores = score(eligible, DEFAULT_N)
+    return Answer(*order_candidates(scores, shelf, profile, query), scores.threshold)
 
 
 def _from_catalog(
@@ -75,35 +75,3 @@ def _with_only(
     eligible = eligible.without(np.setdiff1d(profile.touched, seen))
     scores = score(eligible, n)
     return scores.best(eligible, n), scores
-
-
-def _from_candidates(scores: Scores, shelf: Shelf, profile: Profile, query: Query) -> Answer:
-    """Candidates come back under the ids given, so that the caller can match them up."""
-    exclude = query.exclude or []
-    dropped = set(exclude)
-    names = list(dict.fromkeys(query.candidates or ()))
-    rows = profile.rows(names).tolist()
-    if len(shelf.aliases):  # a variant may be sold out while its product is not
-        dropped |= shelf.database.unavailable(names)
-    excluded = set(profile.rows(exclude).tolist()) - {UNKNOWN}
-    kept = [
-        (name, row)
-        for name, row in zip(names, rows, strict=True)
-        if name not in dropped
-        and row not in excluded
-        and not (0 <= row < len(shelf) and shelf.stock[row] == Stock.UNAVAILABLE.value)
-    ]
-    known = np.array(list({row for _, row in kept} - {UNKNOWN}), np.int32)
-    anything = Eligible.of(shelf, profile, np.ones(len(shelf), np.bool_), strangers=True)
-    ranking = scores.best_of(known, anything, len(known))
-    places = {row: place for place, row in enumerate(ranking.rows.tolist())}
-    kept.sort(key=lambda candidate: places.get(candidate[1], len(places)))
-    if query.max_seen is not None:
-        touched = set(profile.touched.tolist())
-        surplus = set([one for one in kept if one[1] in touched][query.max_seen :])
-        kept = [one for one in kept if one not in surplus]
-    kept = kept[: query.n]
-    values = dict(zip(ranking.rows.tolist(), ranking.scores.tolist(), strict=True))
-    return Answer(
-        [name for name, _ in kept], [values.get(row) for _, row in kept], scores.threshold
-    )

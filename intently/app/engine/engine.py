@@ -75,6 +75,7 @@ class Engine:
             shelf,
             owners=owners,
             entries=entries,
+            visitor_id=query.visitor_id,
             session_id=query.session_id,
             time=time,
             replayed=query.at is not None,

@@ -30,12 +30,14 @@ def unknown_id(entries: bytes, thing: int) -> str:
     return entries[start : start + length].decode()
 
 
+@kernel
 def as_of(events: LongTable, time: int) -> LongTable:
     """What the store would hold at `time`, had each event been written when it happened."""
-    times = events[:, TIME]
-    past = np.append(np.sort(times[times <= time]), time)
-    expiries = past[1:][np.diff(past) >= PROFILE_LIFETIME]
-    first = expiries[-1] if len(expiries) else 0
+    times = events[:, TIME].copy()
+    first = time
+    for earlier in times[np.argsort(times, kind="mergesort")][::-1]:
+        if 0 < first - earlier < PROFILE_LIFETIME:
+            first = earlier
     kept: LongTable = events[(first <= times) & (times <= time)]
     return kept
 

@@ -10,7 +10,7 @@ from intently.app.events import Kind
 from intently.app.kernels import Ints, LongTable
 from intently.app.profile import live, sessions
 from intently.app.snapshot.models import ITEM, KIND, THING, Models
-from intently.app.store.entries import session_hash
+from intently.app.store.entries import VISITOR_BITS, session_hash
 from intently.app.vocabulary import UNKNOWN
 
 _FOREVER = 2**63 - 1
@@ -29,6 +29,7 @@ class Profile:
         *,
         owners: Sequence[str],
         entries: Sequence[bytes],
+        visitor_id: str | None,
         session_id: str | None,
         time: int,
         replayed: bool = False,
@@ -49,7 +50,8 @@ class Profile:
             tables.append(self._resolved(live.as_of(table, time) if replayed else table, stored))
         until = time if replayed else _FOREVER
         self.events = sessions.merge(np.concatenate(tables), shelf.product_rows, until)
-        self.ages = sessions.ages(self.events, session_hash(session_id), time)
+        session = session_hash(visitor_id or "", session_id)
+        self.ages = sessions.ages(self.events, session, 0 if visitor_id else VISITOR_BITS, time)
 
     def rows(self, names: Sequence[str]) -> Ints:
         """The product that each name stands for, strangers included, or UNKNOWN."""

@@ -35,7 +35,7 @@ def merge(events: LongTable, product_rows: Ints, until: int) -> LongTable:
 
 
 @kernel
-def ages(events: LongTable, session: int, time: int) -> Longs:
+def ages(events: LongTable, session: int, ignored_bits: int, time: int) -> Longs:
     """For each event: CURRENT in the session that is under way; for an earlier view, how many
     sessions with views ago it was; otherwise EARLIER.
 
@@ -58,7 +58,7 @@ def ages(events: LongTable, session: int, time: int) -> Longs:
     viewing = np.empty(len(events), np.int64)  # earlier sessions with views, latest first
     count = age = 0
     for index in range(len(events) - 1, -1, -1):
-        if labels[index] == session or labels[index] == continued:
+        if (labels[index] ^ session) & ~ignored_bits == 0 or labels[index] == continued:
             result[index] = CURRENT
         elif events[index, KIND] == Kind.VIEW:
             age = count

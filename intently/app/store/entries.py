@@ -1,6 +1,6 @@
 """A live profile's bytes: one entry for each event, which a kernel reads without Python.
 
-An entry is a header (key, time, hash of the session id or 0, kind, length of the text; little
+An entry is a header (key, time, hash of the session or 0, kind, length of the text; little
 endian) and the text: the item id, menu entry, preference, or search words.
 """
 
@@ -16,8 +16,15 @@ HEADER = struct.Struct("<qqqBH")
 KEY_BYTES = 8
 
 
-def session_hash(session_id: str | None) -> int:
-    return digest(session_id) if session_id else 0
+# A session id is unique only within its visitor, and a customer's profile may hold several
+# visitors. So the low bits of a session's hash come from the visitor.
+VISITOR_BITS = 0xFFFF
+
+
+def session_hash(visitor_id: str, session_id: str | None) -> int:
+    if not session_id:
+        return 0
+    return (digest(session_id) & ~VISITOR_BITS) | (digest(visitor_id) & VISITOR_BITS)
 
 
 def to_write(record: dict[str, Any]) -> Write:
@@ -25,7 +32,7 @@ def to_write(record: dict[str, Any]) -> Write:
     kind = KINDS[record["type"]]
     thing: str = record["item_id" if kind <= Kind.PURCHASE else "value"]
     text = (" ".join(thing.lower().split()) if kind == Kind.SEARCH else thing).encode()
-    session = session_hash(record.get("session_id"))
+    session = session_hash(record["visitor_id"], record.get("session_id"))
     header = HEADER.pack(record["key"], record["timestamp"], session, kind, len(text))
     return Write(record.get("user_id") or record["visitor_id"], header + text, to_json(record))
 

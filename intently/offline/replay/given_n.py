@@ -7,7 +7,7 @@ import polars as pl
 
 from intently.app.engine.query import Query
 from intently.app.jobs.replay_spec import ReplaySpec, Variant
-from intently.app.strategies.options import Peer
+from intently.app.strategies.options import PRIORITY, WEIGHTS, Peer
 from intently.offline.cases import given_n
 from intently.offline.cases.history import NoCases
 from intently.offline.replay.player import Player, Question, Turn, query_for
@@ -78,7 +78,9 @@ def suggested_options(rows: Sequence[Row], spec: ReplaySpec) -> dict[str, Any] |
     if not recalls:
         return None
     order = sorted(recalls, key=recalls.__getitem__, reverse=True)
+    # The measured domains trade their levels and their total weight; the others keep theirs.
+    ordered, total = iter(order), sum(WEIGHTS[domain] for domain in order)
     return {
-        "priority": [[domain] for domain in order],
-        "weights": {domain: round(recalls[domain] / sum(recalls.values()), 2) for domain in order},
+        "priority": [[next(ordered)] if level[0] in recalls else level for level in PRIORITY],
+        "weights": {one: round(total * recalls[one] / sum(recalls.values()), 2) for one in order},
     }

@@ -62,7 +62,7 @@ class Row(_Sparse):
 
 
 class Verdict(_Sparse):
-    """The best recall on one slice, against the next best on the same cases."""
+    """The best recall on one slice, against the next best on the same visitors."""
 
     slice: str
     density: str | None = None

@@ -66,7 +66,7 @@ def replay_table(
             raise NoCases("There are no events to replay. Give a log, or import one first.")
         player = Player(spec, training, catalog, scratch, report)
         _PROTOCOLS[spec.protocol](history, player)
-        if items:
+        if items and spec.protocol != "given-n":
             player.note(
                 "The catalog is taken as given, with every item available. Which items exist, "
                 "and their attributes, is knowledge from after the training period."

@@ -19,7 +19,7 @@ def play(history: pl.DataFrame, player: Player) -> None:
         raise NoCases("The `session` protocol predicts purchases, and the log has none.")
     player.note(
         f"Each purchase is ranked among {spec.k} random items, by models that have seen other "
-        "visitors' futures. That flatters every strategy; `timeline` does neither."
+        "visitors' futures. That flatters every strategy; the timeline protocol does neither."
     )
     random = np.random.default_rng(spec.seed)
     if not spec.density:

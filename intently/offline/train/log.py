@@ -46,7 +46,8 @@ def code(events: Frame, catalog: CatalogDatabase) -> Log:
     visitors = collect(events.select("owner").unique()).sort("owner")
     spoken = _one_row_a_word(events.filter(~ON_ITEM))
     words = collect(spoken.select("value").unique()).sort("value")
-    hashes = pl.Series([session_hash(name) for name in sessions["session_id"]], dtype=pl.Int64)
+    named = sessions.select("visitor_id", "session_id").iter_rows()
+    hashes = pl.Series([session_hash(*ids) for ids in named], dtype=pl.Int64)
 
     def numbered(frame: Frame, table: pl.DataFrame, on: str, name: str) -> Frame:
         rows = table.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(name))

@@ -1,0 +1,58 @@
+"""Replays of a real shop's log, against the figures of an independent implementation."""
+
+import pytest
+
+from intently.app.jobs.replay_spec import ReplaySpec
+from intently.app.settings import Settings
+from intently.offline.replay.run import replay
+
+EXACT, BY_CHANCE = 0.005, 0.02
+
+
+@pytest.fixture(scope="module")
+def reference(real_data):
+    """{heading: {row: {column: cell}}} for the tables in the data's README."""
+    tables = {}
+    for section in (real_data / "README.md").read_text().split("\n### ")[1:]:
+        lines = [line for line in section.splitlines() if line.startswith("|")]
+        header, _, *body = ([cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines)
+        tables[section.split("`")[1]] = {
+            row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in body
+        }
+    return tables
+
+
+def rows(real_data, **spec):
+    files = [real_data / "merch" / "events.csv"], real_data / "merch" / "catalog.csv"
+    found = replay(ReplaySpec(**spec), Settings(), *files).result.results
+    return {(row.strategy, row.slice): row for row in found}
+
+
+def test_timeline(real_data, reference):
+    found, expected = rows(real_data), reference["timeline"]
+    for slice_ in ("all", "discovery"):
+        for name in expected.keys() - {"cases", "ease", "sknn", "ranker"}:
+            recall = float(expected[name][f"merch, {slice_}"])
+            tolerance = BY_CHANCE if "bpr" in name else EXACT
+            assert found[name, slice_].recall == pytest.approx(recall, abs=tolerance), name
+            assert found[name, slice_].cases == int(expected["cases"][f"merch, {slice_}"])
+
+
+def test_session(real_data, reference):
+    found = rows(real_data, protocol="session")
+    for name, cells in reference["session"].items():
+        for slice_, recall in cells.items():
+            assert found[name, slice_].recall == pytest.approx(float(recall), abs=BY_CHANCE), name
+            assert found[name, slice_].cases == 4844
+
+
+def test_given_n(real_data, reference):
+    expected = reference["given-n"]
+    found = rows(real_data, protocol="given-n", d_rec=["view"], strategies=list(expected))
+    for name, cells in expected.items():
+        for slice_, cell in cells.items():
+            recall, coverage = map(float, cell.split("/"))
+            row = found[name, slice_]
+            assert row.recall == pytest.approx(recall, abs=BY_CHANCE), (name, slice_)
+            assert row.user_coverage == pytest.approx(coverage, abs=EXACT), (name, slice_)
+            assert row.users == 1735
