@@ -45,7 +45,8 @@ def measure(events, protocol):
         replay(ReplaySpec(protocol=protocol), Settings(), [shop.events], shop.catalog)
         total = time.process_time() - started
     print(
-        f"{protocol:9} {events:>10,} events: {total:6.1f} s of CPU; training {spent['training']:.1f}, "
+        f"{protocol:9} {events:>10,} events: {total:6.1f} s of CPU; "
+        f"training {spent['training']:.1f}, "
         f"engine {spent['engine']:.1f}; ratio {total / sum(spent.values()):.2f}"
     )
     return total

@@ -8,6 +8,7 @@ import pytest
 from intently.app.api.application import create_app
 from intently.app.engine.query import Query
 from intently.app.events import Event
+from intently.app.jobs.replay_spec import ReplaySpec
 from intently.app.settings import Settings, Training
 from intently.app.strategies import BASES
 from intently.app.strategies.options import Options
@@ -18,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
 
 
-@pytest.mark.parametrize("model", [Settings, Training, Query, Event, Options])
+@pytest.mark.parametrize("model", [Settings, Training, Query, Event, Options, ReplaySpec])
 def test_every_setting_and_field_is_documented(model):
     assert [name for name in model.model_fields if f"`{name}`" not in TEXT] == []
 

@@ -45,4 +45,4 @@ def test_given_n_shows_no_figure_where_there_was_no_list(given_n, capsys):
 def test_the_suggested_options_can_be_pasted_into_a_request(given_n, capsys):
     [line] = [line for line in printed(given_n, capsys) if line[:1] == ['{"options":']]
     query = Query(visitor_id="anyone", strategy="fch*", **json.loads(" ".join(line)))
-    assert query.options.priority == [["view"]]
+    assert query.options.weights["view"] == 0.35

@@ -24,6 +24,7 @@ from intently.offline.train.training import train
 
 _EVENTS_AT_ONCE = 100  # of the longest ids, that many still fit in one body
 _ROWS_AT_ONCE = 20_000
+_LISTS, _JOINT = ["shown", "targets", "items"], "\x00"
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +111,7 @@ class Player:
                     ranked = [item["item_id"] for item in items if item["score"] is not None]
                     length = len(ranked) if one.d_rec else self.spec.length
                     found = marks(ranked, one.targets, length) if length else NO_LIST
-                    lists = case.shown, one.targets, ranked[:length]
+                    lists = map(_JOINT.join, (case.shown, one.targets, ranked[:length]))
                     rows.append((density, one.d_rec, one.slice, one.label, *about, *lists, *found))
                 if len(rows) >= _ROWS_AT_ONCE:
                     self._keep(rows)
@@ -120,5 +121,8 @@ class Player:
         self._keep(rows)
 
     def _keep(self, rows: list[tuple[Any, ...]]) -> None:
-        self._tables.append(pl.DataFrame(rows, schema=CASES, orient="row"))
+        # Polars takes text from Python many times faster than lists, so they come joined.
+        table = pl.DataFrame(rows, schema=CASES | dict.fromkeys(_LISTS, pl.String), orient="row")
+        lists = pl.col(_LISTS).str.split(_JOINT).list.filter(pl.element() != "")
+        self._tables.append(table.with_columns(lists))
         rows.clear()
