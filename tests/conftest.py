@@ -5,6 +5,9 @@ import pytest
 import redis
 from hypothesis import HealthCheck, settings
 
+from intently.offline.logs.catalog import read_catalog
+from intently.offline.logs.events import read_events
+from intently.offline.simulate.shop import write_shop
 from tests.support.needs import missing
 from tests.support.servers import redis_server
 
@@ -57,3 +60,11 @@ def store_env(request):
     if request.param == "sqlite":
         return {}
     return {"INTENTLY_REDIS_URL": request.getfixturevalue("redis_url")}
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """The events and items of a small simulated shop."""
+    folder = tmp_path_factory.mktemp("simulated")
+    files = write_shop(folder / "shop", events=20_000, visitors=1_000, items=200)
+    return read_events([files.events], folder).collect(), list(read_catalog(files.catalog))

@@ -28,6 +28,7 @@ Floats = Annotated[NDArray[np.float32], _array(numba.float32)]
 FloatTable = Annotated[NDArray[np.float32], _array(numba.float32, 2)]
 Doubles = Annotated[NDArray[np.float64], _array(numba.float64)]
 DoubleTable = Annotated[NDArray[np.float64], _array(numba.float64, 2)]
+WritableFloatTable = Annotated[NDArray[np.float32], _array(numba.float32, 2, readonly=False)]
 Scratch = Annotated[NDArray[np.float64], _array(numba.float64, readonly=False)]
 
 NO_ROWS = np.empty(0, np.int32)

@@ -39,6 +39,12 @@ class Lists:
     def __getitem__(self, index: int) -> Ints:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
 
+    def last(self, most: int) -> "Lists":
+        """Each list cut to its last values."""
+        owners = self.owners()
+        kept = self.offsets[owners + 1] - np.arange(len(owners)) <= most
+        return Lists(offsets_of(owners[kept], len(self)), self.values[kept])
+
     def owners(self) -> Ints:
         """For each value, the list that it is in."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))

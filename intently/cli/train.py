@@ -22,5 +22,6 @@ def run_training(settings: Settings, events: list[Path], catalog: Path | None) -
     results.print(f"Snapshot {snapshot_id} is current ({time.monotonic() - started:.1f} s).")
     for name, count in summary.counts.items():
         results.print(f"  {name:<10}{count:>12,}")
+    results.print(str(summary.auto))
     for note in summary.notes:
         messages.print(f"Note: {note}")

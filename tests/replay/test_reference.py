@@ -7,6 +7,8 @@ from intently.app.settings import Settings
 from intently.offline.replay.run import replay
 
 EXACT, BY_CHANCE = 0.005, 0.02
+# How far under a prototype's figure ours may fall. Another processor learns other trees.
+FLOOR_GAP = 0.01
 
 
 @pytest.fixture(scope="module")
@@ -36,10 +38,17 @@ def test_timeline(real_data, reference):
             tolerance = BY_CHANCE if "bpr" in name else EXACT
             assert found[name, slice_].recall == pytest.approx(recall, abs=tolerance), name
             assert found[name, slice_].cases == int(expected["cases"][f"merch, {slice_}"])
+        for name in ("ease", "sknn"):
+            assert (
+                found[name, slice_].recall >= float(expected[name][f"merch, {slice_}"]) - FLOOR_GAP
+            )
+        auto = found["auto", slice_].recall
+        assert auto >= float(expected["ranker"][f"merch, {slice_}"]) - FLOOR_GAP
+        assert auto == max(row.recall for row in found.values() if row.slice == slice_)
 
 
 def test_session(real_data, reference):
-    found = rows(real_data, protocol="session")
+    found = rows(real_data, protocol="session", strategies=list(reference["session"]))
     for name, cells in reference["session"].items():
         for slice_, recall in cells.items():
             assert found[name, slice_].recall == pytest.approx(float(recall), abs=BY_CHANCE), name

@@ -38,12 +38,13 @@ class Shop:
     def __init__(self, events=(), items=(), **training):
         self.catalog = CatalogDatabase()
         self.put(*items)
+        events = events if isinstance(events, pl.DataFrame) else table(events)
         settings = Training(**{"factors": 4, "iterations": 5, **training})
-        self.models, self.summary = train(table(events).lazy(), self.catalog, settings)
+        self.models, self.summary = train(events.lazy(), self.catalog, settings)
         self.engine = Engine(SqliteStore(), Snapshot("test", self.models), self.catalog)
 
     def put(self, *items):
-        self.catalog.put(Item(**item) for item in items)
+        self.catalog.put(Item.model_validate(item) for item in items)
 
     def send(self, *events, time=NOW):
         return asyncio.run(self.engine.track([Event(**one) for one in events], time))

@@ -3,7 +3,7 @@ import pytest
 
 from intently.app.errors import UserError
 from intently.app.fields import MINUTE
-from intently.offline.train import cooccurrence
+from intently.offline.train import ranges
 from tests.support.shop import START, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
@@ -11,7 +11,7 @@ from tests.support.small_shop import EVENTS, ITEMS
 def test_a_log_too_small_for_a_model_trains_the_others_and_says_so():
     shop = Shop([event("a", "view", "x")])
     assert (shop.models.bpr, shop.models.cooccurrence, shop.models.neighbourhoods) == (None,) * 3
-    assert len(shop.summary.notes) == 3
+    assert len(shop.summary.notes) == 5
     assert shop.ids(visitor_id="a", strategy="bpr") == ["x"]
 
 
@@ -79,7 +79,7 @@ def test_a_history_keeps_the_latest_events_and_a_tally_of_all():
 
 def test_cooccurrence_counted_in_ranges_equals_one_count(monkeypatch):
     whole = Shop(EVENTS).models.cooccurrence
-    monkeypatch.setattr(cooccurrence, "_PAIRS_AT_ONCE", 300)
+    monkeypatch.setattr(ranges, "PAIRS_AT_ONCE", 300)
     ranged = Shop(EVENTS).models.cooccurrence
     assert np.array_equal(whole.partners.values, ranged.partners.values)
     assert np.array_equal(whole.together, ranged.together)

@@ -1,17 +1,21 @@
 """The catalog in arrays, as a snapshot stores it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from math import nan
 
 import numpy as np
 
 from intently.app.catalog.item import Fields
-from intently.app.kernels import NO_ROWS, Bytes, Ints
+from intently.app.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints
 from intently.app.lists import Lists
 from intently.app.vocabulary import Vocabulary
 
 TERM_SEPARATOR = "\x1f"
+# An attribute that every item with a title has, so that items with like titles are alike.
+TITLE_WORD = "title_word"
 _NOT_ATTRIBUTES = frozenset({"item_id", "group_id", "aliases", "available", "url", "image_url"})
 
 
@@ -38,6 +42,7 @@ class CatalogIndex:
     attributes: Vocabulary
     terms: Vocabulary
     term_attributes: Ints
+    term_numbers: Doubles  # NaN where the value is no number
     item_terms: Lists
     term_items: Lists
 
@@ -56,6 +61,7 @@ class CatalogIndex:
             attributes=nothing,
             terms=nothing,
             term_attributes=NO_ROWS,
+            term_numbers=NO_SCORES,
             item_terms=Lists.empty(len(ids)),
             term_items=Lists.empty(),
         )
@@ -78,3 +84,16 @@ def terms_of(offers: Sequence[Fields]) -> Iterator[tuple[str, str]]:
                 for value in given if isinstance(given, list) else (given,):
                     if value != "":
                         yield attribute, term(attribute, value)
+        for word in words_of(offer.get("title", "")):
+            yield TITLE_WORD, term(TITLE_WORD, word)
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def number_of(term: str) -> float:
+    try:
+        return float(term.rpartition(TERM_SEPARATOR)[2])
+    except ValueError:
+        return nan

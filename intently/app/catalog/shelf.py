@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.index import CatalogIndex, Stock, terms_of
+from intently.app.catalog.index import CatalogIndex, Stock, number_of, terms_of
 from intently.app.catalog.item import Product
 from intently.app.kernels import NO_ROWS, Ints
 from intently.app.lists import Lists
@@ -29,6 +29,7 @@ class Shelf:
         self.attributes = GrowingVocabulary(index.attributes)
         self.terms = GrowingVocabulary(index.terms)
         self.term_attributes = index.term_attributes
+        self.term_numbers = index.term_numbers
         self.stock = index.stock.copy()
         # Row r has the terms item_terms[term_starts[r]:term_ends[r]].
         self.item_terms = index.item_terms.values
@@ -104,6 +105,7 @@ class Shelf:
             attributes=self.attributes.freeze(),
             terms=self.terms.freeze(),
             term_attributes=self.term_attributes,
+            term_numbers=self.term_numbers,
             item_terms=item_terms,
             term_items=Lists.group(item_terms.values, item_terms.owners(), len(self.terms)),
         )
@@ -116,6 +118,7 @@ class Shelf:
         rows, stocks, listed, changed, ends = [], [], [], [], []
         pool: list[int] = []
         new_attributes: list[int] = []
+        new_numbers = []
         for product in products:
             row = self.ids.add(product.id)
             offers = product.offers
@@ -128,6 +131,7 @@ class Shelf:
                 terms.add(term := self.terms.add(text))
                 if term == len(self.term_attributes) + len(new_attributes):
                     new_attributes.append(self.attributes.add(attribute))
+                    new_numbers.append(number_of(text))
             if terms != self._terms_of(row):
                 pool += sorted(terms)
                 changed.append(row)
@@ -141,6 +145,7 @@ class Shelf:
             self.term_starts[changed], self.term_ends[changed] = bounds[:-1], bounds[1:]
             self.item_terms = _extended(self.item_terms, pool)
             self.term_attributes = _extended(self.term_attributes, new_attributes)
+            self.term_numbers = _extended(self.term_numbers, new_numbers)
             self.changed = np.union1d(self.changed, np.array(changed, np.int32))
 
     def _terms_of(self, row: int) -> set[int]:
@@ -182,5 +187,5 @@ class Shelf:
         self.product_rows[former[former != UNKNOWN]] = products[former != UNKNOWN]
 
 
-def _extended(array: NDArray[Any], values: Sequence[int]) -> NDArray[Any]:
+def _extended(array: NDArray[Any], values: Sequence[float]) -> NDArray[Any]:
     return np.concatenate((array, np.array(values, array.dtype)))

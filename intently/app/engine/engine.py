@@ -70,16 +70,7 @@ class Engine:
         # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
         snapshot, shelf = self.snapshot, self.shelf
         shelf.catch_up()
-        profile = Profile(
-            snapshot.models,
-            shelf,
-            owners=owners,
-            entries=entries,
-            visitor_id=query.visitor_id,
-            session_id=query.session_id,
-            time=time,
-            replayed=query.at is not None,
-        )
+        profile = self.profile(query, entries, time)
         ids, scores, threshold = answer(snapshot.models, shelf, profile, query)
         items: list[Any] = [
             {"item_id": item_id, "score": score} for item_id, score in zip(ids, scores, strict=True)
@@ -99,6 +90,18 @@ class Engine:
         if query.events is not None:
             reply["events_stored"] = stored
         return reply
+
+    def profile(self, query: Query, entries: Sequence[bytes], time: int) -> Profile:
+        return Profile(
+            self.snapshot.models,
+            self.shelf,
+            owners=query.owners,
+            entries=entries,
+            visitor_id=query.visitor_id,
+            session_id=query.session_id,
+            time=time,
+            replayed=query.at is not None,
+        )
 
     async def _exchange(
         self, writes: list[Write], owners: list[str]

@@ -9,7 +9,6 @@ from intently.app.fields import Id, Time
 from intently.app.strategies import BASES, STRATEGIES
 from intently.app.strategies.options import Options
 
-DEFAULT_N = 10
 MAX_EVENTS = 1000
 MAX_EXCLUDED = 5000
 _REPLY_FIELDS = {"score"}

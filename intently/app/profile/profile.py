@@ -7,13 +7,16 @@ import numpy as np
 
 from intently.app.catalog.shelf import Shelf
 from intently.app.events import Kind
-from intently.app.kernels import Ints, LongTable
-from intently.app.profile import live, sessions
+from intently.app.kernels import Doubles, DoubleTable, Ints, LongTable, scratch
+from intently.app.profile import interests, live, sessions
 from intently.app.snapshot.models import ITEM, KIND, THING, Models
 from intently.app.store.entries import VISITOR_BITS, session_hash
 from intently.app.vocabulary import UNKNOWN
 
 _FOREVER = 2**63 - 1
+# How much of a profile is followed up, which bounds the cost of a request.
+_NOW_ITEMS, _PAST_ITEMS, _WORDS = 10, 40, 8
+_PAST_SHARE = 0.25
 
 
 class Profile:
@@ -83,10 +86,41 @@ class Profile:
         return merged
 
     @cached_property
+    def own(self) -> tuple[Ints, DoubleTable]:
+        """Every item that this person has done anything with; see `interests.own_items`."""
+        zeros = scratch(len(self._shelf) + len(self.strangers))
+        return interests.own_items(self.events, self.ages, self.tallies, self.time, zeros)
+
+    @property
     def touched(self) -> Ints:
-        """Every item that this person has done anything with, in row order."""
-        recent = self.events[self.events[:, KIND] <= Kind.PURCHASE.value, THING]
-        return np.union1d(recent, self.tallies[:, ITEM]).astype(np.int32)
+        return self.own[0]
+
+    # Each of the next four gives things, strongest first, and weights that sum to 1.
+
+    @cached_property
+    def now(self) -> tuple[Ints, Doubles]:
+        """The items of this session."""
+        return interests.strongest(*self.own, interests.NOW, _NOW_ITEMS)
+
+    @cached_property
+    def past(self) -> tuple[Ints, Doubles]:
+        """The items of earlier sessions."""
+        return interests.strongest(*self.own, interests.PAST, _PAST_ITEMS)
+
+    @cached_property
+    def interests(self) -> tuple[Ints, Doubles]:
+        """The items of this session and, with less weight, of earlier ones."""
+        (now, now_weights), (past, past_weights) = self.now, self.past
+        if not (len(now) and len(past)):
+            return self.now if len(now) else self.past
+        past, past_weights = past[:_NOW_ITEMS], past_weights[:_NOW_ITEMS]
+        weights = now_weights * (1 - _PAST_SHARE), past_weights * (_PAST_SHARE / past_weights.sum())
+        return np.concatenate((now, past)), np.concatenate(weights)
+
+    @cached_property
+    def words(self) -> tuple[Ints, Doubles]:
+        """The menu entries and search words of this session."""
+        return interests.own_words(self.events, self.ages, _WORDS)
 
     def _resolved(self, events: LongTable, entries: bytes) -> LongTable:
         """Give rows to the items that the snapshot has no product for."""

@@ -7,8 +7,18 @@ import numpy as np
 
 from intently.app.catalog.index import CatalogIndex
 from intently.app.events import KEY_SEPARATOR, Kind, digest
-from intently.app.kernels import Doubles, DoubleTable, Floats, FloatTable, Ints, Longs, LongTable
+from intently.app.kernels import (
+    NO_ROWS,
+    Doubles,
+    DoubleTable,
+    Floats,
+    FloatTable,
+    Ints,
+    Longs,
+    LongTable,
+)
 from intently.app.lists import Lists
+from intently.app.snapshot.signals import TREND_COLUMNS, Ease, Links, SessionIndex, Trees, Trends
 from intently.app.vocabulary import Vocabulary
 
 # The columns of an events table. A thing is an item's row or, for the kinds without an item, a
@@ -60,6 +70,7 @@ class Factors:
     visitors: FloatTable
     items: FloatTable
     biases: Floats
+    lists: Lists  # for each visitor, their best items
 
 
 @dataclass(frozen=True)
@@ -95,11 +106,16 @@ class Models:
     popularity: Longs
     histories: Histories
     has_views: bool
+    links: Links
+    trends: Trends
     # A model is None where the log was too small for it.
     bpr: Factors | None = None
     cooccurrence: Cooccurrence | None = None
     peers: Peers | None = None
     neighbourhoods: Neighbourhoods | None = None
+    sessions: SessionIndex | None = None
+    ease: Ease | None = None
+    ranker: Trees | None = None
 
     @classmethod
     def untrained(cls) -> "Models":
@@ -107,7 +123,10 @@ class Models:
         events = np.empty((0, EVENT_COLUMNS), np.int64)
         tallies = np.empty((0, TALLY_COLUMNS), np.int64)
         histories = Histories(nothing, start, events, start, tallies)
-        return cls(CatalogIndex.unlisted(nothing, 0), nothing, start[:0], histories, False)
+        links = Links(Lists.empty(), np.empty((0, 3), np.float32))
+        trends = Trends(np.empty((0, TREND_COLUMNS), np.float32), NO_ROWS, 0.0)
+        catalog = CatalogIndex.unlisted(nothing, 0)
+        return cls(catalog, nothing, start[:0], histories, False, links, trends)
 
 
 def peer_name(visitor_id: str, session_id: str | None) -> int:

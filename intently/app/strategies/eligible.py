@@ -56,9 +56,13 @@ class Eligible:
         """Every row that might be eligible."""
         return np.concatenate((self.shelf.order, self.strangers))
 
+    def first_of(self, order: Ints, n: int) -> Ints:
+        """The first n eligible of some of the shelf's rows."""
+        return _first(order, n, self.allowed, self.blocked)
+
     def most_popular(self, n: int) -> Ints:
         """Rows that hold the n most popular eligible items."""
-        first = _first(self.shelf.order, n, self.allowed, self.blocked)
+        first = self.first_of(self.shelf.order, n)
         return np.concatenate((first, self.strangers)) if len(self.strangers) else first
 
     def top(self, rows: Ints, scores: Doubles, n: int) -> Ranking:

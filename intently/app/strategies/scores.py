@@ -11,7 +11,9 @@ from intently.app.kernels import NO_ROWS, NO_SCORES, Doubles, Ints
 from intently.app.profile.profile import Profile
 from intently.app.snapshot.models import Models
 from intently.app.strategies.eligible import Eligible, Ranking
-from intently.app.strategies.options import Options
+from intently.app.strategies.options import DEFAULTS, Options
+
+DEFAULT_N = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,11 @@ class Ask:
     eligible: Eligible
     n: int
     max_seen: int | None
+
+    def unconstrained(self) -> "Ask":
+        """For a source whose scores must not depend on the request's list or options."""
+        eligible = Eligible.of(self.shelf, self.profile, self.shelf.anything, strangers=False)
+        return Ask(self.models, self.shelf, self.profile, DEFAULTS, eligible, DEFAULT_N, None)
 
     def is_filled_by(self, scores: "Scores") -> bool:
         rows = scores.best(self.eligible, self.n).rows

@@ -20,6 +20,7 @@ from intently.offline.progress import Report
 from intently.offline.replay import clients
 from intently.offline.replay.metrics import NO_LIST, marks
 from intently.offline.replay.result import CASES
+from intently.offline.train.models import train_models
 from intently.offline.train.training import train
 
 _EVENTS_AT_ONCE = 100  # of the longest ids, that many still fit in one body
@@ -80,8 +81,10 @@ class Player:
 
     def train(self, events: pl.DataFrame) -> Models:
         table = events.lazy().select(EVENTS.names())
-        models, summary = train(table, self.catalog, self.training, self._report)
-        for note in summary.notes:
+        with_auto = any(variant.strategy == "auto" for variant in self.spec.strategies)
+        training = train if with_auto else train_models
+        models, summary = training(table, self.catalog, self.training, self._report)
+        for note in [*summary.notes, *([str(summary.auto)] if summary.auto else [])]:
             self.note(note)
         return models
 

@@ -6,7 +6,8 @@ from implicit.recommender_base import ModelFitError
 from scipy.sparse import csr_matrix
 
 from intently.app.errors import UserError
-from intently.app.kernels import Longs
+from intently.app.kernels import Floats, FloatTable, Longs
+from intently.app.lists import Lists, offsets_of
 from intently.app.settings import Training
 from intently.app.snapshot.models import ITEM, PURCHASES, VIEWS, Factors, Histories
 from intently.offline.progress import Report
@@ -14,6 +15,7 @@ from intently.offline.train.too_little import TooLittleData
 
 # One seed gives one model only on one thread, so more are used only where they save real time.
 _PAIRS_WORTH_THREADS = 1_000_000
+_LISTED, _LISTED_FROM = 40, 10_000
 
 
 def likes(histories: Histories, items: int) -> csr_matrix:
@@ -59,8 +61,19 @@ def train_bpr(
     # The last column is the item's bias. `implicit` draws its negatives by popularity, which
     # takes popularity out of the scores, so we put its logarithm back.
     biases = model.item_factors[:, -1] + np.log(popularity)
-    return Factors(
-        visitors=model.user_factors[:, :-1] * active[:, None],
-        items=np.ascontiguousarray(model.item_factors[:, :-1]),
-        biases=biases.astype(np.float32),
-    )
+    visitors = model.user_factors[:, :-1] * active[:, None]
+    items, biases = np.ascontiguousarray(model.item_factors[:, :-1]), biases.astype(np.float32)
+    return Factors(visitors, items, biases, _lists(visitors, items, biases, matrix))
+
+
+def _lists(visitors: FloatTable, items: FloatTable, biases: Floats, liked: csr_matrix) -> Lists:
+    """The best of the popular items, for each visitor with more than one item of their own."""
+    items, biases = items[:_LISTED_FROM], biases[:_LISTED_FROM]
+    owners, size = np.flatnonzero(np.diff(liked.indptr) > 1), min(_LISTED, len(items))
+    best = np.empty((len(owners), size), np.int32)
+    for start in range(0, len(owners), 1000):
+        costs = -(visitors[owners[start : start + 1000]] @ items.T + biases)
+        top = np.argpartition(costs, size - 1)[:, :size]
+        order = np.take_along_axis(costs, top, axis=1).argsort()
+        best[start : start + 1000] = np.take_along_axis(top, order, axis=1)
+    return Lists(offsets_of(owners.repeat(size), len(visitors)), best.ravel())

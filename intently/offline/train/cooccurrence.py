@@ -9,11 +9,11 @@ from intently.app.snapshot.models import Cooccurrence
 from intently.offline.frames import Frame, collect, keep
 from intently.offline.progress import Report
 from intently.offline.train.log import VIEW_OR_PURCHASE, Log
+from intently.offline.train.ranges import ranges
 from intently.offline.train.too_little import TooLittleData
 
 # A session's pairs grow with the square of its items. One with more than this is a crawler's.
 MAX_SESSION_ITEMS = 1000
-_PAIRS_AT_ONCE = 8_000_000
 
 
 def train_cooccurrence(log: Log, partners: int, report: Report) -> Cooccurrence:
@@ -28,15 +28,12 @@ def train_cooccurrence(log: Log, partners: int, report: Report) -> Cooccurrence:
     counts = collect(seen.group_by("item").agg(pairs_of, sessions=nw.len())).sort("item")
     if counts["pairs"].sum() == counts["sessions"].sum():
         raise TooLittleData("No session has two items, so `cooccur` has nothing to recommend.")
-    # Items are taken a range at a time, so that memory does not grow with the number of pairs.
-    ranges = counts.group_by(pl.col("pairs").cum_sum() // _PAIRS_AT_ONCE, maintain_order=True).agg(
-        first=pl.col("item").min(), last=pl.col("item").max()
-    )
+    bounds = ranges(counts, "item")
     tables = []
-    for done, (first, last) in enumerate(ranges.select("first", "last").iter_rows(), 1):
+    for done, (first, last) in enumerate(bounds, 1):
         pairs = _pairs(seen, nw.col("item").is_between(first, last), partners)
         tables.append(collect(pairs).sort("item", "partner"))
-        report("Co-occurrence", done, len(ranges))
+        report("Co-occurrence", done, len(bounds))
     table = pl.concat(tables)
     sessions = np.zeros(len(log.items), np.int32)
     sessions[counts["item"].to_numpy()] = counts["sessions"].to_numpy()

@@ -40,13 +40,11 @@ def train_peers(log: Log, peers_per_rating: int) -> Peers:
     things = [len(log.items if one <= Domain.VIEW else log.words) for one in Domain]
     starts = np.array([0, *things], np.int64).cumsum()
     raters = Lists.group(starts[domain] + thing, peer, starts[-1])
-    rating = raters.owners()
-    latest = raters.offsets[rating + 1] - np.arange(len(rating)) <= peers_per_rating
     named = log.sessions[sessions].select("visitor_id", "session_id").iter_rows()
     return Peers(
         names=np.array([peer_name(*ids) for ids in named], np.int64),
         ratings=Lists(offsets, thing),
         norms=np.ascontiguousarray(1 / np.sqrt(np.maximum(sizes, 1))),
         domain_starts=starts,
-        raters=Lists(offsets_of(rating[latest], starts[-1]), raters.values[latest]),
+        raters=raters.last(peers_per_rating),
     )

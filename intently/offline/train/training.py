@@ -1,68 +1,31 @@
 """From events and a catalog to the models of one snapshot."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import replace
 
-import narwhals as nw
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.index import CatalogIndex
-from intently.app.catalog.shelf import Shelf
 from intently.app.settings import Training
 from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models
-from intently.app.vocabulary import Vocabulary
 from intently.offline.progress import Report, silent
-from intently.offline.train.bpr import train_bpr
-from intently.offline.train.cooccurrence import train_cooccurrence
-from intently.offline.train.histories import train_histories
-from intently.offline.train.log import code
-from intently.offline.train.neighbourhoods import train_neighbourhoods
-from intently.offline.train.peers import train_peers
-from intently.offline.train.too_little import TooLittleData
+from intently.offline.train.models import train_models
+from intently.offline.train.ranker.training import train_ranker
 
-Model = TypeVar("Model")
+# The models of the past only teach the ranker, so their BPR may be rougher.
+_BPR_SHORTENED = 4
 
 
 def train(
     events: pl.LazyFrame, catalog: CatalogDatabase, settings: Training, report: Report = silent
 ) -> tuple[Models, Summary]:
-    notes: list[str] = []
+    quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
 
-    def attempt(train_model: Callable[[], Model]) -> Model | None:
-        try:
-            return train_model()
-        except TooLittleData as reason:
-            notes.append(str(reason))
-            return None
+    def train_before(cut: int) -> Models:
+        earlier = events.filter(pl.col("timestamp") < cut)
+        return train_models(earlier, catalog, quick, for_auto_only=True)[0]
 
-    report("Sessions and histories", 0, 3)
-    with catalog.reading():
-        log = code(nw.from_native(events), catalog)
-        report("Sessions and histories", 1, 3)
-        unlisted = CatalogIndex.unlisted(Vocabulary.of(log.items), int((log.popularity > 0).sum()))
-        index = Shelf(unlisted, catalog).freeze()
-    report("Sessions and histories", 2, 3)
-    histories = train_histories(log)
-    report("Sessions and histories", 3, 3)
-    peers = attempt(lambda: train_peers(log, settings.peers_per_rating))
-    models = Models(
-        catalog=index,
-        words=Vocabulary.of(log.words),
-        popularity=log.popularity,
-        histories=histories,
-        has_views=log.sessions["views"].sum() > 0,
-        bpr=attempt(lambda: train_bpr(histories, log.popularity, settings, report)),
-        cooccurrence=attempt(lambda: train_cooccurrence(log, settings.partners, report)),
-        peers=peers,
-        neighbourhoods=attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None,
-    )
-    counts = {name: int(log.sessions[name].sum()) for name in ("events", "views", "purchases")}
-    counts |= {
-        "visitors": len(log.visitors),
-        "sessions": len(log.sessions),
-        "items": len(log.items),
-        "peers": len(peers.names) if peers else 0,
-    }
-    return models, Summary(settings=settings.model_dump(), counts=counts, notes=notes)
+    # The ranker comes first, so that the past's models and today's are never in memory together.
+    ranker, check = train_ranker(events, catalog, train_before, settings, report)
+    models, summary = train_models(events, catalog, settings, report)
+    return replace(models, ranker=ranker), summary.model_copy(update={"auto": check})

@@ -20,8 +20,10 @@ class ReplayProgress:
         verb, _, subject = stage.partition(" ")
         if verb == "Reading" and subject in self._files:
             share = _READ * (self._files.index(subject) + part) / len(self._files)
-        elif verb == "BPR":  # most of the training
-            share = self._in_round(_TRAINING * part)
+        elif verb == "Learning":  # with BPR, most of the training
+            share = self._in_round(_TRAINING * part / 2)
+        elif verb == "BPR":
+            share = self._in_round(_TRAINING * (1 + part) / 2)
         elif verb == "Asking":
             share = self._in_round(_TRAINING + (1 - _TRAINING) * part)
             self._rounds_done += done == total

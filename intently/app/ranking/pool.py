@@ -1,0 +1,262 @@
+"""Every item that some source suggests for a visitor, with each source's score.
+
+Each source reads a bounded number of stored entries, so a request's cost does not grow with the
+catalog. No score depends on what is eligible.
+"""
+
+from collections.abc import Mapping
+from enum import IntEnum
+
+import numpy as np
+
+from intently.app.catalog.shelf import Shelf
+from intently.app.kernels import (
+    NO_ROWS,
+    Doubles,
+    DoubleTable,
+    FloatTable,
+    Ints,
+    Longs,
+    Scratch,
+    kernel,
+    scratch,
+    step,
+)
+from intently.app.profile import interests
+from intently.app.profile.profile import Profile
+from intently.app.snapshot.models import Models
+from intently.app.snapshot.signals import BOUGHT, NEAR, NEXT, TREND
+
+
+class Source(IntEnum):
+    # The links from the latest item, from this session's items, from earlier ones and from words:
+    # three each, in the order of the links' columns.
+    NEXT_LAST = 0
+    NEAR_LAST = 1
+    BOUGHT_LAST = 2
+    NEXT_NOW = 3
+    NEAR_NOW = 4
+    BOUGHT_NOW = 5
+    NEXT_PAST = 6
+    NEAR_PAST = 7
+    BOUGHT_PAST = 8
+    NEXT_WORDS = 9
+    NEAR_WORDS = 10
+    BOUGHT_WORDS = 11
+    SKNN = 12
+    EASE_NOW = 13
+    EASE_PAST = 14
+    FCH = 15
+    MATCHING = 16
+    BPR_LIST = 17
+
+
+SOURCES = len(Source)
+# The fixed blend: each source's score, as a share of its best for a new item, times this.
+_BLENDED = {
+    Source.NEXT_LAST: 0.1,
+    Source.BOUGHT_LAST: 0.3,
+    Source.NEAR_NOW: 0.5,
+    Source.BOUGHT_NOW: 0.3,
+    Source.NEAR_PAST: 0.1,
+    Source.BOUGHT_PAST: 0.1,
+    Source.NEXT_WORDS: 0.3,
+    Source.BOUGHT_WORDS: 0.3,
+    Source.SKNN: 1.0,
+    Source.EASE_NOW: 0.5,
+    Source.EASE_PAST: 0.7,
+    Source.FCH: 0.1,
+    Source.MATCHING: 0.2,
+    Source.BPR_LIST: 0.1,
+}
+BLEND_WEIGHTS = np.array([_BLENDED.get(source, 0.0) for source in Source])
+TREND_WEIGHT = 0.3
+
+_TRENDING = 100
+_MATCHED_ITEMS = 3  # the visitor's items whose feature values are followed,
+_MATCHES_PER_VALUE = 20  # each to its most popular items
+
+
+class Pool:
+    """`rows` begins with the visitor's own items, in the order of `Profile.own`."""
+
+    def __init__(
+        self,
+        models: Models,
+        shelf: Shelf,
+        profile: Profile,
+        sources: Mapping[Source, tuple[Ints, Doubles]],
+    ) -> None:
+        own_items, own = profile.own
+        self.own_count = len(own_items)
+        zeros, index = scratch(len(shelf) + len(profile.strangers)), shelf.index.term_items
+        matched, matched_weights = profile.interests
+        found = dict(sources)
+        found[Source.MATCHING] = _matches(
+            matched[:_MATCHED_ITEMS],
+            matched_weights,
+            shelf.term_starts,
+            shelf.term_ends,
+            shelf.item_terms,
+            index.offsets,
+            index.values,
+        )
+        if models.bpr and profile.visitors:
+            listed = models.bpr.lists[profile.visitors[0]]
+            found[Source.BPR_LIST] = listed, 10 / np.arange(10, 10 + len(listed))
+        links, (words, word_weights) = models.links, profile.words
+        self.rows, self.scores = _gather(
+            own_items,
+            models.trends.order[:_TRENDING],
+            np.array([(source, len(rows)) for source, (rows, _) in found.items()]).ravel(),
+            np.concatenate([NO_ROWS, *(rows for rows, _ in found.values())]),
+            np.concatenate([scores for _, scores in found.values()]),
+            *profile.now,
+            *profile.past,
+            words,
+            word_weights,
+            len(models.popularity),
+            links.items.offsets,
+            links.items.values,
+            links.shares,
+            zeros,
+        )
+        trends = models.trends
+        self.best_trend = float(trends.table[trends.order[0], TREND]) if len(trends.order) else 1.0
+        self.best, self.blend = _blend(
+            self.rows,
+            self.scores,
+            own,
+            trends.table,
+            self.best_trend,
+            trends.rebought,
+            BLEND_WEIGHTS,
+        )
+
+
+@kernel
+def _matches(
+    items: Ints,
+    weights: Doubles,
+    starts: Longs,
+    ends: Longs,
+    item_terms: Ints,
+    offsets: Longs,
+    term_items: Ints,
+) -> tuple[Ints, Doubles]:
+    """FeatureMatching's idea, on every attribute: a rarer value in common counts for more."""
+    most = 0
+    for item in items:
+        if item < len(starts):
+            most += (ends[item] - starts[item]) * _MATCHES_PER_VALUE
+    rows, scores = np.empty(most, np.int32), np.empty(most)
+    count = 0
+    for index, item in enumerate(items):
+        if item < len(starts):
+            for term in item_terms[starts[item] : ends[item]]:
+                if term < len(offsets) - 1:
+                    holders = term_items[offsets[term] : offsets[term + 1]]
+                    for row in holders[:_MATCHES_PER_VALUE]:
+                        rows[count] = row
+                        scores[count] = weights[index] * np.log(len(starts) / len(holders))
+                        count += 1
+    return rows[:count], scores[:count]
+
+
+@step
+def _slot(row: int, slots: Longs, rows: Ints, scores: FloatTable, count: Longs) -> int:
+    if not slots[row]:
+        rows[count[0]] = row
+        for source in range(SOURCES):
+            scores[count[0], source] = 0
+        count[0] += 1
+        slots[row] = count[0]
+    return int(slots[row] - 1)
+
+
+@kernel
+def _gather(
+    own: Ints,
+    trending: Ints,
+    runs: Longs,
+    listed: Ints,
+    listed_scores: Doubles,
+    now: Ints,
+    now_weights: Doubles,
+    past: Ints,
+    past_weights: Doubles,
+    words: Ints,
+    word_weights: Doubles,
+    first_word: int,
+    offsets: Longs,
+    linked: Ints,
+    shares: FloatTable,
+    zeros: Scratch,
+) -> tuple[Ints, FloatTable]:
+    """`runs` holds a source and a length for each stretch of `listed`."""
+    origins = np.empty(1 + len(now) + len(past) + len(words), np.int64)
+    weights, columns = np.empty(len(origins)), np.empty(len(origins), np.int64)
+    size, most = 0, len(own) + len(trending) + len(listed)
+    for column, things, given, first in (
+        (Source.NEXT_LAST.value, now[:1], now_weights, 0),
+        (Source.NEXT_NOW.value, now, now_weights, 0),
+        (Source.NEXT_PAST.value, past, past_weights, 0),
+        (Source.NEXT_WORDS.value, words, word_weights, first_word),
+    ):
+        for index, thing in enumerate(things):
+            if column == Source.NEXT_WORDS or thing < first_word:
+                origins[size], columns[size] = first + thing, column
+                weights[size] = 1 if column == Source.NEXT_LAST else given[index]
+                most += offsets[first + thing + 1] - offsets[first + thing]
+                size += 1
+
+    slots, count = zeros.view(np.int64), np.zeros(1, np.int64)
+    rows, scores = np.empty(most, np.int32), np.empty((most, SOURCES), np.float32)
+    for row in own:
+        _slot(row, slots, rows, scores, count)
+    for row in trending:
+        _slot(row, slots, rows, scores, count)
+    start = 0
+    for run in range(0, len(runs), 2):
+        for index in range(start, start + runs[run + 1]):
+            scores[_slot(listed[index], slots, rows, scores, count), runs[run]] += listed_scores[
+                index
+            ]
+        start += runs[run + 1]
+    for index in range(size):
+        for position in range(offsets[origins[index]], offsets[origins[index] + 1]):
+            at = _slot(linked[position], slots, rows, scores, count)
+            for link in (NEXT, NEAR, BOUGHT):
+                scores[at, columns[index] + link] += weights[index] * shares[position, link]
+    for row in rows[: count[0]]:
+        slots[row] = 0
+    return rows[: count[0]], scores[: count[0]]
+
+
+@kernel
+def _blend(
+    rows: Ints,
+    scores: FloatTable,
+    own: DoubleTable,
+    trends: FloatTable,
+    best_trend: float,
+    rebought: float,
+    weights: Doubles,
+) -> tuple[Doubles, Doubles]:
+    """Each source's best score for a new item, and the fixed blend of each row."""
+    best = np.full(SOURCES, 1e-12)
+    for at in range(len(own), len(rows)):
+        for source in range(SOURCES):
+            best[source] = max(best[source], scores[at, source])
+    blend, scale = np.zeros(len(rows)), 1 / best
+    for at, row in enumerate(rows):
+        for source in range(SOURCES):
+            blend[at] += weights[source] * min(scores[at, source] * scale[source], 1)
+        if row < len(trends):
+            blend[at] += TREND_WEIGHT * trends[row, TREND] / best_trend
+        if at < len(own):
+            # What was bought is wanted again only as often as this shop's buyers come back for it.
+            again = rebought if own[at, interests.PURCHASES] else 1
+            wanted = 2 * own[at, interests.PAST] + 4 * np.sqrt(own[at, interests.NOW])
+            blend[at] = blend[at] * min(1, 3 * again) + again * wanted
+    return best, blend

@@ -1,0 +1,59 @@
+"""The parts of a snapshot that `auto` and its rivals `sknn`, `ease` and `trending` read."""
+
+from dataclasses import dataclass
+
+from intently.app.kernels import Floats, FloatTable, Ints
+from intently.app.lists import Lists
+
+# The columns of `Links.shares`: of the sessions with the source, the share that ...
+NEXT, NEAR, BOUGHT = range(3)  # went on to the item; had it close by; bought it
+# The columns of `Trends.table`. The first five are shares of all such events, times the number of
+# popular items, so that 1 is an average item in any shop.
+TREND, INTEREST, SALES, LASTING_SALES, ORDER_SHARE = range(5)
+CONVERSION, REBOUGHT, DAYS_KNOWN, DAYS_QUIET = range(5, 9)
+TREND_COLUMNS = 9
+
+
+@dataclass(frozen=True)
+class Links:
+    """From each item, and then from each word, to the items that sessions led on to."""
+
+    items: Lists
+    shares: FloatTable
+
+
+@dataclass(frozen=True)
+class Ease:
+    """For each of the most popular items, its largest weights."""
+
+    items: Lists
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class SessionIndex:
+    """Training sessions with two items or more, numbered by their last event."""
+
+    items: Lists
+    strengths: Floats  # beside items.values: a purchase counts for more than a view
+    weights: Floats  # for each session: its recency and intent, over sqrt(length)
+    sessions: Lists  # for each item, its latest sessions
+    rarity: Floats  # for each item: inverse document frequency
+
+
+@dataclass(frozen=True)
+class Trends:
+    table: FloatTable
+    order: Ints  # the items by TREND
+    rebought: float  # of the purchases by returning buyers, the share that they had made before
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Complete binary trees of one depth. Node i leads to 2i + 1 if the feature is at most the
+    threshold, and otherwise to 2i + 2. Each array has one row for each tree."""
+
+    inputs: list[str]  # the names of the features, in the order that `features` numbers them
+    features: Ints
+    thresholds: FloatTable
+    leaves: FloatTable

@@ -1,0 +1,94 @@
+"""Every model but the ranker, which needs these for several moments of the past."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import narwhals as nw
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.index import CatalogIndex
+from intently.app.catalog.shelf import Shelf
+from intently.app.settings import Training
+from intently.app.snapshot.format import Summary
+from intently.app.snapshot.models import Models
+from intently.app.vocabulary import Vocabulary
+from intently.offline.progress import Report, silent
+from intently.offline.train.bpr import train_bpr
+from intently.offline.train.cooccurrence import train_cooccurrence
+from intently.offline.train.ease import train_ease
+from intently.offline.train.histories import train_histories
+from intently.offline.train.links import train_links
+from intently.offline.train.log import code
+from intently.offline.train.neighbourhoods import train_neighbourhoods
+from intently.offline.train.peers import train_peers
+from intently.offline.train.sknn import train_sknn
+from intently.offline.train.steps import steps
+from intently.offline.train.too_little import TooLittleData
+from intently.offline.train.trends import train_trends
+
+Model = TypeVar("Model")
+
+
+def train_models(
+    events: pl.LazyFrame,
+    catalog: CatalogDatabase,
+    settings: Training,
+    report: Report = silent,
+    *,
+    for_auto_only: bool = False,
+) -> tuple[Models, Summary]:
+    notes: list[str] = []
+
+    def attempt(train_model: Callable[[], Model]) -> Model | None:
+        try:
+            return train_model()
+        except TooLittleData as reason:
+            notes.append(str(reason))
+            return None
+
+    report("Sessions and histories", 0, 3)
+    with catalog.reading():
+        log = code(nw.from_native(events), catalog)
+        report("Sessions and histories", 1, 3)
+        unlisted = CatalogIndex.unlisted(Vocabulary.of(log.items), int((log.popularity > 0).sum()))
+        index = Shelf(unlisted, catalog).freeze()
+    report("Sessions and histories", 2, 3)
+    histories = train_histories(log)
+    report("Sessions and histories", 3, 3)
+    peers = attempt(lambda: train_peers(log, settings.peers_per_rating))
+    report("Links and trends", 0, 4)
+    sequences = steps(log)
+    links = train_links(log, sequences)
+    report("Links and trends", 1, 4)
+    trends = train_trends(log, sequences)
+    report("Links and trends", 2, 4)
+    sessions = attempt(lambda: train_sknn(log, sequences))
+    report("Links and trends", 3, 4)
+    ease = attempt(lambda: train_ease(histories, index.popular))
+    report("Links and trends", 4, 4)
+    models = Models(
+        links=links,
+        trends=trends,
+        sessions=sessions,
+        ease=ease,
+        catalog=index,
+        words=Vocabulary.of(log.words),
+        popularity=log.popularity,
+        histories=histories,
+        has_views=log.sessions["views"].sum() > 0,
+        bpr=attempt(lambda: train_bpr(histories, log.popularity, settings, report)),
+        cooccurrence=None
+        if for_auto_only
+        else attempt(lambda: train_cooccurrence(log, settings.partners, report)),
+        peers=peers,
+        neighbourhoods=attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None,
+    )
+    counts = {name: int(log.sessions[name].sum()) for name in ("events", "views", "purchases")}
+    counts |= {
+        "visitors": len(log.visitors),
+        "sessions": len(log.sessions),
+        "items": len(log.items),
+        "peers": len(peers.names) if peers else 0,
+    }
+    return models, Summary(settings=settings.model_dump(), counts=counts, notes=notes)

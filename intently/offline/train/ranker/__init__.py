@@ -1,0 +1,1 @@
+"""Teaching `auto` how to weigh its sources on one shop."""

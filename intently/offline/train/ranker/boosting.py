@@ -1,0 +1,89 @@
+"""LightGBM's ranker, fitted to correct the fixed blend, and laid out as arrays."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from intently.app.kernels import Mask
+from intently.app.ranking.features import BLEND, FEATURES
+from intently.app.ranking.trees import DEPTH
+from intently.app.snapshot.signals import Trees
+from intently.offline.train.ranker.lessons import Lesson
+
+TREES = 100
+# Of the candidates that were not wanted. More of them cost time and teach nothing more.
+_SAMPLED = 0.25
+PARAMETERS = {
+    "objective": "lambdarank",
+    "lambdarank_truncation_level": 20,
+    "learning_rate": 0.12,
+    "max_depth": DEPTH,
+    "num_leaves": 2**DEPTH,
+    "min_data_in_leaf": 800,
+    "lambda_l2": 100,
+    "feature_fraction": 0.5,
+    "max_bin": 31,
+    "monotone_constraints": list(FEATURES.values()),
+    "use_missing": False,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+
+
+def fit(lessons: Sequence[Lesson], seed: int, threads: int) -> lightgbm.Booster | None:
+    """None if no lesson has a wanted item among its candidates."""
+    if not (lists := list(_lists(lessons, np.random.default_rng(seed)))):
+        return None
+    features = np.concatenate([lesson.features[kept] for lesson, kept, _ in lists])
+    sizes = [int(kept.sum()) for _, kept, _ in lists]
+    data = lightgbm.Dataset(
+        features,
+        np.concatenate([lesson.wanted[kept] for lesson, kept, _ in lists]).astype(np.float32),
+        group=sizes,
+        weight=np.repeat([weight for _, _, weight in lists], sizes),
+        init_score=features[:, BLEND].astype(np.float64),
+    )
+    return lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": threads}, data, TREES)
+
+
+def _lists(
+    lessons: Sequence[Lesson], random: np.random.Generator
+) -> Iterator[tuple[Lesson, Mask, float]]:
+    """Each case as it was, and again without its seen items, which would otherwise teach little
+    about new ones. A list weighs as much as the recall that is at stake in it."""
+    for lesson in lessons:
+        wanted, seen = lesson.wanted, lesson.seen
+        kept = wanted | (random.random(len(wanted)) < _SAMPLED)
+        if wanted.any():
+            yield lesson, kept, min(wanted.sum(), 10) / lesson.targets
+        if seen.any() and (new := (wanted & ~seen).sum()):
+            yield lesson, kept & ~seen, min(new, 10) / lesson.new_targets
+
+
+def to_trees(booster: lightgbm.Booster) -> Trees:
+    grown = booster.dump_model()["tree_info"]
+    nodes = 2**DEPTH - 1
+    features = np.zeros((len(grown), nodes), np.int32)
+    thresholds = np.zeros((len(grown), nodes), np.float32)
+    leaves = np.zeros((len(grown), nodes + 1), np.float32)
+
+    def lay(tree: int, place: int, node: dict[str, Any]) -> None:
+        if place >= nodes:
+            leaves[tree, place - nodes] = node["leaf_value"]
+            return
+        if "split_feature" in node:
+            # Rounded down, a threshold parts 32-bit features exactly as it did in 64 bits.
+            rounded = np.float32(node["threshold"])
+            if float(rounded) > node["threshold"]:
+                rounded = np.nextafter(rounded, np.float32(-np.inf))
+            features[tree, place], thresholds[tree, place] = node["split_feature"], rounded
+        # A leaf that ends early stands on both sides, down to the full depth.
+        lay(tree, 2 * place + 1, node.get("left_child", node))
+        lay(tree, 2 * place + 2, node.get("right_child", node))
+
+    for tree, info in enumerate(grown):
+        lay(tree, 0, info["tree_structure"])
+    return Trees(list(FEATURES), features.ravel(), thresholds, leaves)

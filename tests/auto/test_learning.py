@@ -1,0 +1,102 @@
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.fields import DAY
+from intently.app.ranking.features import FEATURES
+from intently.app.ranking.trees import walk
+from intently.app.settings import Training
+from intently.offline.train.models import train_models
+from intently.offline.train.ranker import boosting, training
+from intently.offline.train.ranker.lessons import choose_goal, stretches
+from tests.support.shop import Shop
+
+
+def latest_lessons(events, cut):
+    def before(cut):
+        earlier = events.lazy().filter(pl.col("timestamp") < cut)
+        return train_models(earlier, catalog, Training(factors=4, iterations=2))[0]
+
+    catalog = CatalogDatabase()
+    return next(stretches(events.lazy(), catalog, "purchases", [cut], before, 0))
+
+
+@pytest.fixture(scope="module")
+def events(simulated):
+    return simulated[0]
+
+
+@pytest.fixture(scope="module")
+def cut(events):
+    return int(events["timestamp"].quantile(0.8))
+
+
+@pytest.fixture(scope="module")
+def lessons(events, cut):
+    return latest_lessons(events, cut)
+
+
+@pytest.mark.parametrize(
+    ("missing", "goal"),
+    [([], "purchases"), (["purchase"], "carts"), (["purchase", "cart"], "next views")],
+)
+def test_it_learns_from_the_strongest_goal_that_the_log_has(simulated, missing, goal):
+    events, items = simulated
+    shop = Shop(
+        events.filter(~pl.col("type").is_in(missing)).head(3000 if missing[1:] else 20_000), items
+    )
+    check = shop.summary.auto
+    assert check.goal == goal
+    better = check.ranker.all + check.ranker.discovery > check.blend.all + check.blend.discovery
+    assert (check.uses == "ranker") == (shop.models.ranker is not None) == better
+    assert f"{check.ranker.all:.3f}" in str(check)
+    assert len(shop.ids()) == 10
+
+
+def test_a_small_log_gets_the_blend(simulated):
+    shop = Shop(simulated[0].head(200), simulated[1])
+    assert (shop.summary.auto.uses, shop.models.ranker) == ("blend", None)
+
+
+def test_a_log_of_one_day_with_no_times_gets_the_blend(events):
+    shop = Shop(events.with_columns(timestamp=pl.lit(20_000 * DAY)))
+    assert "too short" in shop.summary.auto.reason
+
+
+def test_a_log_with_dates_and_no_times_has_cuts(events):
+    goal, cuts = choose_goal(events.with_columns(pl.col("timestamp") // DAY * DAY).lazy())
+    assert (goal, len(cuts)) == ("purchases", 6)
+
+
+def test_a_ranker_that_does_worse_than_the_blend_is_not_used(simulated, monkeypatch):
+    def upside_down(booster):
+        trees = boosting.to_trees(booster)
+        trees.leaves[:] *= -20
+        return trees
+
+    monkeypatch.setattr(training, "to_trees", upside_down)
+    shop = Shop(simulated[0].head(12_000), simulated[1])
+    assert (shop.summary.auto.uses, shop.models.ranker) == ("blend", None)
+    assert shop.summary.auto.ranker.all < shop.summary.auto.blend.all
+
+
+def test_features_know_nothing_of_what_was_bought_later(events, cut, lessons):
+    last = events.filter(type="purchase").sort("timestamp")["timestamp"][-30]
+    later = (pl.col("timestamp") >= last) & (pl.col("type") == "purchase")
+    changed = events.with_columns(item_id=pl.when(later).then(pl.lit("other")).otherwise("item_id"))
+    pairs = list(zip(lessons, latest_lessons(changed, cut), strict=True))
+    first = next(at for at, (a, b) in enumerate(pairs) if a.wanted.sum() != b.wanted.sum())
+    assert first > 100
+    assert all(np.array_equal(a.features, b.features) for a, b in pairs[: first + 1])
+
+
+def test_the_walk_gives_lightgbms_scores(lessons):
+    booster = boosting.fit(lessons, 0, 1)
+    features = np.concatenate([lesson.features for lesson in lessons[:100]])
+    assert features.shape[1] == len(FEATURES)
+    walked = partial(walk, boosting.to_trees(booster))(np.ascontiguousarray(features.T))
+    assert walked.std() > 0.1
+    np.testing.assert_allclose(walked, booster.predict(features), atol=1e-5)
