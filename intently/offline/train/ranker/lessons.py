@@ -80,10 +80,10 @@ def stretches(
         history = order_history(
             events.filter(pl.col("timestamp").is_between(cut - DAY, end + DAY)), catalog
         )
-        if goal == "next views":
-            asks = timeline.next_view_asks(history, cut)
-        else:
-            asks = timeline.purchase_asks(history, cut, _GOALS[goal])
+        asks = timeline.purchase_asks(history, cut, _GOALS[goal])
+        if goal == "next views":  # and, before a session's first event, all its views
+            asks = pl.concat([asks.filter(views=0), timeline.next_view_asks(history, cut)])
+            asks = asks.sort("row", "views")
         first_later = history["timestamp"].search_sorted(end, "left")
         asks = asks.filter(pl.col("session") < first_later)
         asks = asks.filter(pl.int_range(pl.len()).over("person") < _CASES_PER_VISITOR)
