@@ -1,6 +1,8 @@
 """Many lists of rows in two flat arrays."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,3 +50,41 @@ class Lists:
     def owners(self) -> Ints:
         """For each value, the list that it is in."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
+
+
+class ChangingLists:
+    """Stored lists, of which this process can replace some. List i is values[starts[i]:ends[i]]."""
+
+    def __init__(self, stored: Lists) -> None:
+        self.starts = stored.offsets[:-1].copy()
+        self.ends = stored.offsets[1:].copy()
+        self.values = stored.values
+
+    @property
+    def arrays(self) -> tuple[Longs, Longs, Ints]:
+        return self.starts, self.ends, self.values
+
+    def get(self, index: int) -> Ints:
+        """Past the last list, an empty one."""
+        if index >= len(self.starts):
+            return NO_ROWS
+        return self.values[self.starts[index] : self.ends[index]]
+
+    def replace(self, lists: Mapping[int, Sequence[int]], count: int) -> None:
+        """Grow to `count` lists, and give these ones new values, which go after the old."""
+        if blank := [0] * (count - len(self.starts)):
+            self.starts, self.ends = extended(self.starts, blank), extended(self.ends, blank)
+        if lists:
+            bounds = len(self.values) + np.cumsum([0, *map(len, lists.values())])
+            self.starts[list(lists)], self.ends[list(lists)] = bounds[:-1], bounds[1:]
+            self.values = extended(self.values, list(chain.from_iterable(lists.values())))
+
+    def freeze(self) -> Lists:
+        sizes = self.ends - self.starts
+        offsets = np.concatenate(([0], sizes.cumsum()))
+        picked = np.repeat(self.starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Lists(offsets, self.values[picked])
+
+
+def extended(array: NDArray[Any], values: Sequence[float]) -> NDArray[Any]:
+    return np.concatenate((array, np.array(values, array.dtype))) if values else array

@@ -15,6 +15,8 @@ from pydantic_settings import (
 )
 
 from intently.app.errors import UserError, field_errors
+from intently.app.fields import Id
+from intently.app.merchandising import Placement
 
 PREFIX = "INTENTLY_"
 DEFAULT_DATA = Path("intently-data")
@@ -37,7 +39,25 @@ class Training(BaseModel):
     peers_per_rating: int = Field(2000, ge=1, description="Latest peers indexed for a rating.")
 
 
-class Settings(BaseSettings):
+class Shop(BaseModel):
+    """The settings that shape a list and how it is shown."""
+
+    placements: dict[Id, Placement] = Field({}, description="Placements of the shop's own.")
+    public_fields: list[str] = Field(
+        ["title", "category", "brand", "price", "currency", "url", "image_url", "available"],
+        description="The catalog fields that the public key may read and filter by.",
+    )
+    url_template: str | None = Field(
+        None,
+        pattern=r"^([^{}]|\{[A-Za-z_]\w*\})+$",
+        description="Makes the `url` of items that have none, such as /products/{item_id}.",
+    )
+    currency: str | None = Field(
+        None, pattern="^[A-Z]{3}$", description="The `currency` of items that have none."
+    )
+
+
+class Settings(BaseSettings, Shop):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
     )
@@ -50,10 +70,6 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = Field(None, description="Keep live profiles in this Redis.")
     secret_key: Key | None = Field(None, description="The key that may do everything.")
     public_key: Key | None = Field(None, description="The key for the shop's pages.")
-    public_fields: list[str] = Field(
-        ["title", "category", "brand", "price", "url", "image_url", "available"],
-        description="The catalog fields that the public key may read.",
-    )
     max_upload_mb: int = Field(4000, ge=1, description="The most megabytes in a replay's upload.")
     training: Training = Training()
 

@@ -35,13 +35,13 @@ def table(events):
 
 
 class Shop:
-    def __init__(self, events=(), items=(), **training):
+    def __init__(self, events=(), items=(), shop=None, **training):
         self.catalog = CatalogDatabase()
         self.put(*items)
         events = events if isinstance(events, pl.DataFrame) else table(events)
         settings = Training(**{"factors": 4, "iterations": 5, **training})
         self.models, self.summary = train(events.lazy(), self.catalog, settings)
-        self.engine = Engine(SqliteStore(), Snapshot("test", self.models), self.catalog)
+        self.engine = Engine(SqliteStore(), Snapshot("test", self.models), self.catalog, shop)
 
     def put(self, *items):
         self.catalog.put(Item.model_validate(item) for item in items)

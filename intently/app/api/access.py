@@ -7,6 +7,7 @@ from hmac import compare_digest
 from fastapi import HTTPException, Request
 
 from intently.app.api.problems import Refusal
+from intently.app.catalog.index import PARENT_CATEGORY, TITLE_WORD
 from intently.app.engine.query import Query
 from intently.app.errors import FieldError
 from intently.app.events import Event
@@ -14,6 +15,7 @@ from intently.app.keys import Keys
 
 # Too long to guess, so that nobody reads another visitor's history.
 _BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
+_DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category"}
 _SECRET_ONLY = "this needs the secret key"
 
 
@@ -39,12 +41,15 @@ def check_public_events(events: Sequence[Event]) -> None:
 
 def check_public_query(query: Query, public_fields: Collection[str]) -> None:
     errors = [*_in_ids(query, ""), *_in_events(query.events or (), "events")]
-    for name in ("at", "strategy", "options"):
+    for name in ("at", "strategy", "options", "rules"):
         if name in query.model_fields_set and getattr(query, name) is not None:
             errors.append(FieldError(name, _SECRET_ONLY))
     for index, name in enumerate(query.fields or ()):
         if name != "item_id" and name not in public_fields:
             errors.append(FieldError(f"fields[{index}]", "this is not among the public_fields"))
+    for name in query.filter or ():
+        if name != "item_id" and _DERIVED_FROM.get(name, name) not in public_fields:
+            errors.append(FieldError(f"filter.{name}", "this is not among the public_fields"))
     _forbid(errors)
 
 

@@ -12,6 +12,7 @@ from uvicorn.supervisors import Multiprocess
 
 from intently.app.api.application import create_app
 from intently.app.catalog.database import CatalogDatabase
+from intently.app.engine.plan import Plans
 from intently.app.errors import UserError
 from intently.app.jobs.queue import Jobs
 from intently.app.keys import load_keys
@@ -22,6 +23,7 @@ from intently.app.store import open_store
 def listen(settings: Settings) -> socket.socket:
     """Take the port. What would stop every API process is found here, and said once."""
     load_keys(settings)
+    Plans(settings.placements)
     CatalogDatabase(settings.path("catalog.db")).close()
     Jobs(settings).close()
     asyncio.run(open_store(settings).close())

@@ -30,7 +30,7 @@ class Service:
         self.snapshots = Snapshots(settings.path("snapshots"))
         self.catalog = self._open_catalog()
         self.snapshot_problem: str | None = None
-        self.engine = Engine(open_store(settings), self._first_snapshot(), self.catalog)
+        self.engine = Engine(open_store(settings), self._first_snapshot(), self.catalog, settings)
 
     async def follow_snapshots(self) -> None:
         """Swap in each snapshot that becomes current. One that does not load changes nothing."""
@@ -41,7 +41,7 @@ class Service:
                 if current and current != self.engine.snapshot.id:
                     snapshot, shelf = await asyncio.to_thread(self._load, current)
                     shelf.database = self.catalog
-                    self.engine.snapshot, self.engine.shelf = snapshot, shelf
+                    self.engine.serve(snapshot, shelf)
                     log.info("Serving snapshot %s.", current)
                 self.snapshot_problem = None
             except (UserError, OSError) as error:

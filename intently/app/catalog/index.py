@@ -1,7 +1,7 @@
 """The catalog in arrays, as a snapshot stores it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from math import nan
@@ -16,6 +16,9 @@ from intently.app.vocabulary import Vocabulary
 TERM_SEPARATOR = "\x1f"
 # An attribute that every item with a title has, so that items with like titles are alike.
 TITLE_WORD = "title_word"
+# Likewise, the levels above a category that is written as `Clothing > Jackets`.
+PARENT_CATEGORY = "parent_category"
+END_OF_OFFER = -1
 _NOT_ATTRIBUTES = frozenset({"item_id", "group_id", "aliases", "available", "url", "image_url"})
 
 
@@ -44,6 +47,7 @@ class CatalogIndex:
     term_attributes: Ints
     term_numbers: Doubles  # NaN where the value is no number
     item_terms: Lists
+    offer_terms: Lists  # for a product with variants: each one on sale, END_OF_OFFER between
     term_items: Lists
 
     @classmethod
@@ -63,6 +67,7 @@ class CatalogIndex:
             term_attributes=NO_ROWS,
             term_numbers=NO_SCORES,
             item_terms=Lists.empty(len(ids)),
+            offer_terms=Lists.empty(len(ids)),
             term_items=Lists.empty(),
         )
 
@@ -76,16 +81,24 @@ def term(attribute: str, value: str | float | bool) -> str:
     return f"{attribute}{TERM_SEPARATOR}{value}"
 
 
-def terms_of(offers: Sequence[Fields]) -> Iterator[tuple[str, str]]:
+def terms_of(offer: Fields) -> Iterator[tuple[str, str]]:
     """(attribute, term) for each value that is not empty."""
-    for offer in offers:
-        for attribute, given in offer.items():
-            if attribute not in _NOT_ATTRIBUTES:
-                for value in given if isinstance(given, list) else (given,):
-                    if value != "":
-                        yield attribute, term(attribute, value)
-        for word in words_of(offer.get("title", "")):
-            yield TITLE_WORD, term(TITLE_WORD, word)
+    for attribute, given in offer.items():
+        if attribute in _NOT_ATTRIBUTES:
+            continue
+        for value in given if isinstance(given, list) else (given,):
+            if value != "":
+                yield attribute, term(attribute, value)
+            if attribute == "category" and ">" in str(value):
+                path = category_path(value)
+                while path := path.rpartition(" > ")[0]:
+                    yield PARENT_CATEGORY, term(PARENT_CATEGORY, path)
+    for word in words_of(offer.get("title", "")):
+        yield TITLE_WORD, term(TITLE_WORD, word)
+
+
+def category_path(category: str) -> str:
+    return " > ".join(level.strip() for level in category.split(">"))
 
 
 def words_of(text: str) -> list[str]:

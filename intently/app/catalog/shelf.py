@@ -2,16 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.index import CatalogIndex, Stock, number_of, terms_of
-from intently.app.catalog.item import Product
+from intently.app.catalog.index import END_OF_OFFER, CatalogIndex, Stock, number_of, terms_of
+from intently.app.catalog.item import Fields, Product
 from intently.app.kernels import NO_ROWS, Ints
-from intently.app.lists import Lists
+from intently.app.lists import ChangingLists, Lists, extended
 from intently.app.vocabulary import UNKNOWN, GrowingVocabulary
 
 
@@ -31,10 +30,10 @@ class Shelf:
         self.term_attributes = index.term_attributes
         self.term_numbers = index.term_numbers
         self.stock = index.stock.copy()
-        # Row r has the terms item_terms[term_starts[r]:term_ends[r]].
-        self.item_terms = index.item_terms.values
-        self.term_starts = index.item_terms.offsets[:-1].copy()
-        self.term_ends = index.item_terms.offsets[1:].copy()
+        self.item_terms = ChangingLists(index.item_terms)
+        self.offer_terms = ChangingLists(index.offer_terms)
+        # The catalog version at which this process last saw each row change.
+        self.row_versions = np.zeros(len(index.ids), np.int64)
         # Rows whose terms changed, so that `index.term_items` is out of date for them.
         self.changed = NO_ROWS
         # The product that a row counts for: itself, unless it has become a variant or an alias.
@@ -74,6 +73,16 @@ class Shelf:
             rows[others[found]] = self._alias_rows[aliases[found]]
         return rows
 
+    def holders(self, terms: Sequence[int]) -> Ints:
+        """The rows that have one of these terms; a row may come more than once."""
+        index, wanted = self.index.term_items, set(terms)
+        rows = np.concatenate([NO_ROWS, *(index[term] for term in terms if term < len(index))])
+        if not len(self.changed):
+            return rows
+        changed = self.changed.tolist()
+        fresh = [row for row in changed if not wanted.isdisjoint(self.item_terms.get(row).tolist())]
+        return extended(rows[~np.isin(rows, self.changed)], fresh)
+
     def place_for(self, item_id: str) -> int:
         """Where a product of popularity 0 with this id would stand in `order`."""
         return bisect_left(self.order, item_id, self.index.popular, key=self.ids.__getitem__)
@@ -90,10 +99,7 @@ class Shelf:
 
     def freeze(self) -> CatalogIndex:
         """The index for a new snapshot, whose `ids` must already hold every product."""
-        sizes = self.term_ends - self.term_starts
-        offsets = np.concatenate(([0], sizes.cumsum()))
-        picked = np.repeat(self.term_starts - offsets[:-1], sizes) + np.arange(offsets[-1])
-        item_terms = Lists(offsets, self.item_terms[picked])
+        item_terms = self.item_terms.freeze()
         return CatalogIndex(
             identity=self.database.identity,
             version=self.version,
@@ -107,6 +113,7 @@ class Shelf:
             term_attributes=self.term_attributes,
             term_numbers=self.term_numbers,
             item_terms=item_terms,
+            offer_terms=self.offer_terms.freeze(),
             term_items=Lists.group(item_terms.values, item_terms.owners(), len(self.terms)),
         )
 
@@ -115,43 +122,44 @@ class Shelf:
         return np.equal(self.stock, wanted.value)
 
     def _put(self, products: Iterable[Product]) -> None:
-        rows, stocks, listed, changed, ends = [], [], [], [], []
-        pool: list[int] = []
-        new_attributes: list[int] = []
-        new_numbers = []
+        rows, stocks, listed = [], [], []
+        item_terms, offer_terms = {}, {}
+        new_terms: list[tuple[int, float]] = []
+
+        def numbered(offer: Fields) -> set[int]:
+            terms = set()
+            for attribute, text in terms_of(offer):
+                terms.add(term := self.terms.add(text))
+                if term == len(self.term_attributes) + len(new_terms):
+                    new_terms.append((self.attributes.add(attribute), number_of(text)))
+            return terms
+
         for product in products:
-            row = self.ids.add(product.id)
-            offers = product.offers
-            rows.append(row)
-            stocks.append(Stock.AVAILABLE if product.available_offers else Stock.UNAVAILABLE)
+            rows.append(row := self.ids.add(product.id))
+            offers, on_sale = product.offers, product.available_offers
+            stocks.append(Stock.AVAILABLE if on_sale else Stock.UNAVAILABLE)
             if offers:
                 listed.append(row)
-            terms = set()
-            for attribute, text in terms_of(offers):
-                terms.add(term := self.terms.add(text))
-                if term == len(self.term_attributes) + len(new_attributes):
-                    new_attributes.append(self.attributes.add(attribute))
-                    new_numbers.append(number_of(text))
-            if terms != self._terms_of(row):
-                pool += sorted(terms)
-                changed.append(row)
-                ends.append(len(pool))
+            terms = sorted(set().union(*map(numbered, offers)))
+            if terms != self.item_terms.get(row).tolist():
+                item_terms[row] = terms
+            apart = on_sale if len(offers) > 1 else []
+            terms = [term for offer in apart for term in (END_OF_OFFER, *sorted(numbered(offer)))][
+                1:
+            ]
+            if terms != self.offer_terms.get(row).tolist():
+                offer_terms[row] = terms
         self._make_room()
         self.stock[rows] = stocks
+        self.row_versions[rows] = self.database.version
         self._forget_names(rows)
         self.product_rows[listed] = listed
-        if changed:
-            bounds = len(self.item_terms) + np.array([0, *ends])
-            self.term_starts[changed], self.term_ends[changed] = bounds[:-1], bounds[1:]
-            self.item_terms = _extended(self.item_terms, pool)
-            self.term_attributes = _extended(self.term_attributes, new_attributes)
-            self.term_numbers = _extended(self.term_numbers, new_numbers)
-            self.changed = np.union1d(self.changed, np.array(changed, np.int32))
-
-    def _terms_of(self, row: int) -> set[int]:
-        if row >= len(self):
-            return set()
-        return set(self.item_terms[self.term_starts[row] : self.term_ends[row]].tolist())
+        self.item_terms.replace(item_terms, len(self))
+        self.offer_terms.replace(offer_terms, len(self))
+        self.term_attributes = extended(self.term_attributes, [one for one, _ in new_terms])
+        self.term_numbers = extended(self.term_numbers, [number for _, number in new_terms])
+        if item_terms:
+            self.changed = np.union1d(self.changed, np.array(list(item_terms), np.int32))
 
     def _make_room(self) -> None:
         new = range(len(self), len(self.ids))
@@ -161,11 +169,10 @@ class Shelf:
         self.order = np.insert(self.order, [self.place_for(self.ids[row]) for row in by_id], by_id)
         self.places = np.empty(len(self.order))
         self.places[self.order] = np.arange(len(self.order))
-        self.product_rows = _extended(self.product_rows, new)
+        self.product_rows = extended(self.product_rows, new)
         blank = [0] * len(new)
-        self.stock = _extended(self.stock, blank)
-        self.term_starts = _extended(self.term_starts, blank)
-        self.term_ends = _extended(self.term_ends, blank)
+        self.stock = extended(self.stock, blank)
+        self.row_versions = extended(self.row_versions, blank)
 
     def _forget_names(self, products: list[int]) -> None:
         """A changed product may have lost a name. `_name` gives back those that it still has."""
@@ -181,11 +188,7 @@ class Shelf:
         products = self.ids.rows([product for _, product in names])
         aliases = [self.aliases.add(name) for name, _ in names]
         blank = [0] * (len(self.aliases) - len(self._alias_rows))
-        self._alias_rows = _extended(self._alias_rows, blank)
+        self._alias_rows = extended(self._alias_rows, blank)
         self._alias_rows[aliases] = products
         former = self.ids.rows([name for name, _ in names])
         self.product_rows[former[former != UNKNOWN]] = products[former != UNKNOWN]
-
-
-def _extended(array: NDArray[Any], values: Sequence[float]) -> NDArray[Any]:
-    return np.concatenate((array, np.array(values, array.dtype)))

@@ -5,40 +5,64 @@ from itertools import compress
 
 import numpy as np
 
+from intently.app.catalog.filters import Filters
 from intently.app.catalog.index import Stock
-from intently.app.catalog.shelf import Shelf
+from intently.app.engine.plan import Plan
 from intently.app.engine.query import Query
 from intently.app.kernels import Bytes, Ints, Mask, kernel
+from intently.app.placements.selection import Pick, boosted, pinned_rows
 from intently.app.profile.profile import Profile
 from intently.app.strategies.eligible import Eligible
-from intently.app.strategies.scores import Scores
+from intently.app.strategies.scores import Ask, Scores
 from intently.app.vocabulary import UNKNOWN
 
 
 def order_candidates(
-    scores: Scores, shelf: Shelf, profile: Profile, query: Query
-) -> tuple[list[str], list[float | None]]:
-    names, rows = _kept(shelf, profile, query)
+    scores: Scores, ask: Ask, filters: Filters, query: Query, plan: Plan
+) -> tuple[list[str], list[Pick]]:
+    """Boosts and pins move candidates. `at_most` does not apply, since it would drop some."""
+    shelf, profile = ask.shelf, ask.profile
+    names, rows = _kept(filters, profile, query, plan)
     known = np.array(list(set(rows.tolist()) - {UNKNOWN}), np.int32)
     anything = Eligible.of(shelf, profile, shelf.anything, strangers=True)
     ranking = scores.best_of(known, anything, len(known))
     places = _places(rows, ranking.rows)
-    order = np.argsort(places, kind="stable")
-    if query.max_seen is not None:
+    order, factors = np.argsort(places, kind="stable"), np.ones(len(rows))
+    if plan.max_seen is not None:
         seen = np.isin(rows[order], profile.touched)
-        order = order[~seen | (seen.cumsum() <= query.max_seen)]
-    order = order[: query.n]
-    values: list[float | None] = [*ranking.scores.tolist(), None]
-    return [names[at] for at in order.tolist()], [values[at] for at in places[order].tolist()]
+        order = order[~seen | (seen.cumsum() <= plan.max_seen)]
+    if plan.rules.boost:
+        moved, factors[order] = boosted(rows[order], filters, plan.rules)
+        order = order[moved]
+    pins = pinned_rows(ask, plan.rules)
+    if pins:
+        pinned = [(rows[order] == row).nonzero()[0][:1] for row in pins]
+        moving, order = [order[at] for at in pinned], np.delete(order, np.concatenate(pinned))
+        for position, one in zip(pins.values(), moving, strict=True):
+            order = np.insert(order, min(position - 1, len(order)), one)
+    order = order[: plan.n]
+    found = ranking.scores.tolist()
+    picks = [
+        Pick(row, found[place], scores, factor)
+        if place < len(found) and row not in pins
+        else Pick(row, None, None, factor, row in pins)
+        for row, place, factor in zip(
+            rows[order].tolist(), places[order].tolist(), factors[order].tolist(), strict=True
+        )
+    ]
+    return [names[at] for at in order.tolist()], picks
 
 
-def _kept(shelf: Shelf, profile: Profile, query: Query) -> tuple[list[str], Ints]:
-    names = list(dict.fromkeys(query.candidates or ()))
+def _kept(filters: Filters, profile: Profile, query: Query, plan: Plan) -> tuple[list[str], Ints]:
+    shelf, names = filters.shelf, list(dict.fromkeys(query.candidates or ()))
     rows = profile.rows(names)
     kept = _not_unavailable(rows, shelf.stock)
-    dropped = set(query.exclude or ())
-    if query.exclude:
-        kept &= (rows == UNKNOWN) | ~np.isin(rows, profile.rows(query.exclude))
+    for conditions in plan.filters:
+        kept &= filters.passing(conditions, rows, "filter")
+    exclude = [*(query.exclude or ()), *(query.item_ids or ())]
+    dropped = set(exclude)
+    if exclude:
+        kept &= (rows == UNKNOWN) | ~np.isin(rows, profile.rows(exclude))
     if len(shelf.aliases):  # a variant may be sold out while its product is not
         dropped |= shelf.database.unavailable(names)
     if dropped:

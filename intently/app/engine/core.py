@@ -1,68 +1,70 @@
 """One list for one profile. Synchronous, with no clock and no store."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
 
+from intently.app.catalog.filters import Filters
 from intently.app.catalog.shelf import Shelf
 from intently.app.engine.candidates import order_candidates
+from intently.app.engine.plan import Plan
 from intently.app.engine.query import Query
-from intently.app.kernels import Mask
+from intently.app.kernels import NO_ROWS, Mask
+from intently.app.placements.built_in import rankings
+from intently.app.placements.selection import Pick, select
 from intently.app.profile.profile import Profile
 from intently.app.profile.sessions import taken
 from intently.app.snapshot.models import Models
-from intently.app.strategies import STRATEGIES
-from intently.app.strategies.eligible import Eligible, Ranking
-from intently.app.strategies.options import DEFAULTS
-from intently.app.strategies.scores import DEFAULT_N, Ask, Scores
+from intently.app.strategies.eligible import Eligible
+from intently.app.strategies.scores import DEFAULT_N, Ask
+from intently.app.vocabulary import UNKNOWN
 
 SEEN_IN_TEN = 3
 
 
 class Answer(NamedTuple):
     ids: list[str]
-    scores: Sequence[float | None]
+    picks: list[Pick]
     threshold: Sequence[str] | None
 
 
-def answer(models: Models, shelf: Shelf, profile: Profile, query: Query) -> Answer:
-    ask = ask_for(models, shelf, profile, query, shelf.recommendable)
-    scores = STRATEGIES[query.strategy](ask)
+def answer(models: Models, filters: Filters, profile: Profile, query: Query, plan: Plan) -> Answer:
+    shelf = filters.shelf
+    masks = [filters.recommendable(one, "filter") for one in plan.filters]
+    allowed = reduce(and_, masks) if masks else shelf.recommendable
+    ask = ask_for(models, shelf, profile, query, plan, allowed)
+    about = NO_ROWS
+    if query.item_ids:
+        about = profile.rows(query.item_ids)
+        about = about[about != UNKNOWN]
+    elif plan.base == "cart":
+        about = taken(profile.events, profile.ages, False)
+    about = np.array(list(dict.fromkeys(about.tolist())), np.int32) if len(about) > 1 else about
+    found = rankings(plan.base, plan.strategy, ask, about, fill=plan.fill)
     if query.candidates is not None:
-        return Answer(*order_candidates(scores, shelf, profile, query), scores.threshold)
-    ranking = _with_few_seen(scores, ask, by_default=query.strategy == "auto")
-    return Answer(profile.ids(ranking.rows), ranking.scores.tolist(), scores.threshold)
+        return Answer(*order_candidates(found[0], ask, filters, query, plan), found[0].threshold)
+
+    by_default = plan.max_seen is None and (plan.base, plan.strategy) == ("for_you", "auto")
+    max_seen = ask.n * SEEN_IN_TEN // 10 if by_default else plan.max_seen
+    picks = select(found, ask, filters, plan.rules, max_seen)
+    if by_default and (missing := ask.n - len(picks)):  # it gives way to the promise of a full list
+        picks = select(found, ask, filters, plan.rules, (max_seen or 0) + missing)
+    return Answer(profile.ids([pick.row for pick in picks]), picks, found[0].threshold)
 
 
-def ask_for(models: Models, shelf: Shelf, profile: Profile, query: Query, allowed: Mask) -> Ask:
-    eligible = Eligible.of(shelf, profile, allowed, strangers=not shelf.has_catalog)
-    eligible = eligible.without(taken(profile.events, profile.ages))
-    if query.exclude:
-        eligible = eligible.without(profile.rows(query.exclude))
-    if query.max_seen == 0:
+def ask_for(
+    models: Models, shelf: Shelf, profile: Profile, query: Query, plan: Plan, allowed: Mask
+) -> Ask:
+    # A stranger has no attributes, and only a shop without a catalog lists it.
+    strangers = not (shelf.has_catalog or plan.filters)
+    eligible = Eligible.of(shelf, profile, allowed, strangers=strangers)
+    eligible = eligible.without(taken(profile.events, profile.ages, True))
+    if query.exclude or query.item_ids:
+        eligible = eligible.without(profile.rows([*(query.exclude or ()), *(query.item_ids or ())]))
+    if plan.max_seen == 0:
         eligible = eligible.without(profile.touched)
-    n = query.n if query.n and query.candidates is None else DEFAULT_N
-    return Ask(models, shelf, profile, query.options or DEFAULTS, eligible, n, query.max_seen)
-
-
-def _with_few_seen(scores: Scores, ask: Ask, *, by_default: bool) -> Ranking:
-    """The best list within `max_seen`, which may have a default."""
-    n, by_default = ask.n, by_default and ask.max_seen is None
-    max_seen = n * SEEN_IN_TEN // 10 if by_default else ask.max_seen
-    ranking = scores.best(ask.eligible, n)
-    if max_seen is None or max_seen >= n or ask.max_seen == 0:
-        return ranking
-    touched = set(ask.profile.touched.tolist())
-    seen = [row for row in ranking.rows.tolist() if row in touched]
-
-    def with_only(count: int) -> Ranking:
-        others = np.array(list(touched.difference(seen[:count])), np.int32)
-        return scores.best(ask.eligible.without(others), n)
-
-    if len(seen) > max_seen:
-        ranking = with_only(max_seen)
-        # The default limit gives way to the promise of a full list.
-        if by_default and (missing := n - len(ranking.rows)):
-            ranking = with_only(max_seen + missing)
-    return ranking
+    n = plan.n if plan.n and query.candidates is None else DEFAULT_N
+    return Ask(models, shelf, profile, plan.options, eligible, n, plan.max_seen)

@@ -3,19 +3,22 @@
 import logging
 import secrets
 from collections.abc import Sequence
-from typing import Any, NotRequired
+from typing import NotRequired
 
-from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.filters import Filters
 from intently.app.catalog.shelf import Shelf
 from intently.app.engine.core import answer
+from intently.app.engine.listing import Listed, listing
+from intently.app.engine.plan import Plans
 from intently.app.engine.query import Query
 from intently.app.errors import FieldError
 from intently.app.events import Event
 from intently.app.fields import DAY, to_micros
 from intently.app.profile.profile import Profile
+from intently.app.settings import Shop
 from intently.app.snapshot.format import Snapshot
 from intently.app.store.entries import to_write
 from intently.app.store.protocol import Store, StoreUnavailable, Write
@@ -31,14 +34,6 @@ class Receipt(TypedDict):
     duplicates: int
 
 
-@with_config(ConfigDict(extra="allow"))
-class Listed(TypedDict):
-    """One recommended item, with the catalog fields that were asked for."""
-
-    item_id: str
-    score: float | None
-
-
 class Reply(TypedDict):
     recommendation_id: str
     strategy: str
@@ -52,10 +47,16 @@ class Reply(TypedDict):
 class Engine:
     """Time is a parameter: microseconds since 1970, on the caller's clock."""
 
-    def __init__(self, store: Store, snapshot: Snapshot, catalog: CatalogDatabase) -> None:
+    def __init__(
+        self, store: Store, snapshot: Snapshot, catalog: CatalogDatabase, shop: Shop | None = None
+    ) -> None:
         self.store = store
-        self.snapshot = snapshot
-        self.shelf = Shelf(snapshot.models.catalog, catalog)
+        self._shop = shop or Shop()
+        self._plans = Plans(self._shop.placements)
+        self.serve(snapshot, Shelf(snapshot.models.catalog, catalog))
+
+    def serve(self, snapshot: Snapshot, shelf: Shelf) -> None:
+        self.snapshot, self.shelf, self._filters = snapshot, shelf, Filters(shelf)
 
     async def track(self, events: Sequence[Event], time: int) -> Receipt:
         accepted, _ = await self.store.exchange(_writes(events, time, ""))
@@ -64,29 +65,24 @@ class Engine:
     async def recommend(self, query: Query, time: int) -> Reply:
         if query.at:
             time = to_micros(query.at)
+        plan = self._plans.plan(query)
         owners, writes = query.owners, _writes(query.events or (), time, "events")
         entries, stored, degraded = await self._exchange(writes, owners)
 
         # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
-        snapshot, shelf = self.snapshot, self.shelf
+        snapshot, shelf, filters = self.snapshot, self.shelf, self._filters
         shelf.catch_up()
         profile = self.profile(query, entries, time)
-        ids, scores, threshold = answer(snapshot.models, shelf, profile, query)
-        items: list[Any] = [
-            {"item_id": item_id, "score": score} for item_id, score in zip(ids, scores, strict=True)
-        ]
-        if query.fields:
-            for item, fields in zip(items, shelf.database.describe(ids), strict=True):
-                item |= {name: fields.get(name) for name in query.fields if name != "item_id"}
+        found = answer(snapshot.models, filters, profile, query, plan)
         reply: Reply = {
             "recommendation_id": secrets.token_hex(12),
-            "strategy": query.strategy,
+            "strategy": plan.strategy,
             "snapshot": snapshot.id,
             "degraded": degraded,
-            "items": items,
+            "items": listing(found, query, profile, shelf.database, self._shop),
         }
-        if threshold is not None:
-            reply["threshold"] = threshold
+        if found.threshold is not None:
+            reply["threshold"] = found.threshold
         if query.events is not None:
             reply["events_stored"] = stored
         return reply

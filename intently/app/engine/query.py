@@ -6,12 +6,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from intently.app.events import Event
 from intently.app.fields import Id, Time
+from intently.app.merchandising import MAX_N, Filter, Rules
 from intently.app.strategies import BASES, STRATEGIES
 from intently.app.strategies.options import Options
 
 MAX_EVENTS = 1000
 MAX_EXCLUDED = 5000
-_REPLY_FIELDS = {"score"}
+_REPLY_FIELDS = {"score", "reason"}
 
 
 def _known_strategy(name: str) -> str:
@@ -45,13 +46,19 @@ class Query(BaseModel):
     visitor_id: Id | None = Field(None, description="One browser or app install.")
     session_id: Id | None = Field(None, description="By default, the session that is under way.")
     user_id: Id | None = Field(None, description="The customer, whose profile is read as well.")
-    n: int | None = Field(None, ge=1, le=200, description="By default 10, or all the candidates.")
-    strategy: StrategyName = "auto"
+    n: int | None = Field(None, ge=1, le=MAX_N, description="By default 10, or all the candidates.")
+    placement: Id = Field("for_you", description="A built-in placement, or one that you named.")
+    item_ids: list[Id] | None = Field(
+        None, max_length=100, description="The items that the page is about; never listed."
+    )
+    strategy: StrategyName | None = Field(None, description="By default, the placement's: auto.")
     options: Options | None = None
     candidates: list[Id] | None = Field(
         None, max_length=1000, description="Order these instead of the catalog."
     )
     exclude: list[Id] | None = Field(None, max_length=MAX_EXCLUDED)
+    filter: Filter | None = Field(None, description="Conditions on catalog attributes.")
+    rules: Rules | None = Field(None, description="Added to the placement's own.")
     max_seen: int | None = Field(
         None,
         ge=0,
@@ -62,6 +69,7 @@ class Query(BaseModel):
         None, max_length=MAX_EVENTS, description="Stored first, so that the list reflects them."
     )
     at: Time | None = Field(None, description="Answer as of this time, when playing a log.")
+    explain: bool = Field(False, description="Add each item's reason.")
     fields: list[Annotated[Id, AfterValidator(_free_name)]] | None = Field(
         None, max_length=100, description="Catalog fields to add to each item."
     )

@@ -64,9 +64,9 @@ class Profile:
                 rows[index] = self.strangers.get(names[index], UNKNOWN)
         return rows
 
-    def ids(self, rows: Ints) -> list[str]:
+    def ids(self, rows: Sequence[int]) -> list[str]:
         ids, size, strangers = self._shelf.ids, len(self._shelf), list(self.strangers)
-        return [ids[row] if row < size else strangers[row - size] for row in rows.tolist()]
+        return [ids[row] if row < size else strangers[row - size] for row in rows]
 
     def context(self, previous: int) -> Ints:
         """Jannach et al.'s context: the views of this session and of so many previous ones."""

@@ -72,8 +72,8 @@ def ages(events: LongTable, session: int, ignored_bits: int, time: int) -> Longs
 
 
 @kernel
-def taken(events: LongTable, event_ages: Longs) -> Ints:
-    """The items that this session has bought, or has in its cart."""
+def taken(events: LongTable, event_ages: Longs, with_bought: bool) -> Ints:
+    """The items in this session's cart, latest first, and perhaps those that it has bought."""
     items = np.empty(len(events), np.int32)
     count = 0
     removed = {-1}
@@ -81,9 +81,9 @@ def taken(events: LongTable, event_ages: Longs) -> Ints:
         kind, item = events[index, KIND], events[index, THING]
         if event_ages[index] != CURRENT:
             continue
-        if kind == Kind.UNCART:
+        if kind in (Kind.UNCART.value, Kind.PURCHASE.value):
             removed.add(item)
-        elif kind == Kind.PURCHASE or (kind == Kind.CART and item not in removed):
+        if (with_bought and kind == Kind.PURCHASE) or (kind == Kind.CART and item not in removed):
             items[count] = item
             count += 1
     return items[:count]

@@ -74,7 +74,7 @@ BLEND, _SOURCES, _SHARES, _OWN, _TRENDS, _ALIKE, _PRICE, _BPR, _VISIT = map(
     ),
 )
 # The blend enters as a logarithm, on the scale of the trees, which learn how to correct it.
-_BLEND_FLOOR = 0.02
+BLEND_FLOOR = 0.02
 _NO_TASTE = np.empty(0, np.float32)
 
 
@@ -100,9 +100,9 @@ def features(models: Models, shelf: Shelf, profile: Profile, pool: Pool, rows: I
             rows,
             *profile.now,
             *profile.past,
-            shelf.term_starts,
-            shelf.term_ends,
-            shelf.item_terms,
+            shelf.item_terms.starts,
+            shelf.item_terms.ends,
+            shelf.item_terms.values,
             shelf.index.term_items.offsets,
             shelf.term_attributes,
             shelf.term_numbers,
@@ -158,7 +158,7 @@ def _from_pool(
             table[_OWN + interests.STEPS_AGO, index] = 2 * NEVER
             table[_OWN + interests.DAYS_SINCE_TOUCH, index] = table[_VISIT + 5, index] = NEVER
             table[_OWN + interests.DAYS_SINCE_PURCHASE, index] = NEVER
-        table[BLEND, index] = np.log(blended + _BLEND_FLOOR)
+        table[BLEND, index] = np.log(blended + BLEND_FLOOR)
         table[_VISIT, index], table[_VISIT + 1, index] = session_items, len(own)
         table[_VISIT + 3, index] = days_away
     for row in pooled:

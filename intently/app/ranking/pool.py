@@ -95,9 +95,7 @@ class Pool:
         found[Source.MATCHING] = _matches(
             matched[:_MATCHED_ITEMS],
             matched_weights,
-            shelf.term_starts,
-            shelf.term_ends,
-            shelf.item_terms,
+            *shelf.item_terms.arrays,
             index.offsets,
             index.values,
         )

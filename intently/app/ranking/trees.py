@@ -3,10 +3,17 @@
 import numpy as np
 
 from intently.app.kernels import Doubles, FloatTable, Ints, kernel
+from intently.app.ranking.features import BLEND
 from intently.app.snapshot.signals import Trees
 
 DEPTH = 4
 _NODES = 2**DEPTH - 1
+
+
+def scores_of(trees: Trees | None, table: FloatTable) -> Doubles:
+    """`auto`'s scores: the fixed blend, corrected by the trees if there are any."""
+    blend: Doubles = table[BLEND].astype(np.float64)
+    return blend + walk(trees, table) if trees else blend
 
 
 def walk(trees: Trees, table: FloatTable) -> Doubles:

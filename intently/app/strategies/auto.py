@@ -1,16 +1,17 @@
 """The default: gather candidates from every source, and order them as this shop's data taught."""
 
-from functools import cached_property
-
 import numpy as np
 
-from intently.app.kernels import Doubles, FloatTable, Ints
-from intently.app.ranking.features import BLEND, features
+from intently.app.kernels import NO_ROWS, NO_SCORES, Doubles, FloatTable, Ints
+from intently.app.ranking.attribution import losses
+from intently.app.ranking.features import features
 from intently.app.ranking.pool import Pool, Source
-from intently.app.ranking.trees import walk
+from intently.app.ranking.trees import scores_of
+from intently.app.strategies.auto_reasons import reason_for
 from intently.app.strategies.ease import ease_from
 from intently.app.strategies.eligible import Eligible, Ranking
 from intently.app.strategies.fch import fch_star
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Dense
 from intently.app.strategies.sknn import sknn_from
 
@@ -21,6 +22,7 @@ OWN_CANDIDATES = 80
 class Auto(Dense):
     def __init__(self, ask: Ask) -> None:
         self._ask = ask
+        self._scored = NO_ROWS, NO_SCORES
         models, profile = ask.models, ask.profile
         found = {
             Source.SKNN: sknn_from(models.sessions, *profile.interests),
@@ -46,14 +48,18 @@ class Auto(Dense):
         return features(self._ask.models, self._ask.shelf, self._ask.profile, self.pool, rows)
 
     def of(self, rows: Ints) -> Doubles:
-        table, trees = self.features(rows), self._ask.models.ranker
-        blend: Doubles = table[BLEND].astype(np.float64)
-        return blend + walk(trees, table) if trees else blend
+        return scores_of(self._ask.models.ranker, self.features(rows))
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
-        return eligible.top(*self._scored, n)
+        ranking = eligible.top(*self._scored, n)
+        if len(ranking.rows) < n:  # nothing is gathered yet, or the rules have used it up
+            rows = self.candidates(eligible, n)
+            self._scored = rows, self.of(rows)
+            ranking = eligible.top(*self._scored, n)
+        return ranking
 
-    @cached_property
-    def _scored(self) -> tuple[Ints, Doubles]:
-        rows = self.candidates(self._ask.eligible, self._ask.n)
-        return rows, self.of(rows)
+    def reason(self, row: int) -> Reason:
+        table = self.features(np.array([row], np.int32))
+        return reason_for(
+            self._ask, row, losses(table, self._ask.models.ranker, self.pool.best_trend)
+        )

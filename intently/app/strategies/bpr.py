@@ -5,6 +5,7 @@ import numpy as np
 from intently.app.kernels import Doubles, Floats, FloatTable, Ints, summing_kernel
 from intently.app.snapshot.models import Factors
 from intently.app.strategies.poprank import PopRank
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Dense
 
 # Items without training events come last, and JSON has no minus infinity.
@@ -27,6 +28,9 @@ class Preferences(Dense):
 
     def of(self, rows: Ints) -> Doubles:
         return _scores(rows, self._taste, self._factors.items, self._factors.biases)
+
+    def reason(self, row: int) -> Reason:
+        return Reason("taste" if row < len(self._factors.items) else "in_catalog")
 
 
 @summing_kernel

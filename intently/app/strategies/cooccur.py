@@ -3,6 +3,8 @@
 import numpy as np
 
 from intently.app.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.app.strategies.evidence import strongest_origin
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Sparse
 
 
@@ -12,9 +14,17 @@ def cooccur(ask: Ask) -> Sparse:
         return Sparse()
     context, partners = ask.profile.context(ask.options.p), table.partners
     zeros = scratch(len(partners))
-    return Sparse(
-        *_highest(context, partners.offsets, partners.values, table.together, table.sessions, zeros)
-    )
+
+    def reason(row: int) -> Reason:
+        known = context[context < len(partners)]
+        weights = 1 / np.maximum(table.sessions[known], 1)
+        return Reason(
+            "viewed_together" if ask.models.has_views else "bought_together",
+            strongest_origin(row, known, weights, partners, table.together),
+        )
+
+    counts = partners.offsets, partners.values, table.together, table.sessions
+    return Sparse(*_highest(context, *counts, zeros), reason)
 
 
 @kernel

@@ -4,12 +4,21 @@ import numpy as np
 
 from intently.app.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
 from intently.app.snapshot.signals import Ease
+from intently.app.strategies.evidence import strongest_origin
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Sparse
 from intently.app.strategies.trending import ThenTrending
 
 
 def ease(ask: Ask) -> ThenTrending:
-    return ThenTrending(ask, ease_from(ask.models.ease, *ask.profile.interests))
+    model, interests = ask.models.ease, ask.profile.interests
+
+    def reason(row: int) -> Reason:
+        item = strongest_origin(row, *interests, model.items, model.weights) if model else None
+        return Reason("goes_with", item)
+
+    found = ease_from(model, *interests)
+    return ThenTrending(ask, Sparse(found.rows, found.scores, reason))
 
 
 def ease_from(model: Ease | None, items: Ints, weights: Doubles) -> Sparse:

@@ -7,7 +7,9 @@ from intently.app.events import Kind
 from intently.app.kernels import Doubles, Ints
 from intently.app.snapshot.models import ITEM, PURCHASES, VIEWS
 from intently.app.strategies.eligible import NOTHING, Eligible, Ranking
+from intently.app.strategies.evidence import likeness, own_reason
 from intently.app.strategies.feature_values import FeatureValues
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Scores, Sparse, Strategy
 
 
@@ -21,7 +23,7 @@ class FeatureMatching(Scores):
     def __init__(self, ask: Ask, base: Scores) -> None:
         items = _profile_items(ask)
         self._profile = FeatureValues(ask.shelf, ask.options.features, items, np.ones(len(items)))
-        self._base = base
+        self._ask, self._items, self._base = ask, items, base
         self.threshold = base.threshold
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
@@ -36,6 +38,12 @@ class FeatureMatching(Scores):
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
         return self._by_tier(rows, self._profile.matches(rows), eligible, n)
+
+    def reason(self, row: int) -> Reason:
+        ask = self._ask
+        if row in self._items and self._profile.matches(np.array([row], np.int32)).any():
+            return own_reason(ask.profile, row) or self._base.reason(row)
+        return likeness(ask.shelf, row, self._items, ask.options.features) or self._base.reason(row)
 
     def _by_tier(self, rows: Ints, matches: Doubles, eligible: Eligible, n: int) -> Ranking:
         ranking = NOTHING

@@ -12,7 +12,7 @@ class FeatureValues:
     def __init__(self, shelf: Shelf, features: list[str], items: Ints, weights: Doubles) -> None:
         self._shelf = shelf
         self._count = len(features)
-        self._item_terms = shelf.term_starts, shelf.term_ends, shelf.item_terms
+        self._item_terms = shelf.item_terms.arrays
         attributes = np.array([shelf.attributes.row(name) for name in features], np.int32)
         self.terms, self._features, self.weights = _collect(
             items, weights, attributes, shelf.term_attributes, *self._item_terms

@@ -21,6 +21,7 @@ from intently.app.kernels import (
 from intently.app.profile.sessions import CURRENT
 from intently.app.snapshot.models import DOMAIN_OF, KIND, THING, Domain, Peers, peer_name
 from intently.app.strategies.options import DomainName
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Sparse
 
 NOBODY = -1
@@ -59,7 +60,8 @@ class Visit:
             )
         d_rec = Domain[(options.d_rec or ("view" if models.has_views else "buy")).upper()].value
         lists, zeros = peers.ratings, scratch(len(models.popularity))
-        return Sparse(*_votes(neighbours, similarities, d_rec, lists.offsets, lists.values, zeros))
+        votes = _votes(neighbours, similarities, d_rec, lists.offsets, lists.values, zeros)
+        return Sparse(*votes, lambda _: Reason("similar_visits"))
 
     def _stored(self, left_out: int) -> tuple[Ints, Doubles]:
         """A returning buyer's neighbourhood, from their last buying visit."""

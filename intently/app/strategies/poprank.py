@@ -4,6 +4,7 @@ import numpy as np
 
 from intently.app.kernels import Doubles, Ints, Longs, kernel
 from intently.app.strategies.eligible import Eligible, Ranking
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Dense
 
 
@@ -16,6 +17,9 @@ class PopRank(Dense):
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         return self.best_of(eligible.most_popular(n), eligible, n)
+
+    def reason(self, row: int) -> Reason:
+        return Reason("popular" if self._popularity[row : row + 1].any() else "in_catalog")
 
 
 @kernel

@@ -8,6 +8,7 @@ from intently.app.profile.profile import Profile
 from intently.app.snapshot.models import ITEM, LAST_VIEW, VIEWS
 from intently.app.strategies.eligible import Eligible, Ranking
 from intently.app.strategies.poprank import PopRank
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Dense
 
 
@@ -36,3 +37,6 @@ class Recent(Dense):
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         return self.best_of(np.union1d(self._viewed, eligible.most_popular(n)), eligible, n)
+
+    def reason(self, row: int) -> Reason:
+        return Reason("viewed") if row in self._viewed else self._popularity.reason(row)

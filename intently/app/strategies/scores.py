@@ -12,6 +12,7 @@ from intently.app.profile.profile import Profile
 from intently.app.snapshot.models import Models
 from intently.app.strategies.eligible import Eligible, Ranking
 from intently.app.strategies.options import DEFAULTS, Options
+from intently.app.strategies.reasons import Reason
 
 DEFAULT_N = 10
 
@@ -54,6 +55,10 @@ class Scores(ABC):
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
         """The best of these distinct rows, in the same order. Rows with no score are left out."""
 
+    @abstractmethod
+    def reason(self, row: int) -> Reason:
+        """Why a row that has a score got it."""
+
 
 class Dense(Scores):
     """Every item has a score."""
@@ -71,7 +76,13 @@ class Dense(Scores):
 class Sparse(Scores):
     """Only these items have a score."""
 
-    def __init__(self, rows: Ints = NO_ROWS, scores: Doubles = NO_SCORES) -> None:
+    def __init__(
+        self,
+        rows: Ints = NO_ROWS,
+        scores: Doubles = NO_SCORES,
+        reason: Callable[[int], Reason] = lambda _: Reason("unranked"),
+    ) -> None:
+        self._reason = reason
         self.rows = rows
         self.scores = scores
 
@@ -81,6 +92,9 @@ class Sparse(Scores):
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
         asked = np.isin(self.rows, rows)
         return eligible.top(self.rows[asked], self.scores[asked], n)
+
+    def reason(self, row: int) -> Reason:
+        return self._reason(row)
 
 
 Strategy = Callable[[Ask], Scores]

@@ -7,6 +7,8 @@ import numpy as np
 
 from intently.app.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
 from intently.app.snapshot.signals import SessionIndex
+from intently.app.strategies.evidence import own_reason
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Sparse
 from intently.app.strategies.trending import ThenTrending
 
@@ -14,7 +16,12 @@ NEIGHBOURS = 100
 
 
 def sknn(ask: Ask) -> ThenTrending:
-    return ThenTrending(ask, sknn_from(ask.models.sessions, *ask.profile.interests))
+    found = sknn_from(ask.models.sessions, *ask.profile.interests)
+
+    def reason(row: int) -> Reason:
+        return own_reason(ask.profile, row) or Reason("similar_visits")
+
+    return ThenTrending(ask, Sparse(found.rows, found.scores, reason))
 
 
 def sknn_from(index: SessionIndex | None, items: Ints, weights: Doubles) -> Sparse:

@@ -5,6 +5,7 @@ import numpy as np
 from intently.app.kernels import Doubles, FloatTable, Ints, kernel
 from intently.app.snapshot.signals import TREND
 from intently.app.strategies.eligible import Eligible, Ranking
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Dense, Sparse
 
 
@@ -20,6 +21,11 @@ class Trending(Dense):
         if len(rows) < n:  # items with no trend at all follow by popularity
             rows = np.union1d(rows, eligible.most_popular(n))
         return self.best_of(rows, eligible, n)
+
+    def reason(self, row: int) -> Reason:
+        return Reason(
+            "trending" if self._trends.table[row : row + 1, TREND].any() else "in_catalog"
+        )
 
 
 class ThenTrending(Dense):
@@ -41,6 +47,9 @@ class ThenTrending(Dense):
             rest = self._trending.best(eligible.without(ranking.rows), missing)
             return ranking.then(eligible.top(rest.rows, -1 / (1 + rest.scores), missing))
         return ranking
+
+    def reason(self, row: int) -> Reason:
+        return (self._first if row in self._first.rows else self._trending).reason(row)
 
 
 @kernel

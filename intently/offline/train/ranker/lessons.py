@@ -11,6 +11,7 @@ import polars as pl
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.engine.core import ask_for
 from intently.app.engine.engine import Engine
+from intently.app.engine.plan import Plan
 from intently.app.engine.query import Query
 from intently.app.fields import DAY, to_micros
 from intently.app.kernels import FloatTable, Mask
@@ -107,7 +108,7 @@ async def _lessons(engine: Engine, moments: Iterator[timeline.Moment]) -> list[L
         await engine.track(case.send, time)
         profile = engine.profile(query, (await engine.store.exchange([], query.owners))[1], time)
         # What is sold out today could be bought then.
-        ask = ask_for(engine.snapshot.models, shelf, profile, query, shelf.anything)
+        ask = ask_for(engine.snapshot.models, shelf, profile, query, Plan(), shelf.anything)
         auto = Auto(ask)
         rows, targets = auto.candidates(ask.eligible, ask.n), profile.rows(case.targets).tolist()
         touched, wanted = set(profile.own[0].tolist()), set(targets)

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.ranking.features import BLEND
-from intently.app.ranking.trees import walk
+from intently.app.ranking.trees import scores_of
 from intently.app.settings import Training
 from intently.app.snapshot.format import Recalls, SelfCheck
 from intently.app.snapshot.models import Models
@@ -63,9 +62,7 @@ def recalls(lessons: Sequence[Lesson], trees: Trees | None) -> Recalls:
     """Recall@10 as the `timeline` protocol counts it, by the walk that serves."""
     every, new = [], []
     for lesson in lessons:
-        scores = lesson.features[:, BLEND].astype(np.float64)
-        if trees:
-            scores += walk(trees, np.ascontiguousarray(lesson.features.T))
+        scores = scores_of(trees, np.ascontiguousarray(lesson.features.T))
         order = np.argsort(-scores, kind="stable")
         every.append(lesson.wanted[order[:_LIST]].sum() / lesson.targets)
         if lesson.new_targets:

@@ -1,0 +1,86 @@
+"""A list's items as the reply shows them, with catalog fields and reasons."""
+
+from collections.abc import Sequence
+from string import Formatter
+from typing import Any, NotRequired
+from urllib.parse import quote
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.item import Fields
+from intently.app.engine.core import Answer
+from intently.app.engine.query import Query
+from intently.app.placements.selection import Pick
+from intently.app.profile.profile import Profile
+from intently.app.settings import Shop
+from intently.app.strategies.reasons import SENTENCES, Reason
+
+
+class Explanation(TypedDict):
+    """Why an item is listed: a code, a sentence in English, and the evidence."""
+
+    code: str
+    text: str
+    item_id: NotRequired[str]
+    details: NotRequired[Sequence[str]]
+    boost: NotRequired[float]
+
+
+@with_config(ConfigDict(extra="allow"))
+class Listed(TypedDict):
+    """One recommended item, with the catalog fields that were asked for."""
+
+    item_id: str
+    score: float | None
+    reason: NotRequired[Explanation]
+
+
+def listing(
+    answer: Answer, query: Query, profile: Profile, catalog: CatalogDatabase, shop: Shop
+) -> list[Listed]:
+    items: list[Any] = [
+        {"item_id": item_id, "score": pick.score}
+        for item_id, pick in zip(answer.ids, answer.picks, strict=True)
+    ]
+    if query.fields:
+        for item, fields in zip(items, catalog.describe(answer.ids), strict=True):
+            fields = _completed(fields | {"item_id": item["item_id"]}, query.fields, shop)
+            item |= {name: fields.get(name) for name in query.fields}
+    if query.explain:
+        for item, pick in zip(items, answer.picks, strict=True):
+            item["reason"] = _explanation(pick, profile, catalog, shop)
+    return items
+
+
+def _completed(fields: Fields, wanted: Sequence[str], shop: Shop) -> Fields:
+    if shop.currency:
+        fields.setdefault("currency", shop.currency)
+    if shop.url_template and "url" in wanted and "url" not in fields:
+        names = [name for _, name, _, _ in Formatter().parse(shop.url_template) if name]
+        if all(name in fields for name in names):
+            escaped = {name: quote(str(fields[name]), safe="") for name in names}
+            fields["url"] = shop.url_template.format_map(escaped)
+    return fields
+
+
+def _explanation(pick: Pick, profile: Profile, catalog: CatalogDatabase, shop: Shop) -> Explanation:
+    if pick.source:
+        reason = pick.source.reason(pick.row)
+    else:
+        reason = Reason("pinned" if pick.pinned else "unranked")
+    explanation: Explanation = {"code": reason.code, "text": ""}
+    name = ""
+    if reason.item is not None:
+        name = explanation["item_id"] = profile.ids([reason.item])[0]
+        if "title" in shop.public_fields:
+            name = catalog.describe([name])[0].get("title", name)
+    if reason.details:
+        explanation["details"] = reason.details
+    if pick.boost != 1:
+        explanation["boost"] = pick.boost
+    explanation["text"] = SENTENCES[reason.code].format(
+        item=name, detail=" and ".join(reason.details)
+    )
+    return explanation

@@ -1,0 +1,102 @@
+"""What a shop can say about its lists, in a request or in its settings: filters and rules."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from intently.app.fields import MAX_VALUE_LENGTH, Id
+
+MAX_N = 200
+MAX_CONDITIONS = 20
+
+BuiltIn = Literal[
+    "for_you", "similar", "bought_together", "cart", "trending", "recently_viewed", "buy_again"
+]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def _listed(given: object) -> object:
+    return given if isinstance(given, list) else [given]
+
+
+Value = Annotated[str, Field(max_length=MAX_VALUE_LENGTH)] | bool | int | float
+Values = Annotated[list[Value], Field(max_length=1000), BeforeValidator(_listed)]
+
+
+class Condition(_Strict):
+    """On one attribute. A value, or a list of values, is short for `{"in": [...]}`."""
+
+    any_of: Values | None = Field(None, alias="in")
+    none_of: Values | None = Field(None, alias="not")
+    min: float | None = None
+    max: float | None = None
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+
+def _condition(given: object) -> object:
+    return given if isinstance(given, dict | Condition) else {"in": _listed(given)}
+
+
+Filter = Annotated[
+    dict[
+        Id,
+        Annotated[
+            Condition,
+            BeforeValidator(_condition, json_schema_input_type=Condition | Values | Value),
+        ],
+    ],
+    Field(max_length=MAX_CONDITIONS),
+]
+
+
+class Boost(_Strict):
+    filter: Filter
+    factor: float = Field(
+        ge=0.1, le=10, description="Divides an item's place in the list: 2 moves 10th to 5th."
+    )
+
+
+class Pin(_Strict):
+    item_id: Id
+    position: int = Field(1, ge=1, le=MAX_N)
+
+
+class Rules(_Strict):
+    boost: list[Boost] = Field([], max_length=10)
+    pin: list[Pin] = Field([], max_length=50)
+    at_most: dict[Id, Annotated[int, Field(ge=1)]] = Field(
+        {}, max_length=5, description="The most items that share a value of an attribute."
+    )
+
+    def __add__(self, other: "Rules") -> "Rules":
+        limits = self.at_most | other.at_most
+        return Rules.model_construct(
+            boost=self.boost + other.boost,
+            pin=self.pin + other.pin,
+            at_most={
+                name: min(most, self.at_most.get(name, most)) for name, most in limits.items()
+            },
+        )
+
+
+class Placement(_Strict):
+    """A strip that the operator has named. A request's own fields outrank or add to these."""
+
+    base: BuiltIn = "for_you"
+    strategy: str = "auto"
+    options: dict[str, Any] | None = None
+    fill: bool = Field(True, description="Let `auto` fill a list that `strategy` leaves short.")
+    n: int | None = Field(None, ge=1, le=MAX_N)
+    max_seen: int | None = Field(None, ge=0)
+    filter: Filter = {}
+    rules: Rules = Rules()

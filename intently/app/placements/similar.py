@@ -1,0 +1,7 @@
+from intently.app.kernels import Ints
+from intently.app.strategies.scores import Ask, Scores
+from intently.app.strategies.trending import Trending
+
+
+def similar(ask: Ask, about: Ints) -> Scores:
+    return Trending(ask)

@@ -1,0 +1,30 @@
+"""Why an item is in a list."""
+
+from typing import NamedTuple
+
+# {item} is the item that the reason points to; {detail}, the features or the visitor's words.
+SENTENCES = {
+    "viewed": "You viewed this",
+    "saved": "You put this aside",
+    "bought": "You bought this before",
+    "same_features": "Same {detail} as {item}",
+    "similar_title": "Like {item}",
+    "viewed_together": "Often viewed with {item}",
+    "bought_together": "Often bought with {item}",
+    "bought_after": "Chosen by people who were interested in {item}",
+    "goes_with": "Popular with people who liked {item}",
+    "browsed": "Popular with people who looked for {detail}",
+    "similar_visits": "Chosen in visits like yours",
+    "taste": "Liked by people with your taste",
+    "trending": "Popular now",
+    "popular": "Popular in this shop",
+    "in_catalog": "Also in this shop",
+    "pinned": "Picked by the shop",
+    "unranked": "Left where you put it",
+}
+
+
+class Reason(NamedTuple):
+    code: str  # a key of SENTENCES
+    item: int | None = None  # a row
+    details: tuple[str, ...] = ()
