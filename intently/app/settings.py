@@ -1,11 +1,12 @@
 """Settings: flags first, then INTENTLY_* variables, then intently.toml in the data folder."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -22,6 +23,14 @@ PREFIX = "INTENTLY_"
 DEFAULT_DATA = Path("intently-data")
 
 Key = Annotated[SecretStr, Field(min_length=1)]
+
+
+def _origin(given: str) -> str:
+    """As a browser writes it in the Origin header."""
+    origin = given.lower().removesuffix("/")
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9_.:\[\]-]+", origin):
+        raise ValueError("an origin is like https://shop.example, with no path; or * for all")
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 
 class Training(BaseModel):
@@ -70,6 +79,10 @@ class Settings(BaseSettings, Shop):
     redis_url: SecretStr | None = Field(None, description="Keep live profiles in this Redis.")
     secret_key: Key | None = Field(None, description="The key that may do everything.")
     public_key: Key | None = Field(None, description="The key for the shop's pages.")
+    allowed_origins: list[Annotated[str, AfterValidator(_origin)]] = Field(
+        ["*"], description="The origins whose pages may read the API's replies."
+    )
+    public_purchases: bool = Field(True, description="Whether the public key may send purchases.")
     max_upload_mb: int = Field(4000, ge=1, description="The most megabytes in a replay's upload.")
     training: Training = Training()
 

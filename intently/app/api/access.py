@@ -1,17 +1,19 @@
 """Who is calling, and what the public key may not do."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from hmac import compare_digest
 
 from fastapi import HTTPException, Request
 
 from intently.app.api.problems import Refusal
+from intently.app.api.service import service_of
 from intently.app.catalog.index import PARENT_CATEGORY, TITLE_WORD
 from intently.app.engine.query import Query
 from intently.app.errors import FieldError
 from intently.app.events import Event
 from intently.app.keys import Keys
+from intently.app.settings import Settings
 
 # Too long to guess, so that nobody reads another visitor's history.
 _BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
@@ -28,6 +30,9 @@ def is_public(request: Request, keys: Keys) -> bool:
             return True
         if compare_digest(given, keys.secret.encode()):
             return False
+    # sendBeacon sets no headers. An address ends up in logs, so the secret key never works there.
+    elif compare_digest(request.query_params.get("key", "").encode(), keys.public.encode()):
+        return True
     raise HTTPException(
         401,
         "Send a key in the header `Authorization: Bearer KEY`. `intently keys` prints the keys.",
@@ -35,12 +40,18 @@ def is_public(request: Request, keys: Keys) -> bool:
     )
 
 
-def check_public_events(events: Sequence[Event]) -> None:
-    _forbid(list(_in_events(events, "")))
+async def require_secret_key(request: Request) -> None:
+    if is_public(request, service_of(request).keys):
+        raise HTTPException(403, "This route needs the secret key.")
 
 
-def check_public_query(query: Query, public_fields: Collection[str]) -> None:
-    errors = [*_in_ids(query, ""), *_in_events(query.events or (), "events")]
+def check_public_events(events: Sequence[Event], settings: Settings) -> None:
+    _forbid(list(_in_events(events, "", settings)))
+
+
+def check_public_query(query: Query, settings: Settings) -> None:
+    public_fields = settings.public_fields
+    errors = [*_in_ids(query, ""), *_in_events(query.events or (), "events", settings)]
     for name in ("at", "strategy", "options", "rules"):
         if name in query.model_fields_set and getattr(query, name) is not None:
             errors.append(FieldError(name, _SECRET_ONLY))
@@ -53,11 +64,13 @@ def check_public_query(query: Query, public_fields: Collection[str]) -> None:
     _forbid(errors)
 
 
-def _in_events(events: Sequence[Event], field: str) -> Iterator[FieldError]:
+def _in_events(events: Sequence[Event], field: str, settings: Settings) -> Iterator[FieldError]:
     for index, event in enumerate(events):
         yield from _in_ids(event, f"{field}[{index}].")
         if event.timestamp:
             yield FieldError(f"{field}[{index}].timestamp", _SECRET_ONLY)
+        if event.type == "purchase" and not settings.public_purchases:
+            yield FieldError(f"{field}[{index}].type", "a purchase needs the secret key")
 
 
 def _in_ids(sent: Event | Query, prefix: str) -> Iterator[FieldError]:

@@ -6,10 +6,12 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
+from intently.app.api.cors import PageCors
 from intently.app.api.openapi import add_components
 from intently.app.api.problems import handle_problems
-from intently.app.api.routes import events, health, recommendations, replays
+from intently.app.api.routes import events, health, items, recommendations, replays
 from intently.app.api.service import Service
 from intently.app.settings import Settings
 
@@ -23,14 +25,19 @@ def create_app(settings: Settings) -> FastAPI:
         following.cancel()
         await service.close()
 
-    app = FastAPI(
+    class Application(FastAPI):
+        def build_middleware_stack(self) -> ASGIApp:
+            # Outside FastAPI's own layers, so that a page can read even a 500.
+            return PageCors(super().build_middleware_stack(), settings.allowed_origins)
+
+    app = Application(
         title="Intently",
         summary="Session-aware recommendations for online shops.",
         version=version("intently"),
         lifespan=lifespan,
         redoc_url=None,
     )
-    for routes in (recommendations, events, replays, health):
+    for routes in (recommendations, events, items, replays, health):
         app.include_router(routes.router)
     handle_problems(app)
     add_components(app)

@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import sqlite3
+from collections.abc import Callable
 from contextlib import closing
+from typing import TypeVar
 
-from fastapi import Request
+from fastapi import HTTPException, Request
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.shelf import Shelf
@@ -22,6 +25,8 @@ log = logging.getLogger("intently")
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 5
 
+Result = TypeVar("Result")
+
 
 class Service:
     def __init__(self, settings: Settings) -> None:
@@ -29,6 +34,7 @@ class Service:
         self.keys = load_keys(settings)
         self.snapshots = Snapshots(settings.path("snapshots"))
         self.catalog = self._open_catalog()
+        self._writing = asyncio.Lock()
         self.snapshot_problem: str | None = None
         self.engine = Engine(open_store(settings), self._first_snapshot(), self.catalog, settings)
 
@@ -47,6 +53,21 @@ class Service:
             except (UserError, OSError) as error:
                 self._report(error)
                 await asyncio.sleep(_RETRY_SECONDS)
+
+    async def write_catalog(self, write: Callable[[CatalogDatabase], Result]) -> Result:
+        """In a thread, since an import may hold the catalog; in turn, so that order is kept."""
+
+        def run() -> Result:
+            with closing(self._open_catalog()) as catalog:
+                return write(catalog)
+
+        try:
+            async with self._writing:
+                return await asyncio.to_thread(run)
+        except sqlite3.OperationalError as error:
+            log.warning("A catalog change was refused. SQLite: %s", error)
+            detail = "The catalog cannot be written now; an import may hold it. Send this again."
+            raise HTTPException(503, detail, {"Retry-After": "5"}) from None
 
     async def close(self) -> None:
         await self.engine.store.close()

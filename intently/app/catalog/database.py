@@ -12,7 +12,7 @@ from intently.app.catalog.item import Fields, Item, Product
 from intently.app.errors import FieldError
 from intently.app.files import open_database, transaction
 
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = """
 CREATE TABLE state (identity TEXT NOT NULL, version INTEGER NOT NULL);
@@ -23,7 +23,10 @@ CREATE INDEX items_by_product ON items (product);
 CREATE TABLE products (id TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;
 CREATE INDEX products_by_version ON products (version);
 CREATE TABLE names (name TEXT PRIMARY KEY, item TEXT NOT NULL) WITHOUT ROWID;
-CREATE INDEX names_by_item ON names (item)
+CREATE INDEX names_by_item ON names (item);
+-- Items that are unavailable only because a complete feed left them out.
+CREATE TABLE absent (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE deleted (id TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
 
@@ -48,6 +51,10 @@ class CatalogDatabase:
         """Hold the catalog still across several reads."""
         return transaction(self._db, write=False)
 
+    def writing(self) -> AbstractContextManager[None]:
+        """Make several writes all or nothing."""
+        return transaction(self._db)
+
     def put(self, items: Iterable[Item]) -> int:
         """Write the fields that each item sets (None clears one), all or nothing.
 
@@ -60,6 +67,57 @@ class CatalogDatabase:
                 self._refuse_nested_variants(version)
                 self._db.execute("UPDATE state SET version = ?", (version,))
         return changed
+
+    def patch(self, item: Item) -> Fields | None:
+        """Like `put`, for an item that exists. Returns it as it then is."""
+        with self.writing():
+            if self.find(item.item_id) is not None:
+                self.put([item])
+            return self.find(item.item_id)
+
+    def delete(self, item_id: str) -> bool:
+        """Delete an item and its variants. Returns whether there was any."""
+        with self.writing():
+            version = self.version + 1
+            gone = self._db.execute(
+                "DELETE FROM items WHERE id = ?1 OR product = ?1 RETURNING id, product", (item_id,)
+            ).fetchall()
+            for item, product in gone:
+                self._db.execute("REPLACE INTO deleted VALUES (?)", (item,))
+                self._db.execute(
+                    "REPLACE INTO deleted SELECT name FROM names WHERE item = ?", (item,)
+                )
+                self._db.execute("DELETE FROM names WHERE item = ?", (item,))
+                self._db.execute("DELETE FROM absent WHERE id = ?", (item,))
+                self._db.execute("REPLACE INTO products VALUES (?, ?)", (product, version))
+            if gone:
+                self._db.execute("UPDATE state SET version = ?", (version,))
+        return bool(gone)
+
+    def on_sale(self) -> set[str]:
+        """The items that are not marked unavailable."""
+        found = self._db.execute(
+            "SELECT id FROM items WHERE json_extract(fields, '$.available') IS NOT 0"
+        )
+        return {item for (item,) in found}
+
+    def absent(self) -> set[str]:
+        return {item for (item,) in self._db.execute("SELECT id FROM absent")}
+
+    def mark_absent(self, ids: Sequence[str]) -> None:
+        """Make items unavailable, and remember why until `available` is next written."""
+        with self.writing():
+            self.put(Item(item_id=one, available=False) for one in ids)
+            self._db.executemany("REPLACE INTO absent VALUES (?)", zip(ids))
+
+    def find(self, item_id: str) -> Fields | None:
+        """Like `item`; a product that only its variants name exists too, with no fields."""
+        named = self._db.execute("SELECT 1 FROM items WHERE product = ?", (item_id,)).fetchone()
+        return self.item(item_id) or ({"item_id": item_id} if named else None)
+
+    def price(self, name: str) -> float | None:
+        """What an item or alias costs: a variant's own price, or else its product's."""
+        return self._variant(name).get("price")
 
     def item(self, item_id: str) -> Fields | None:
         found = self._db.execute("SELECT fields FROM items WHERE id = ?", (item_id,)).fetchone()
@@ -103,13 +161,17 @@ class CatalogDatabase:
         ).fetchall()
 
     def unavailable(self, names: Iterable[str]) -> set[str]:
-        """Those of these ids and aliases whose own item is marked unavailable."""
+        """Those of these ids and aliases whose own item is marked unavailable, or was deleted."""
         found = self._db.execute(
-            """SELECT given.value FROM json_each(?) given
+            """SELECT given.value FROM json_each(?1) given
                LEFT JOIN names n ON n.name = given.value
                JOIN items i ON i.id = coalesce(
                    (SELECT id FROM items WHERE id = given.value), n.item)
-               WHERE json_extract(i.fields, '$.available') = 0""",
+               WHERE json_extract(i.fields, '$.available') = 0
+               UNION
+               SELECT d.id FROM json_each(?1) given JOIN deleted d ON d.id = given.value
+               WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = d.id OR product = d.id)
+                   AND NOT EXISTS (SELECT 1 FROM names WHERE name = d.id)""",
             (json.dumps(list(names)),),
         )
         return {name for (name,) in found}
@@ -135,6 +197,8 @@ class CatalogDatabase:
 
     def _put(self, item: Item, version: int) -> bool:
         old = self.item(item.item_id)
+        if old and "available" in item.model_fields_set:
+            self._db.execute("DELETE FROM absent WHERE id = ?", (item.item_id,))
         merged = (old or {}) | item.model_dump(exclude_unset=True)
         new = {name: value for name, value in merged.items() if value is not None}
         if new == old:

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from intently.app.events import Event
+from intently.app.events import Event, UserToken
 from intently.app.fields import Id, Time
 from intently.app.merchandising import MAX_N, Filter, Rules
 from intently.app.strategies import BASES, STRATEGIES
@@ -46,6 +46,7 @@ class Query(BaseModel):
     visitor_id: Id | None = Field(None, description="One browser or app install.")
     session_id: Id | None = Field(None, description="By default, the session that is under way.")
     user_id: Id | None = Field(None, description="The customer, whose profile is read as well.")
+    user_token: UserToken = None
     n: int | None = Field(None, ge=1, le=MAX_N, description="By default 10, or all the candidates.")
     placement: Id = Field("for_you", description="A built-in placement, or one that you named.")
     item_ids: list[Id] | None = Field(
@@ -76,11 +77,15 @@ class Query(BaseModel):
 
     @model_validator(mode="after")
     def _events_inherit_ids(self) -> Self:
+        self.share_ids()
+        return self
+
+    def share_ids(self) -> None:
+        """Give the events the ids that they lack."""
         for event in self.events or ():
             event.session_id = event.session_id or self.session_id
             event.user_id = event.user_id or self.user_id
             event.visitor_id = event.visitor_id or self.visitor_id or event.user_id
-        return self
 
     @property
     def owners(self) -> list[str]:

@@ -5,7 +5,9 @@ from pydantic import Field, TypeAdapter
 
 from intently.app.api.access import check_public_events, is_public
 from intently.app.api.bodies import parse, read_body, reply
+from intently.app.api.logins import log_in_events
 from intently.app.api.openapi import described
+from intently.app.api.purchases import distrust_purchases
 from intently.app.api.service import service_of
 from intently.app.engine.engine import Receipt
 from intently.app.engine.query import MAX_EVENTS
@@ -40,5 +42,8 @@ async def track(request: Request) -> Response:
     body = await read_body(request)
     events = parse(_BATCH, body) if body.lstrip().startswith(b"[") else [parse(_ONE, body)]
     if public:
-        check_public_events(events)
+        check_public_events(events, service.settings)
+    log_in_events(events, service.keys.secret)
+    if public:
+        distrust_purchases(events, service.catalog)
     return reply(await service.engine.track(events, now()))

@@ -3,7 +3,9 @@ from pydantic import TypeAdapter
 
 from intently.app.api.access import check_public_query, is_public
 from intently.app.api.bodies import parse, read_body, reply
+from intently.app.api.logins import log_in_query
 from intently.app.api.openapi import described
+from intently.app.api.purchases import distrust_purchases
 from intently.app.api.service import service_of
 from intently.app.engine.engine import Reply
 from intently.app.engine.query import Query
@@ -38,5 +40,8 @@ async def recommend(request: Request) -> Response:
     public = is_public(request, service.keys)
     query = parse(_QUERY, await read_body(request) or b"{}")
     if public:
-        check_public_query(query, service.settings.public_fields)
+        check_public_query(query, service.settings)
+    log_in_query(query, service.keys.secret)
+    if public:
+        distrust_purchases(query.events or (), service.catalog)
     return reply(await service.engine.recommend(query, now()))

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import BaseModel
 
-from intently.app.api.access import is_public
+from intently.app.api.access import require_secret_key
 from intently.app.api.openapi import described
 from intently.app.api.service import service_of
 from intently.app.api.uploads import receive_replay
@@ -45,11 +45,6 @@ class Replays(BaseModel):
     replays: list[Job]
 
 
-async def _require_secret_key(request: Request) -> None:
-    if is_public(request, service_of(request).keys):
-        raise HTTPException(403, "Replays need the secret key.")
-
-
 def _open_jobs(request: Request) -> Iterator[Jobs]:
     with closing(Jobs(service_of(request).settings)) as jobs:
         jobs.sweep()  # a job that was cut off says so even while no worker runs
@@ -57,7 +52,7 @@ def _open_jobs(request: Request) -> Iterator[Jobs]:
 
 
 Queue = Annotated[Jobs, Depends(_open_jobs)]
-router = APIRouter(tags=["Replays"], dependencies=[Depends(_require_secret_key)])
+router = APIRouter(tags=["Replays"], dependencies=[Depends(require_secret_key)])
 
 
 @router.post(

@@ -1,0 +1,65 @@
+"""A `user_token`, which the shop's server signs, becomes a `user_id` here and goes no further."""
+
+from collections.abc import Sequence
+
+import jwt
+from pydantic import TypeAdapter
+
+from intently.app.api.problems import Refusal
+from intently.app.engine.query import Query
+from intently.app.errors import FieldError
+from intently.app.events import Event
+from intently.app.fields import DAY, MINUTE, SECOND, Id, now
+
+# A token cannot be revoked, so it must lapse. The minutes are for a shop's clock that runs ahead.
+LONGEST_LIFE = DAY + 5 * MINUTE
+
+_ID: TypeAdapter[str] = TypeAdapter(Id)
+
+
+def log_in_events(events: Sequence[Event], secret: str, field: str = "") -> None:
+    customers: dict[str, str] = {}
+    for index, event in enumerate(events):
+        _log_in(event, secret, f"{field}[{index}].user_token", customers)
+
+
+def log_in_query(query: Query, secret: str) -> None:
+    _log_in(query, secret, "user_token", {})
+    log_in_events(query.events or (), secret, "events")
+    query.share_ids()
+
+
+def _log_in(sent: Event | Query, secret: str, field: str, customers: dict[str, str]) -> None:
+    if sent.user_token is None:
+        return
+    token, sent.user_token = sent.user_token.get_secret_value(), None
+    if token not in customers:
+        customers[token] = _customer(token, secret, field)
+    if sent.user_id not in (None, customers[token]):
+        raise _refused(field, "it names another customer than user_id does")
+    sent.user_id = customers[token]
+
+
+def _customer(token: str, secret: str, field: str) -> str:
+    try:
+        # Customer numbers are often integers, and `iat` would fail on a clock a second ahead.
+        claims = jwt.decode(
+            token,
+            secret,
+            algorithms=["HS256"],
+            options={"require": ["sub", "exp"], "verify_sub": False, "verify_iat": False},
+        )
+        customer, expires = _ID.validate_python(claims["sub"]), int(claims["exp"]) * SECOND
+    except jwt.ExpiredSignatureError:
+        raise _refused(field, "it has expired") from None
+    except (jwt.PyJWTError, ValueError, TypeError, OverflowError):
+        raise _refused(
+            field, "this is a JWT with `sub` and `exp`, signed with HS256 and the secret key"
+        ) from None
+    if expires > now() + LONGEST_LIFE:
+        raise _refused(field, "its `exp` is Unix time in seconds, at most 24 hours ahead")
+    return customer
+
+
+def _refused(field: str, message: str) -> Refusal:
+    return Refusal(403, [FieldError(field, message)])
