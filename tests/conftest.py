@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from intently.offline.logs.catalog import read_catalog
 from intently.offline.logs.events import read_events
 from intently.offline.simulate.shop import write_shop
+from tests.support.browser import chromium
 from tests.support.needs import missing
 from tests.support.servers import redis_server
 
@@ -68,3 +69,10 @@ def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
     files = write_shop(folder / "shop", events=20_000, visitors=1_000, items=200)
     return read_events([files.events], folder).collect(), list(read_catalog(files.catalog))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. It ends with the module: while Playwright runs, `asyncio.run` cannot."""
+    with chromium() as launched:
+        yield launched

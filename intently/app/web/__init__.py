@@ -1,0 +1,1 @@
+"""What browsers load: static files, with no build step."""

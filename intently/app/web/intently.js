@@ -1,0 +1,511 @@
+// Intently for a shop's pages: consent, events, lists and strips. See docs/script.md.
+(() => {
+  "use strict";
+  const TAG = "intently-recommendations";
+  if (customElements.get(TAG)) return;
+
+  const { src, dataset } = document.currentScript;
+  const COOKIE = "intently_visitor";
+  const YEAR_SECONDS = 365 * 24 * 3600;
+  const TIMEOUT_MS = 5000;
+  // The service dates an event by its arrival, so an older one would land in the wrong session.
+  const KEEP_MS = 30 * 60 * 1000;
+  const MAX_QUEUED = 500;
+  const BATCH = 50; // A beacon carries at most 64 kB.
+
+  const warn = (problem) => console.warn("Intently:", problem);
+  const nextTask = () => new Promise((resolve) => setTimeout(resolve));
+  const randomHex = () =>
+    Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
+      byte.toString(16).padStart(2, "0"),
+    ).join("");
+
+  // ---- The service
+
+  // With the key in the address and a body of plain text, browsers need no preflight.
+  const address = (route) => new URL(`v1/${route}?key=${encodeURIComponent(dataset.key)}`, src);
+
+  /** Never rejects. `refused` lists the fields at fault, if asking again would not help. */
+  async function post(route, body) {
+    try {
+      const response = await fetch(address(route), {
+        method: "POST",
+        body: JSON.stringify(body),
+        credentials: "omit",
+        referrerPolicy: "no-referrer",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      const reply = await response.json();
+      if (response.ok) return { reply };
+      if (response.status >= 500 || [408, 429].includes(response.status)) return {};
+      warn(reply.detail);
+      return { refused: (reply.errors ?? []).map((error) => error.field) };
+    } catch {
+      return {};
+    }
+  }
+
+  // ---- The visitor. The cookie exists only with consent, and so remembers it.
+
+  let visitor = cookie();
+  let token;
+  let declined = false;
+  let era = 0; // Grows when the visitor changes, so that replies meant for the last are dropped.
+
+  function cookie() {
+    return document.cookie.match(`(?:^|; )${COOKIE}=(anon_[0-9a-f]{32})(?:;|$)`)?.[1] ?? null;
+  }
+
+  function setCookie(id) {
+    const parts = [`${COOKIE}=${id ?? ""}`, `Max-Age=${id ? YEAR_SECONDS : 0}`, "Path=/"];
+    if (dataset.cookieDomain) parts.push(`Domain=${dataset.cookieDomain}`);
+    if (location.protocol === "https:") parts.push("Secure");
+    document.cookie = [...parts, "SameSite=Lax"].join("; ");
+  }
+
+  /** Follows the cookie, which another tab or the shop's server may have changed. */
+  function visitorId() {
+    const [before, now] = [visitor, cookie()];
+    if (now === before) return visitor;
+    visitor = now;
+    if (before) forget();
+    else keepQueue(queue);
+    strips().forEach((strip) => strip.refresh());
+    return visitor;
+  }
+
+  function forget() {
+    token = undefined;
+    keepQueue([]);
+    save("localStorage", []);
+    clearStrips();
+  }
+
+  function consent(given) {
+    declined = given !== true;
+    const known = visitorId();
+    setCookie(declined ? null : (known ?? `anon_${randomHex()}`));
+    if (declined) keepQueue([]);
+    if (visitorId()) flush();
+  }
+
+  function identify(userToken) {
+    visitorId();
+    if ((userToken || undefined) === token) return;
+    if (token) clearStrips();
+    token = userToken || undefined;
+    if (visitor) strips().forEach((strip) => strip.refresh());
+  }
+
+  function reset() {
+    if (!visitorId()) {
+      token = undefined;
+      return keepQueue([]);
+    }
+    beacon(queue);
+    setCookie(`anon_${randomHex()}`);
+    visitorId();
+  }
+
+  // Where storage is full or forbidden, the page's memory has to do.
+  function save(storage, entries) {
+    try {
+      if (visitor && entries.length) {
+        window[storage].setItem("intently", JSON.stringify({ version: 1, visitor, entries }));
+      } else window[storage].removeItem("intently");
+    } catch {}
+  }
+
+  function saved(storage) {
+    try {
+      const found = JSON.parse(window[storage].getItem("intently"));
+      return found?.version === 1 && found.visitor === visitor ? found.entries.filter(fresh) : [];
+    } catch {
+      return [];
+    }
+  }
+
+  function fresh(entry) {
+    return Date.now() - entry.time < KEEP_MS;
+  }
+
+  // ---- Events. One stays queued, from page to page, until the service says that it is stored.
+
+  let queue = [];
+  let flushing, retry;
+  let failures = 0;
+  let leaving = false;
+
+  function keepQueue(entries) {
+    queue = entries.filter(fresh).slice(-MAX_QUEUED);
+    save("sessionStorage", queue);
+  }
+
+  const events = (entries) => entries.map(({ event }) => ({ ...event, visitor_id: visitor }));
+
+  function track(type, fields) {
+    if (!visitorId() && declined) return;
+    const event = { event_id: randomHex(), user_token: token, ...fields, type };
+    if (type === "view") event.recommendation_id ??= takeClick(event.item_id);
+    // A copy through JSON, so that what cannot be sent fails here and not in a batch.
+    const entry = { event: JSON.parse(JSON.stringify(event)), time: Date.now() };
+    keepQueue([...queue, entry]);
+    if (leaving || document.hidden) beacon([entry]);
+    if (!failures) flush();
+  }
+
+  function flush() {
+    return (flushing ??= drain());
+  }
+
+  async function drain() {
+    await nextTask();
+    clearTimeout(retry);
+    keepQueue(queue);
+    while (visitorId() && queue.length) {
+      const batch = queue.slice(0, BATCH);
+      const { reply, refused } = await post("events", events(batch));
+      if (!reply && !refused) {
+        retry = setTimeout(flush, Math.min(2 ** failures++, 60) * 1000 * (0.5 + Math.random()));
+        break;
+      }
+      failures = 0;
+      const done = refused ? hopeless(batch, refused) : batch;
+      keepQueue(queue.filter((entry) => !done.includes(entry)));
+    }
+    flushing = undefined;
+  }
+
+  /** The entries of a refused batch to give up. One with a bad token goes again without it. */
+  function hopeless(batch, refused) {
+    const lost = [];
+    for (const field of refused) {
+      const entry = batch[field.match(/^\[(\d+)\]/)?.[1]];
+      if (!entry) return batch;
+      if (field.endsWith("user_token") && "user_token" in entry.event) {
+        delete entry.event.user_token;
+      } else lost.push(entry);
+    }
+    return refused.length ? lost : batch;
+  }
+
+  function beacon(entries) {
+    for (let start = 0; visitor && start < entries.length; start += BATCH) {
+      const batch = events(entries.slice(start, start + BATCH));
+      navigator.sendBeacon(address("events"), JSON.stringify(batch));
+    }
+  }
+
+  // Clicks go to localStorage, since a card may be opened in another tab.
+  function noteClick(click) {
+    if (!visitorId()) return;
+    save("localStorage", [{ ...click, time: Date.now() }, ...saved("localStorage")].slice(0, 20));
+  }
+
+  /** The list that led here. The address counts too, since the page may name a variant. */
+  function takeClick(itemId) {
+    const clicks = saved("localStorage");
+    const leadsHere = (click) => click.itemId === String(itemId) || click.url === location.href;
+    save("localStorage", clicks.filter((click) => !leadsHere(click)));
+    return clicks.find(leadsHere)?.listId;
+  }
+
+  // ---- GA4
+
+  const GA4_ITEM_EVENTS = new Map([
+    ["view_item", "view"],
+    ["add_to_cart", "cart"],
+    ["remove_from_cart", "uncart"],
+    ["add_to_wishlist", "wishlist"],
+    ["purchase", "purchase"],
+  ]);
+  const heard = new WeakSet();
+
+  function listen(layer = (window.dataLayer ??= [])) {
+    if (heard.has(layer)) return;
+    heard.add(layer);
+    const hear = guarded(trackGa4);
+    const push = layer.push;
+    layer.forEach((message) => hear(message));
+    layer.push = (...messages) => {
+      messages.forEach((message) => hear(message));
+      return push.apply(layer, messages);
+    };
+  }
+
+  function trackGa4(message) {
+    // gtag pushes its arguments; Tag Manager's messages are objects.
+    const [name, details] =
+      message?.[0] === "event"
+        ? [message[1], message[2] ?? {}]
+        : [message?.event, { ...message, ...message?.ecommerce }];
+    if (GA4_ITEM_EVENTS.has(name)) {
+      const order_id = (name === "purchase" && details.transaction_id) || undefined;
+      const amount = (given) => (Number(given ?? NaN) >= 0 ? Number(given) : undefined);
+      for (const { item_id, price, quantity } of details.items ?? []) {
+        const fields = { item_id, order_id, price: amount(price), quantity: amount(quantity) };
+        if (item_id != null) track(GA4_ITEM_EVENTS.get(name), fields);
+      }
+    } else if (name === "view_item_list") {
+      const value = details.item_list_name ?? details.items?.[0]?.item_list_name;
+      if (value) track("navigate", { value: String(value) });
+    } else if ((name === "search" || name === "view_search_results") && details.search_term) {
+      track("search", { value: String(details.search_term) });
+    }
+  }
+
+  // ---- Lists
+
+  async function recommend(query) {
+    return (await ask(query)).reply ?? { items: [] };
+  }
+
+  async function ask(query) {
+    await flush();
+    const body = { ...query, visitor_id: visitorId() ?? undefined, user_token: token };
+    if (!visitor) {
+      for (const name of ["user_token", "user_id", "session_id", "events"]) delete body[name];
+    }
+    const asked = era;
+    let answer = await post("recommendations", body);
+    const current = () => (visitorId(), era === asked);
+    if (current() && answer.refused?.includes("user_token")) {
+      if (token === body.user_token) token = undefined;
+      answer = await post("recommendations", { ...body, user_token: undefined });
+    }
+    return current() ? answer : {};
+  }
+
+  // ---- Strips
+
+  const styles = new CSSStyleSheet();
+  styles.replaceSync(`
+    :host { display: block }
+    :host([hidden]), [hidden] { display: none !important }
+    ul { display: grid; gap: var(--intently-gap, 1rem); margin: 0; padding: 0; list-style: none;
+      grid-template-columns:
+        repeat(auto-fill, minmax(min(var(--intently-card-width, 9rem), 100%), 1fr)) }
+    a { display: flex; flex-direction: column; gap: .25rem; height: 100%; box-sizing: border-box;
+      color: inherit; text-decoration: none; overflow-wrap: anywhere }
+    a[href]:hover [part=title] { text-decoration: underline }
+    img { width: 100%; aspect-ratio: var(--intently-image-ratio, 1); object-fit: contain;
+      border-radius: var(--intently-radius, .5rem) }
+    [part=price] { font-weight: 600; color: var(--intently-accent, inherit) }
+    [part=reason] { font-size: .85em }`);
+
+  let cardFields = ["title", "price", "currency", "url", "image_url"];
+  const connected = new Set();
+  const strips = () => [...connected];
+  const parsed = new Promise((resolve) => {
+    if (document.readyState !== "loading") resolve();
+    else document.addEventListener("DOMContentLoaded", resolve);
+  });
+
+  function clearStrips() {
+    era += 1;
+    strips().forEach((strip) => strip.clear());
+  }
+
+  function part(tag, name, properties, ...children) {
+    const element = Object.assign(document.createElement(tag), properties);
+    element.setAttribute("part", name);
+    element.append(...children.filter(Boolean));
+    return element;
+  }
+
+  function webAddress(given) {
+    try {
+      const url = new URL(given, document.baseURI);
+      return given && /^https?:$/.test(url.protocol) ? url.href : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  function money({ price, currency }) {
+    try {
+      const style = currency ? { style: "currency", currency } : { minimumFractionDigits: 2 };
+      return price.toLocaleString(document.documentElement.lang || undefined, style);
+    } catch {
+      return `${price} ${currency ?? ""}`; // The currency or the language is no standard code.
+    }
+  }
+
+  function card(item, listId) {
+    const [url, image] = [webAddress(item.url), webAddress(item.image_url)];
+    const link = part(
+      "a",
+      "link",
+      url && { href: url },
+      // The title follows in the same link, so a screen reader needs no text for the image.
+      image && part("img", "image", { alt: "", loading: "lazy", src: image }),
+      part("span", "title", {}, item.title || item.item_id),
+      item.price != null && part("span", "price", {}, money(item)),
+      item.reason && part("span", "reason", {}, item.reason.text),
+    );
+    for (const type of ["click", "auxclick", "contextmenu"]) {
+      link.addEventListener(type, () => noteClick({ itemId: item.item_id, url, listId }));
+    }
+    const element = part("li", "card", {}, link);
+    element.dataset.itemId = item.item_id;
+    return element;
+  }
+
+  class Strip extends HTMLElement {
+    static observedAttributes = ["placement", "item-ids", "n", "heading", "filter", "explain"];
+    static #waiting = []; // Strips load in turn, since each leaves out what the others show.
+    static #turns = parsed;
+
+    #heading = part("h2", "heading");
+    #list = part("ul", "list", { role: "list" }); // Safari drops the role of a list without bullets.
+    #section = part("section", "strip", {}, this.#heading, this.#list);
+    #version = 0;
+    #refreshing;
+
+    constructor() {
+      super();
+      this.attachShadow({ mode: "open" }).append(this.#section);
+      this.shadowRoot.adoptedStyleSheets = [styles];
+    }
+
+    connectedCallback() {
+      connected.add(this);
+      this.clear();
+      this.refresh();
+    }
+
+    disconnectedCallback() {
+      connected.delete(this);
+    }
+
+    attributeChangedCallback(name, before, value) {
+      if (name === "heading") this.#label();
+      else if (before !== value && connected.has(this)) this.refresh();
+    }
+
+    clear() {
+      this.#show([]);
+    }
+
+    refresh() {
+      this.#version += 1;
+      return (this.#refreshing ??= this.#enqueue(false));
+    }
+
+    more() {
+      return this.#enqueue(true);
+    }
+
+    get #ids() {
+      return Array.from(this.#list.children, (shown) => shown.dataset.itemId);
+    }
+
+    /** A record of what the visitor did would be false with items left out. */
+    get #complete() {
+      const placement = this.getAttribute("placement");
+      return ["recently_viewed", "buy_again"].includes(placement) || this.hasAttribute("complete");
+    }
+
+    #enqueue(append) {
+      Strip.#turns = Strip.#turns.then(nextTask).then(Strip.#takeTurn);
+      return new Promise((resolve) => Strip.#waiting.push({ strip: this, append, resolve }));
+    }
+
+    /** Complete strips go first, since they cannot give way; then the page's order counts. */
+    static async #takeTurn() {
+      const order = ({ strip: a }, { strip: b }) =>
+        b.#complete - a.#complete ||
+        (a === b ? 0 : a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1);
+      const { strip, append, resolve } = Strip.#waiting.sort(order).shift();
+      if (!append) strip.#refreshing = undefined;
+      resolve(connected.has(strip) ? await strip.#load(append) : 0);
+    }
+
+    async #load(append) {
+      const version = this.#version;
+      const reply = await this.#fetch(append).catch(warn);
+      if (version !== this.#version) return 0;
+      const cards = (reply?.items ?? []).map((item) => card(item, reply.recommendation_id));
+      this.#show(cards, append);
+      this.dispatchEvent(new CustomEvent("intently:render", { bubbles: true, detail: reply }));
+      return cards.length;
+    }
+
+    async #fetch(append) {
+      const given = (name) => this.getAttribute(name)?.trim() || undefined;
+      const ids = given("item-ids");
+      const others = strips().filter((other) => other !== this && !other.#refreshing);
+      const shown = [...(append ? [this] : []), ...(this.#complete ? [] : others)];
+      const query = {
+        placement: given("placement"),
+        item_ids: ids?.startsWith("[") ? JSON.parse(ids) : ids?.split(",").filter((id) => id.trim()),
+        n: given("n"),
+        filter: given("filter") && JSON.parse(given("filter")),
+        explain: this.hasAttribute("explain"),
+        exclude: shown.flatMap((strip) => strip.#ids),
+      };
+      const { reply, refused } = await ask({ ...query, fields: cardFields });
+      // A shop may keep a field private, such as the price. Cards then do without it.
+      const allowed = cardFields.filter((_, index) => !refused?.includes(`fields[${index}]`));
+      if (allowed.length === cardFields.length) return reply;
+      cardFields = allowed;
+      return this.#fetch(append);
+    }
+
+    #label() {
+      this.#heading.textContent = this.getAttribute("heading");
+      this.#heading.hidden = !this.#heading.textContent;
+      this.#section.ariaLabel = this.#heading.textContent || "Recommendations";
+    }
+
+    #show(cards, append) {
+      if (append) this.#list.append(...cards);
+      else this.#list.replaceChildren(...cards);
+      this.#label();
+      this.hidden = !this.#list.children.length;
+    }
+  }
+
+  // ---- Start
+
+  /** A mistake in a call must not break the shop's own code, such as its checkout button. */
+  function guarded(action) {
+    return (...given) => {
+      try {
+        return action(...given);
+      } catch (error) {
+        warn(error);
+      }
+    };
+  }
+
+  const calls = { consent, track, recommend, identify, reset, visitorId, listen };
+  window.Intently = Object.fromEntries(
+    Object.entries(calls).map(([name, action]) => [name, guarded(action)]),
+  );
+
+  addEventListener("pagehide", () => {
+    leaving = true;
+    if (visitorId()) beacon(queue);
+  });
+  addEventListener("pageshow", () => {
+    leaving = false;
+    visitorId();
+  });
+  document.addEventListener("visibilitychange", () => {
+    if (visitorId() && document.hidden && !leaving) beacon(queue);
+  });
+  addEventListener("online", flush);
+  window.cookieStore?.addEventListener("change", visitorId);
+
+  keepQueue(saved("sessionStorage"));
+  const run = guarded((call) =>
+    typeof call === "function" ? call(window.Intently) : calls[call[0]](...call.slice(1)),
+  );
+  const early = (window.intentlyQueue ??= []);
+  early.push = (...later) => later.forEach((call) => run(call));
+  early.push(...early.splice(0));
+  flush();
+  customElements.define(TAG, Strip);
+  document.dispatchEvent(new Event("intently:ready", { bubbles: true }));
+})();
