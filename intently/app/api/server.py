@@ -2,11 +2,13 @@
 
 import asyncio
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 
 import uvicorn
+from starlette.types import ASGIApp
 from uvicorn.config import LOGGING_CONFIG
 from uvicorn.supervisors import Multiprocess
 
@@ -42,11 +44,13 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(settings: Settings, listener: socket.socket) -> None:
+def serve(
+    settings: Settings, listener: socket.socket, app: Callable[[Settings], ASGIApp] = create_app
+) -> None:
     logging = deepcopy(LOGGING_CONFIG)
     logging["loggers"]["intently"] = {"handlers": ["default"], "level": "INFO"}
     config = uvicorn.Config(
-        partial(create_app, settings),
+        partial(app, settings),
         factory=True,
         workers=settings.workers,
         log_config=logging,
