@@ -1,14 +1,16 @@
-"""What each of `auto`'s sources is worth: the ranker is taught again without it.
+"""What each of `auto`'s sources is worth.
 
-    python benchmarks/auto_ablation.py EVENTS [CATALOG]
+    python benchmarks/auto_ablation.py without|alone EVENTS [CATALOG]
 
-It uses only the events before `timeline`'s default cut, and holds out their last two stretches.
+`without` teaches the ranker again without each source. `alone` gives the fixed blend only that
+source, beside the visitor's own items and the trend. Both use only the events before `timeline`'s
+default cut, and measure on their last two stretches.
 """
 
 import sys
 from dataclasses import replace
-from functools import cache
-from itertools import chain
+from functools import cache, reduce
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,7 +49,7 @@ WITHOUT = {
 }
 
 
-def main(log, catalog_file=None):
+def main(mode, log, catalog_file=None):
     catalog = CatalogDatabase()
     if catalog_file:
         catalog.put(read_catalog(Path(catalog_file)))
@@ -61,17 +63,19 @@ def main(log, catalog_file=None):
         earlier = events.filter(pl.col("timestamp") < cut)
         return train_models(earlier, catalog, Training(iterations=25), for_auto_only=True)[0]
 
-    for name, drop in WITHOUT.items():
-        items = CatalogDatabase() if name == "the catalog" else catalog
-        found = list(
-            stretches(events, items, *choose_goal(events), lambda cut, d=drop: d(before(cut)), 0)
-        )
-        held_out, earlier = ([*chain(*part)] for part in (found[:2], found[2:]))
-        ranker, blend = recalls(held_out, to_trees(fit(earlier, 0, 1))), recalls(held_out, None)
+    for name in WITHOUT:
+        dropped = [name] if mode == "without" else [other for other in WITHOUT if other != name]
+
+        def models(cut, dropped=dropped):
+            return reduce(lambda rest, source: WITHOUT[source](rest), dropped, before(cut))
+
+        items = CatalogDatabase() if "the catalog" in dropped else catalog
+        found = stretches(events, items, *choose_goal(events), models, 0)
+        held_out = [*chain(*islice(found, 2))]
+        trees = to_trees(fit([*chain(*found)], 0, 1)) if mode == "without" else None
+        recall = recalls(held_out, trees)
         print(
-            f"without {name:12} ranker {ranker.all:.3f} {ranker.discovery:.3f}   "
-            f"blend {blend.all:.3f} {blend.discovery:.3f}   ({len(held_out):,} cases)",
-            flush=True,
+            f"{mode} {name:12} all {recall.all:.3f}, discovery {recall.discovery:.3f}", flush=True
         )
 
 
