@@ -9,7 +9,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    SecretStr,
     StringConstraints,
     ValidationInfo,
     WithJsonSchema,
@@ -74,10 +73,6 @@ Type = Annotated[
     str, BeforeValidator(_type), WithJsonSchema({"type": "string", "examples": list(KINDS)})
 ]
 Value = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_VALUE_LENGTH)]
-UserToken = Annotated[
-    SecretStr | None,
-    Field(exclude=True, description="For pages, in place of user_id: a JWT that the shop signs."),
-]
 
 
 class Event(BaseModel):
@@ -99,7 +94,6 @@ class Event(BaseModel):
     session_id: Id | None = Field(None, description="Without it, 30 idle minutes end a session.")
     event_id: Id | None = Field(None, description="A repeat counts once, so that you can retry.")
     user_id: Id | None = Field(None, description="The customer; the event is kept under this id.")
-    user_token: UserToken = None
     order_id: Id | None = Field(None, description="An order's item counts once.")
     recommendation_id: Id | None = Field(None, description="The list that led to this event.")
     price: Amount | None = None

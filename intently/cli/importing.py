@@ -27,6 +27,12 @@ CatalogFlag = Annotated[
 def import_(
     events: EventFiles = None,
     catalog: CatalogFlag = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="The catalog is complete: mark the rest unavailable.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace even if the catalog looks truncated.")
+    ] = False,
     list_: Annotated[bool, typer.Option("--list", help="List the imports.")] = False,
     undo: Annotated[
         int | None, typer.Option("--undo", metavar="ID", help="Take this import's events out.")
@@ -36,28 +42,41 @@ def import_(
     """Add event logs to the archive, and items to the catalog."""
     if [bool(events or catalog), list_, undo is not None].count(True) != 1:
         raise UserError("Give one of: files to import (EVENTS, --catalog), --list, or --undo ID.")
+    if (replace and not catalog) or (force and not replace):
+        raise UserError("--replace goes with --catalog FILE, and --force with --replace.")
     settings = load_settings(data=data)
     if list_:
         _list(settings)
     elif undo is not None:
         _undo(settings, undo)
     else:
-        run_import(settings, events, catalog)
+        run_import(settings, events, catalog, replace=replace, force=force)
 
 
-def run_import(settings: Settings, events: Sequence[Path] | None, catalog: Path | None) -> None:
+def run_import(
+    settings: Settings,
+    events: Sequence[Path] | None,
+    catalog: Path | None,
+    *,
+    replace: bool = False,
+    force: bool = False,
+) -> None:
     """Import with progress bars, and print what came of each file."""
     from intently.offline.logs.importing import import_files
 
     with progress_bars() as report:
-        summary = import_files(settings, events or [], catalog, report)
+        summary = import_files(
+            settings, events or [], catalog, report, replace=replace, force=force
+        )
     for log in summary.logs:
         if log.ignored_columns:
             ignored = ", ".join(map(repr, log.ignored_columns))
             messages.print(f"{log.path}: these columns are not event fields: {ignored}.")
         results.print(f"{log.path}: {_outcome(log)}.")
     if items := summary.catalog:
-        results.print(f"{items.path}: {_count(items.rows, 'item')}, {items.changed:,} changed.")
+        absent = f", {items.withdrawn:,} absent and now unavailable" if replace else ""
+        counts = f"{_count(items.rows, 'item')}, {items.changed:,} changed{absent}"
+        results.print(f"{items.path}: {counts}.")
     results.print(f"The archive holds {_count(summary.archived_events, 'event')}.")
 
 

@@ -11,6 +11,7 @@ from intently.app.errors import UserError
 from intently.cli.demo import demo
 from intently.cli.importing import import_
 from intently.cli.keys import keys
+from intently.cli.recommend import recommend
 from intently.cli.replay import replay
 from intently.cli.serve import serve
 from intently.cli.simulate import simulate
@@ -24,7 +25,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, import_, train, replay, serve, worker, keys, snapshots, promote, simulate):
+for command in (
+    demo,
+    import_,
+    train,
+    replay,
+    serve,
+    worker,
+    recommend,
+    keys,
+    snapshots,
+    promote,
+    simulate,
+):
     app.command(command.__name__.rstrip("_"))(command)
 
 

@@ -6,9 +6,8 @@ import jwt
 from pydantic import TypeAdapter
 
 from intently.app.api.problems import Refusal
-from intently.app.engine.query import Query
+from intently.app.engine.query import Query, SentEvent
 from intently.app.errors import FieldError
-from intently.app.events import Event
 from intently.app.fields import DAY, MINUTE, SECOND, Id, now
 
 # A token cannot be revoked, so it must lapse. The minutes are for a shop's clock that runs ahead.
@@ -17,7 +16,7 @@ LONGEST_LIFE = DAY + 5 * MINUTE
 _ID: TypeAdapter[str] = TypeAdapter(Id)
 
 
-def log_in_events(events: Sequence[Event], secret: str, field: str = "") -> None:
+def log_in_events(events: Sequence[SentEvent], secret: str, field: str = "") -> None:
     customers: dict[str, str] = {}
     for index, event in enumerate(events):
         _log_in(event, secret, f"{field}[{index}].user_token", customers)
@@ -29,7 +28,7 @@ def log_in_query(query: Query, secret: str) -> None:
     query.share_ids()
 
 
-def _log_in(sent: Event | Query, secret: str, field: str, customers: dict[str, str]) -> None:
+def _log_in(sent: SentEvent | Query, secret: str, field: str, customers: dict[str, str]) -> None:
     if sent.user_token is None:
         return
     token, sent.user_token = sent.user_token.get_secret_value(), None

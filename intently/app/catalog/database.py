@@ -101,6 +101,13 @@ class CatalogDatabase:
         )
         return {item for (item,) in found}
 
+    def products_of(self, ids: Iterable[str]) -> set[str]:
+        found = self._db.execute(
+            "SELECT product FROM items WHERE id IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(ids)),),
+        )
+        return {product for (product,) in found}
+
     def absent(self) -> set[str]:
         return {item for (item,) in self._db.execute("SELECT id FROM absent")}
 

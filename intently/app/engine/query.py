@@ -2,9 +2,9 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from intently.app.events import Event, UserToken
+from intently.app.events import Event
 from intently.app.fields import Id, Time
 from intently.app.merchandising import MAX_N, Filter, Rules
 from intently.app.strategies import BASES, STRATEGIES
@@ -30,9 +30,19 @@ def _free_name(name: str) -> str:
 StrategyName = Annotated[
     str, AfterValidator(_known_strategy), Field(json_schema_extra={"enum": [*STRATEGIES]})
 ]
+UserToken = Annotated[
+    SecretStr | None,
+    Field(exclude=True, description="For pages, in place of user_id: a JWT that the shop signs."),
+]
 
 
-class QueryEvent(Event):
+class SentEvent(Event):
+    """One thing that a visitor did, as the API takes it."""
+
+    user_token: UserToken = None
+
+
+class QueryEvent(SentEvent):
     """An event sent with a request. It inherits the ids that it does not give."""
 
     visitor_id: Id | None = None  # type: ignore[assignment]

@@ -1,6 +1,7 @@
 """Shop files into the data folder: all of them, or none."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.feed import TruncatedFeed, replace_catalog
 from intently.app.errors import FieldError, UserError
 from intently.app.settings import Settings
 from intently.offline.logs.archive import Archive, Change
@@ -33,6 +35,7 @@ class CatalogSummary:
     path: Path
     rows: int
     changed: int
+    withdrawn: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,16 +46,27 @@ class ImportSummary:
 
 
 def import_files(
-    settings: Settings, events: Sequence[Path], catalog: Path | None, report: Report = silent
+    settings: Settings,
+    events: Sequence[Path],
+    catalog: Path | None,
+    report: Report = silent,
+    *,
+    replace: bool = False,
+    force: bool = False,
 ) -> ImportSummary:
-    """Read every file to its end, and only then write the archive and the catalog."""
+    """Read every file to its end, and only then write the archive and the catalog.
+
+    With `replace` the catalog file is complete; `force` takes it even if it looks truncated.
+    """
     items = sum(1 for _ in read_catalog(catalog, report)) if catalog else 0
     with _scratch(settings) as scratch:
         logs = [read_log(path, scratch, report) for path in events]
         with Archive(settings.path("archive")).writing() as change:
             added = [_add(change, log, report) for log in logs]
             # Last, and inside the change: if the catalog is refused, the events are too.
-            stored = CatalogSummary(catalog, items, _put(settings, catalog)) if catalog else None
+            stored = None
+            if catalog:
+                stored = CatalogSummary(catalog, items, *_put(settings, catalog, replace, force))
     return ImportSummary(added, stored, change.manifest.events)
 
 
@@ -76,9 +90,18 @@ def _add(change: Change, log: Log, report: Report) -> LogSummary:
     return LogSummary(log.path, log.rows, added, log.ignored_columns, held.id, not new)
 
 
-def _put(settings: Settings, catalog: Path) -> int:
+def _put(settings: Settings, catalog: Path, replace: bool, force: bool) -> tuple[int, int]:
     with closing(CatalogDatabase(settings.path("catalog.db"))) as database:
         try:
-            return database.put(read_catalog(catalog))
+            if replace:
+                return replace_catalog(database, read_catalog(catalog), force=force)
+            return database.put(read_catalog(catalog)), 0
+        except TruncatedFeed as error:
+            raise UserError(
+                f"{catalog} looks truncated: {error}. Nothing was imported. "
+                "Export it again or, if it is complete, add --force."
+            ) from None
+        except sqlite3.OperationalError as error:
+            raise UserError(f"The catalog cannot be written: {error}. Run this again.") from None
         except FieldError as error:
             raise UserError(f"{catalog}, column {error.field}: {error.message}") from None

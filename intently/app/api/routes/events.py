@@ -10,14 +10,13 @@ from intently.app.api.openapi import described
 from intently.app.api.purchases import distrust_purchases
 from intently.app.api.service import service_of
 from intently.app.engine.engine import Receipt
-from intently.app.engine.query import MAX_EVENTS
-from intently.app.events import Event
+from intently.app.engine.query import MAX_EVENTS, SentEvent
 from intently.app.fields import now
 
 router = APIRouter(tags=["Shop"])
 
-Batch = Annotated[list[Event], Field(max_length=MAX_EVENTS)]
-_ONE, _BATCH = TypeAdapter(Event), TypeAdapter(Batch)
+Batch = Annotated[list[SentEvent], Field(max_length=MAX_EVENTS)]
+_ONE, _BATCH = TypeAdapter(SentEvent), TypeAdapter(Batch)
 _EXAMPLES = {
     "A view": {"type": "view", "visitor_id": "visitor-1", "item_id": "sku-1"},
     "A search and an order": [
@@ -30,7 +29,7 @@ _EXAMPLES = {
 @router.post(
     "/v1/events",
     response_model=Receipt,
-    openapi_extra=described(413, 422, 503, body=Event | Batch, examples=_EXAMPLES),
+    openapi_extra=described(413, 422, 503, body=SentEvent | Batch, examples=_EXAMPLES),
 )
 async def track(request: Request) -> Response:
     """Store one event, or a list of up to 1,000. All are valid or none is taken.

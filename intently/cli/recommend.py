@@ -1,0 +1,83 @@
+"""`intently recommend`: lists for customers, for e-mail campaigns."""
+
+import asyncio
+import json
+import sys
+from enum import StrEnum
+from io import TextIOWrapper
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from pydantic import ValidationError
+
+from intently.app.errors import UserError, field_errors
+from intently.app.settings import load_settings
+from intently.cli.terminal import DataFlag, messages
+
+if TYPE_CHECKING:
+    from intently.app.engine.query import Query
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+def recommend(
+    customers: Annotated[
+        Path | None,
+        typer.Argument(help="One id a line, or a CSV with an id column.", show_default=False),
+    ] = None,
+    user_id: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A customer; repeat it for more.")
+    ] = None,
+    placement: Annotated[str, typer.Option(help="A built-in one, or your own.")] = "for_you",
+    strategy: Annotated[str | None, typer.Option(help="By default, the placement's.")] = None,
+    n: Annotated[int | None, typer.Option("--n", help="Items a list; by default 10.")] = None,
+    filter_: Annotated[
+        str | None, typer.Option("--filter", metavar="JSON", help="As the API takes it.")
+    ] = None,
+    fields: Annotated[str, typer.Option(metavar="A,B", help="Catalog fields to add.")] = "",
+    explain: Annotated[bool, typer.Option("--explain", help="Add each item's reason.")] = False,
+    format_: Annotated[Format, typer.Option("--format")] = Format.CSV,
+    data: DataFlag = None,
+) -> None:
+    """Write a list for each customer, for an e-mail campaign."""
+    from intently.offline.campaign import csv_writer, json_writer, write_lists
+    from intently.offline.logs.customers import read_customers
+
+    try:
+        conditions = json.loads(filter_) if filter_ else None
+    except ValueError:
+        raise UserError('--filter takes JSON, such as \'{"price": {"max": 50}}\'.') from None
+    query = _query(
+        placement=placement,
+        strategy=strategy,
+        n=n,
+        filter=conditions,
+        fields=[name for name in fields.split(",") if name.strip()],
+        explain=explain,
+    )
+    given = [_query(user_id=one).owners[0] for one in user_id or ()]
+    ids = list(dict.fromkeys(given + (read_customers(customers) if customers else [])))
+    if not ids:
+        raise UserError("Give a file that holds customers' ids, or --user-id ID.")
+    out = sys.stdout
+    if isinstance(out, TextIOWrapper):
+        out.reconfigure(encoding="utf-8", newline="")
+    write = csv_writer(out, query) if format_ is Format.CSV else json_writer(out)
+    unknown = asyncio.run(write_lists(load_settings(data=data), ids, query, write))
+    messages.print(f"Customers: {len(ids):,}. With no history of items: {unknown:,}.")
+
+
+def _query(**flags: Any) -> "Query":
+    from intently.app.engine.query import Query
+
+    try:
+        return Query.model_validate(flags)
+    except ValidationError as error:
+        found = field_errors(error)[0]
+        raise UserError(
+            f"--{found.field.replace('user_id', 'user-id')}: {found.message}."
+        ) from None

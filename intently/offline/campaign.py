@@ -1,0 +1,88 @@
+"""Lists for many customers, as the API would give them now, written as CSV or JSON Lines."""
+
+import csv
+import json
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any, TextIO
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.engine.engine import Engine, Reply
+from intently.app.engine.query import Query
+from intently.app.errors import UserError
+from intently.app.fields import now
+from intently.app.settings import Settings
+from intently.app.snapshot.folder import Snapshots
+from intently.app.store import open_store
+from intently.app.store.protocol import StoreUnavailable
+
+Writer = Callable[[str, Reply], None]
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+async def write_lists(
+    settings: Settings, customers: Sequence[str], query: Query, write: Writer
+) -> int:
+    """Returns how many of the customers have touched no item."""
+    snapshots = Snapshots(settings.path("snapshots"))
+    if not (current := snapshots.current()):
+        raise UserError(f"{settings.data} holds no snapshot. Run `intently train` first.")
+    snapshot, store, unknown = snapshots.load(current), open_store(settings), 0
+    try:
+        with closing(CatalogDatabase(settings.path("catalog.db"))) as catalog:
+            engine = Engine(store, snapshot, catalog, settings)
+            for customer in customers:
+                theirs, time = query.model_copy(update={"user_id": customer}), now()
+                _, entries = await store.exchange([], theirs.owners)
+                reply = await engine.recommend(theirs, time)
+                if reply["degraded"]:
+                    raise StoreUnavailable("It stopped answering.")
+                unknown += not len(engine.profile(theirs, entries, time).touched)
+                write(customer, reply)
+    except StoreUnavailable as error:
+        # A page can do with a stale list; a mail that offers yesterday's purchase cannot be unsent.
+        raise UserError(
+            f"The store is unavailable. Run this again once it is back. {error}"
+        ) from None
+    finally:
+        await store.close()
+    return unknown
+
+
+def json_writer(out: TextIO) -> Writer:
+    def write(customer: str, reply: Reply) -> None:
+        print(json.dumps({"user_id": customer, **reply}, ensure_ascii=False), file=out)
+
+    return write
+
+
+def csv_writer(out: TextIO, query: Query) -> Writer:
+    """One row for each item. The header waits for the first list, so an error leaves no output."""
+    own = ["user_id", "rank", "item_id", "score", "recommendation_id"]
+    fields = [name for name in dict.fromkeys(query.fields or ()) if name != "item_id"]
+    if taken := [name for name in fields if name in own]:
+        raise UserError(
+            f"--fields: the CSV has a column {taken[0]} of its own. Use --format jsonl."
+        )
+    rows = csv.writer(out)
+    pending = [[*own, *fields, *["reason"] * query.explain]]
+
+    def write(customer: str, reply: Reply) -> None:
+        items: Sequence[Any] = reply["items"]
+        for rank, item in enumerate(items, 1):
+            row = [customer, rank, item["item_id"], item["score"], reply["recommendation_id"]]
+            row += [item[name] for name in fields]
+            pending.append([*row, item["reason"]["text"]] if query.explain else row)
+        rows.writerows(map(_cell, row) for row in pending)
+        pending.clear()
+
+    return write
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = "|".join(map(str, value))
+    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
