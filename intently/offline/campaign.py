@@ -66,7 +66,7 @@ def csv_writer(out: TextIO, query: Query) -> Writer:
             f"--fields: the CSV has a column {taken[0]} of its own. Use --format jsonl."
         )
     rows = csv.writer(out)
-    pending = [[*own, *fields, *["reason"] * query.explain]]
+    pending: list[list[Any]] = [[*own, *fields, *["reason"] * query.explain]]
 
     def write(customer: str, reply: Reply) -> None:
         items: Sequence[Any] = reply["items"]

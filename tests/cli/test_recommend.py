@@ -1,0 +1,63 @@
+import csv
+import json
+
+import pytest
+
+from intently.app.errors import UserError
+from intently.offline.logs.customers import read_customers
+from tests.support.command import intently
+from tests.support.servers import api_server
+from tests.support.shop import event
+from tests.support.small_shop import install
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "007\nzoë\n",
+        ' 007 \r\n\r\n"zoë",\r\n',
+        "Customer ID\n007\nzoë",
+        "user_id;\n007;\nzoë;\n",
+        'Mailing\nid;Name;customerId\n1;"Lee; A";007\n2;Guest;\n3;Z;zoë\n',
+    ],
+)
+def test_customers_are_read_however_the_file_was_saved(tmp_path, text, encoding):
+    (tmp_path / "list").write_bytes(text.encode(encoding))
+    assert read_customers(tmp_path / "list") == ["007", "zoë"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("name,email\nAnn,a@b.example\n", "id column"), ("4.1E+12\n", "rounded")]
+)
+def test_a_file_without_usable_ids_is_refused(tmp_path, text, cause):
+    (tmp_path / "list").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        read_customers(tmp_path / "list")
+
+
+def test_the_command_writes_the_apis_lists_and_stores_nothing(tmp_path):
+    install(tmp_path)
+    (tmp_path / "list").write_text("customer-3\nlive\nnobody\nlive\n")
+    hats = {"category": "hat"}
+    with api_server(tmp_path) as api:
+        api.track(event("live", "view", "hat-5"))
+        api.patch("/v1/items/hat-5", json={"title": "=1+1"})
+        customers = ("customer-3", "live", "nobody")
+        expected = [(one, api.ids(user_id=one, n=3, filter=hats)) for one in customers]
+    before = (tmp_path / "store.db").read_bytes()
+    command = ["recommend", tmp_path / "list", "--data", tmp_path]
+
+    done = intently(*command, "--n", 3, "--filter", json.dumps(hats), "--format", "jsonl")
+    lists = map(json.loads, done.stdout.splitlines())
+    assert [(one["user_id"], [i["item_id"] for i in one["items"]]) for one in lists] == expected
+    assert "no history of items: 1" in done.stderr
+
+    done = intently(*command, "--placement", "recently_viewed", "--fields", "title", "--explain")
+    (row,) = [row for row in csv.DictReader(done.stdout.splitlines()) if row["user_id"] == "live"]
+    assert (row["item_id"], row["title"]) == ("hat-5", "'=1+1")
+    assert "viewed" in row["reason"]
+
+    done = intently("recommend", "--user-id", 1, "--placement", "x", "--data", tmp_path, status=2)
+    assert (done.stdout, "for_you" in done.stderr) == ("", True)
+    assert (tmp_path / "store.db").read_bytes() == before
