@@ -1,8 +1,12 @@
 import json
 import secrets
 import shlex
+import sys
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from intently.app.keys import load_keys
 from intently.app.settings import Settings, load_settings
@@ -12,21 +16,20 @@ from intently.cli.train import run_training
 
 
 def demo(host: HostFlag = None, port: PortFlag = None) -> None:
-    """Train on a small simulated shop and serve it. Nothing is kept."""
+    """Train on a small simulated shop and open it for browsing. Nothing is kept."""
     given = load_settings(host=host, port=port)
     messages.print("Setting up a simulated shop. The first start also compiles the ranking code.")
     from intently.app.api import server
     from intently.app.snapshot.folder import Snapshots
-    from intently.offline.simulate.shop import write_shop
+    from intently.app.web.demo import SHOP, create_demo_app
     from intently.offline.worker.beside import worker_beside
 
     with TemporaryDirectory(prefix="intently-demo-") as scratch:
         # Defaults for all else, so that simulated events never reach a real shop's Redis.
-        data = Path(scratch) / "data"
-        settings = Settings.model_construct(data=data, host=given.host, port=given.port)
+        settings = Settings.model_construct(data=Path(scratch) / "data", **dict(SHOP))
+        settings.host, settings.port = given.host, given.port
         listener = server.listen(settings)
-        shop = write_shop(Path(scratch) / "shop", events=40_000, visitors=2_000, items=300)
-        run_training(settings, [shop.events], shop.catalog)
+        products = _stock_and_train(settings, Path(scratch) / "shop")
 
         snapshots = Snapshots(settings.path("snapshots"))
         best_seller = snapshots.load(snapshots.ids()[-1]).models.catalog.ids[0]
@@ -39,7 +42,23 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
         address, keys = server.address(listener), load_keys(settings)
         curl = ["curl", f"{address}/v1/recommendations"]
         curl += ["-H", f"Authorization: Bearer {keys.secret}", "-d", json.dumps(query)]
-        results.print(f"\nThe simulated shop is at {address}, with its API described at /docs.")
-        results.print(f"View an item and get a list:\n\n{shlex.join(curl)}\n\nCtrl-C stops it.")
+        results.print(f"Open the simulated shop at {address}\n")
+        results.print("Its API is described at /docs. To view an item and get a list:")
+        results.print(f"\n{shlex.join(curl)}\n\nCtrl-C stops it.")
         with worker_beside(settings):
-            server.serve(settings, listener)
+            server.serve(settings, listener, partial(create_demo_app, products))
+
+
+def _stock_and_train(settings: Settings, folder: Path) -> dict[str, dict[str, Any]]:
+    """Simulate a shop, give its products pictures, and train on it. Returns them by id."""
+    import polars as pl
+
+    from intently.app.web.demo import PICTURE_URL
+    from intently.offline.simulate.shop import write_shop
+
+    shop = write_shop(folder, events=40_000, visitors=2_000, items=300)
+    catalog = pl.read_csv(shop.catalog).with_columns(image_url=pl.format(PICTURE_URL, "item_id"))
+    catalog.write_csv(shop.catalog)
+    with redirect_stdout(sys.stderr):  # here, training's summary is only progress
+        run_training(settings, [shop.events], shop.catalog)
+    return {product["item_id"]: product for product in catalog.to_dicts()}

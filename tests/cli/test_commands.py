@@ -1,12 +1,9 @@
-import json
 import socket
 import subprocess
 import sys
 
 from intently.app.snapshot.folder import Snapshots
-from tests.support.command import COMMAND, intently
-from tests.support.needs import program
-from tests.support.servers import running
+from tests.support.command import intently
 from tests.support.small_shop import install
 
 
@@ -53,13 +50,3 @@ def test_a_port_in_use_is_a_plain_message(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = intently("serve", "--port", taken.getsockname()[1], "--data", tmp_path, status=2)
     assert "--port" in done.stderr
-
-
-def test_the_demos_curl_line_works_as_pasted(tmp_path):
-    program("curl")
-    command = [*COMMAND, "demo", "--port", 0]
-    with running(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
-        curl = next(line for line in demo.stdout if line.startswith("curl "))
-        reply = json.loads(subprocess.check_output(curl, shell=True, timeout=60))
-    assert len([item["title"] for item in reply["items"]]) == 5
-    assert not list(tmp_path.iterdir())

@@ -1,0 +1,176 @@
+"""`intently demo`, started once and used as a person would, in Chromium."""
+
+import json
+import re
+import subprocess
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.command import COMMAND
+from tests.support.needs import program
+from tests.support.servers import api_server, running, wait_for
+
+DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 360, "height": 740}
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    command = [*COMMAND, "demo", "--port", 0]
+    with running(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        address = process.stdout.readline().split()[-1]
+        curl = next(line for line in process.stdout if line.startswith("curl "))
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as http:
+            products = wait_for(lambda: http.get("/shop/products.json").json())
+            yield SimpleNamespace(
+                address=address, curl=curl, folder=folder, http=http, products=products
+            )
+
+
+@pytest.fixture
+def page(browser, demo):
+    """A new visitor. Any error in the page, or request to another host, fails the test."""
+    faults = []
+    with browser.new_context(base_url=demo.address, viewport=DESKTOP) as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: said.type in ("error", "warning") and faults.append(said))
+        page.on("request", lambda sent: sent.url.startswith(demo.address) or faults.append(sent))
+        yield page
+    assert faults == []
+
+
+def cards(page, placement):
+    return page.locator(f"intently-recommendations[placement={placement}] a")
+
+
+def picks(page, column):
+    links = page.locator("#compare ol").nth(column).get_by_role("link")
+    expect(links).to_have_count(3)
+    return links.all_inner_texts()
+
+
+def test_the_curl_line_works_as_pasted_and_nothing_is_kept(demo):
+    program("curl")
+    reply = json.loads(subprocess.check_output(demo.curl, shell=True, timeout=60))
+    assert len([item["title"] for item in reply["items"]]) == 5
+    assert not list(demo.folder.iterdir())
+
+
+def test_the_page_holds_the_public_key_and_not_the_secret_one(demo):
+    html = demo.http.get("/").text
+    assert re.search(r"Bearer (\S+)'", demo.curl)[1] not in html
+    headers = {"Authorization": "Bearer " + re.search('data-key="(.+?)"', html)[1]}
+    asked = demo.http.post("/v1/recommendations", json={"strategy": "bpr"}, headers=headers)
+    assert asked.status_code == 403
+
+
+def test_a_real_service_has_no_shop(demo, tmp_path):
+    with api_server(tmp_path) as api:
+        for path in ("/shop/cart", "/shop/products.json", "/shop/files/main.js"):
+            assert (demo.http.get(path).status_code, api.get(path).status_code) == (200, 404)
+
+
+def test_every_category_has_a_drawing(demo):
+    for product in {product["category"]: product for product in demo.products}.values():
+        picture = ElementTree.fromstring(demo.http.get(product["image_url"]).text)
+        assert picture.find(f".//*[@id='{picture[-1].get('href')[1:]}']") is not None, product
+    assert demo.http.get("/shop/pictures/unknown.svg").status_code == 404
+
+
+def test_one_click_changes_the_profile_and_the_personal_strategies(page):
+    page.goto("/")
+    expect(page.locator("#profile")).to_contain_text("No items yet")
+    before = picks(page, 1), picks(page, 2)
+    expect(cards(page, "for_you")).to_have_count(8)
+    title = cards(page, "for_you").last.locator("[part=title]").inner_text()
+    cards(page, "for_you").last.click()
+
+    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    expect(page.locator("#profile").get_by_alt_text(title)).to_be_visible()
+    assert picks(page, 1) != before[0]
+    assert picks(page, 2) != before[1]
+    expect(page.locator("#compare ol").nth(1)).to_contain_text(f"as {title}")
+    expect(cards(page, "similar")).to_have_count(4)
+    expect(cards(page, "bought_together")).to_have_count(4)
+
+
+def test_every_strategy_in_the_panel_gives_a_list(page, demo):
+    page.goto(f"/shop/product?id={demo.products[0]['item_id']}")
+    choice = page.get_by_label("Strategy 1")
+    picks(page, 0)
+    for name in choice.locator("option").all_inner_texts():
+        with page.expect_response(
+            lambda got, name=name: f'"by_{name}"' in (got.request.post_data or "")
+        ) as reply:
+            choice.select_option(name)
+        assert reply.value.json()["strategy"] == name
+        assert len(reply.value.json()["items"]) == 3
+
+
+def test_a_category_is_reordered_in_place_and_keeps_the_keyboards_focus(page, demo):
+    page.goto("/shop/category?path=Outdoor")
+    titles = page.locator(".grid a")
+    stocked = [one for one in demo.products if one["category"].startswith("Outdoor")]
+    expect(titles).to_have_count(len(stocked))
+    before = titles.all_inner_texts()
+    page.get_by_label(f"Add to cart: {before[-1]}", exact=True).press("Enter")
+    expect(page.get_by_label(f"In cart: {before[-1]}", exact=True)).to_be_focused()
+    assert titles.all_inner_texts() != before
+    assert sorted(titles.all_inner_texts()) == sorted(before)
+
+
+def test_search_needs_every_word_and_its_text_stays_text(page, demo):
+    page.goto("/")
+    page.get_by_role("searchbox").fill("Dome tent")
+    page.keyboard.press("Enter")
+    wanted = [one for one in demo.products if "Dome Tent" in one["title"]]
+    assert wanted
+    expect(page.locator(".grid a")).to_have_count(len(wanted))
+    page.get_by_role("searchbox").fill("<b>tent</b>")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Nothing matches “<b>tent</b>”")
+
+
+def test_an_order_reaches_the_profile_and_a_new_visitor_has_none(page, demo):
+    product = demo.products[1]
+    page.goto(f"/shop/product?id={product['item_id']}")
+    page.get_by_role("button", name="Add to cart").click()
+    page.get_by_role("link", name="Cart 1").click()
+    expect(cards(page, "cart")).to_have_count(4)
+    expect(page.locator(".total")).to_contain_text(f"${product['price']:.2f}")
+    page.get_by_role("button", name="Check out").click()
+    expect(page.get_by_role("link", name="Cart 0")).to_be_visible()
+    expect(page.locator("#profile")).to_contain_text("Bought")
+    page.get_by_role("button", name="Start as a new visitor").click()
+    page.wait_for_url("/")
+    expect(page.locator("#profile")).to_contain_text("No items yet")
+
+
+def test_without_consent_a_product_page_still_has_its_strips(page, demo):
+    page.goto("/")
+    picks(page, 0)
+    page.get_by_label("Consent to tracking").uncheck()
+    page.goto(f"/shop/product?id={demo.products[0]['item_id']}")
+    expect(cards(page, "similar")).to_have_count(4)
+    assert page.context.cookies() == []
+
+
+def test_on_a_phone_every_page_fits_and_the_panel_is_a_drawer(page, demo):
+    page.set_viewport_size(PHONE)
+    product = f"product?id={demo.products[0]['item_id']}"
+    for path in ("", "category?path=Home", product, "product?id=none", "search?q=mug", "cart"):
+        page.goto(f"/shop/{path}" if path else "/")
+        expect(page.locator("main li").first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
+    opener, panel = page.get_by_role("button", name="What Intently sees"), page.locator("#panel")
+    expect(panel).to_be_hidden()
+    opener.press("Enter")
+    expect(panel.get_by_text("Viewed", exact=True)).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(panel).to_be_hidden()
+    expect(opener).to_be_focused()
