@@ -1,7 +1,42 @@
+"""Complements: items that are in the same orders as these more often than chance would have it."""
+
+from intently.app.catalog.shelf import Shelf
 from intently.app.kernels import Ints
+from intently.app.placements.likeness import likeness_on
+from intently.app.placements.similar import DESCRIBED, look_alikes
+from intently.app.placements.votes import Votes, partners, tally
+from intently.app.snapshot.signals import Pairs
 from intently.app.strategies.scores import Ask, Scores
-from intently.app.strategies.trending import Trending
+
+_VIEWED = 0.1
+# An item with fewer partners than this borrows those of the items that are most like it.
+_FEW_PARTNERS = 10
+_LENDERS = 3
+_BORROWED = 0.5
+_OWN_RANGE = 0.005
+_TREND_POWER = 0.1
 
 
 def bought_together(ask: Ask, about: Ints) -> Scores:
-    return Trending(ask)
+    related, shelf, votes = ask.models.related, ask.shelf, []
+    if not related:
+        return tally(ask, [], _TREND_POWER)
+    borrowers = 0
+    for item in about.tolist():
+        bought = partners(related.bought, item, 1, "bought_together")
+        viewed = partners(related.viewed, item, _VIEWED, "viewed_together")
+        # Of the things that were viewed together, those that are alike were rivals.
+        viewed.weights[:] *= 1 - likeness_on(shelf).of(item, viewed.rows)
+        votes += [bought, viewed]
+        if len(bought.rows) < _FEW_PARTNERS and borrowers < DESCRIBED:
+            borrowers += 1
+            votes += _borrowed(shelf, related.bought, item)
+    return tally(ask, votes, _TREND_POWER)
+
+
+def _borrowed(shelf: Shelf, bought: Pairs, item: int) -> list[Votes]:
+    alike, votes = look_alikes(shelf, item, _BORROWED), []
+    for at in (-alike.weights).argsort(kind="stable")[:_LENDERS].tolist():
+        votes.append(partners(bought, int(alike.rows[at]), alike.weights[at], "bought_together"))
+    # Where those have no orders either, the item's own range makes more sense than best sellers.
+    return [*votes, alike._replace(weights=alike.weights * _OWN_RANGE)]

@@ -18,7 +18,15 @@ from intently.app.kernels import (
     LongTable,
 )
 from intently.app.lists import Lists
-from intently.app.snapshot.signals import TREND_COLUMNS, Ease, Links, SessionIndex, Trees, Trends
+from intently.app.snapshot.signals import (
+    TREND_COLUMNS,
+    Ease,
+    Links,
+    Related,
+    SessionIndex,
+    Trees,
+    Trends,
+)
 from intently.app.vocabulary import Vocabulary
 
 # The columns of an events table. A thing is an item's row or, for the kinds without an item, a
@@ -115,6 +123,7 @@ class Models:
     neighbourhoods: Neighbourhoods | None = None
     sessions: SessionIndex | None = None
     ease: Ease | None = None
+    related: Related | None = None
     ranker: Trees | None = None
 
     @classmethod

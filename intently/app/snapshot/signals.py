@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from intently.app.kernels import Floats, FloatTable, Ints
+from intently.app.kernels import Floats, FloatTable, Ints, Mask
 from intently.app.lists import Lists
 
 # The columns of `Links.shares`: of the sessions with the source, the share that ...
@@ -20,6 +20,23 @@ class Links:
 
     items: Lists
     shares: FloatTable
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """For each item, those that go with it more often than by chance, strongest first."""
+
+    items: Lists
+    strengths: Floats  # beside items.values
+    repeated: Mask  # likewise: whether more than one visitor had the pair
+
+
+@dataclass(frozen=True)
+class Related:
+    """What `similar` and `bought_together` read."""
+
+    viewed: Pairs  # in one session
+    bought: Pairs  # in one order
 
 
 @dataclass(frozen=True)

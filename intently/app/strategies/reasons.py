@@ -9,6 +9,8 @@ SENTENCES = {
     "bought": "You bought this before",
     "same_features": "Same {detail} as {item}",
     "similar_title": "Like {item}",
+    "similar_attributes": "Similar to {item}",
+    "viewed_once": "Seen in a visit with {item}",
     "viewed_together": "Often viewed with {item}",
     "bought_together": "Often bought with {item}",
     "bought_after": "Chosen by people who were interested in {item}",

@@ -22,6 +22,7 @@ from intently.offline.train.links import train_links
 from intently.offline.train.log import code
 from intently.offline.train.neighbourhoods import train_neighbourhoods
 from intently.offline.train.peers import train_peers
+from intently.offline.train.related import train_related
 from intently.offline.train.sknn import train_sknn
 from intently.offline.train.steps import steps
 from intently.offline.train.too_little import TooLittleData
@@ -81,6 +82,7 @@ def train_models(
         cooccurrence=None
         if for_auto_only
         else attempt(lambda: train_cooccurrence(log, settings.partners, report)),
+        related=None if for_auto_only else train_related(log, nw.from_native(events)),
         peers=peers,
         neighbourhoods=attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None,
     )

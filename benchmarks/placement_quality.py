@@ -1,0 +1,173 @@
+"""`similar` and `bought_together` against popularity and plain co-occurrence, on later baskets.
+
+    python benchmarks/placement_quality.py test|tune|lists EVENTS [CATALOG]
+
+`test` trains on the sessions before the last fifth of the purchases, and measures on the rest.
+`tune` does the same within those earlier sessions. `lists` prints some lists with their titles.
+"""
+
+import random
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import thread_time
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.shelf import Shelf
+from intently.app.placements.bought_together import bought_together
+from intently.app.placements.similar import similar
+from intently.app.profile.profile import Profile
+from intently.app.settings import Training
+from intently.app.strategies.eligible import Eligible
+from intently.app.strategies.options import DEFAULTS
+from intently.app.strategies.scores import Ask
+from intently.app.strategies.trending import Trending
+from intently.offline.cases.timeline import cut_time
+from intently.offline.logs.catalog import read_catalog
+from intently.offline.logs.events import read_events
+from intently.offline.logs.sessions import with_sessions
+from intently.offline.train.models import train_models
+
+N, CASES = 10, 3000
+
+
+def split(events):
+    """No session is on both sides."""
+    cut = cut_time(events, 0.8)
+    began = pl.col("timestamp").min().over("session")
+    return events.filter(pl.col("timestamp") < cut), events.filter(began >= cut)
+
+
+def load(mode, log, catalog_file=None):
+    catalog = CatalogDatabase()
+    if catalog_file:
+        catalog.put(read_catalog(Path(catalog_file)))
+    with TemporaryDirectory() as scratch:
+        events = with_sessions(nw.from_native(read_events([Path(log)], Path(scratch))))
+        before, after = split(events.to_native().collect().sort("timestamp", "position"))
+    if mode == "tune":
+        before, after = split(before)
+    settings = Training(factors=2, iterations=1, partners=1)
+    models = train_models(before.drop("session").lazy(), catalog, settings)[0]
+    return models, Shelf(models.catalog, catalog), before, after
+
+
+def baskets(events, type_, shelf):
+    basket = pl.col("session").cast(pl.String)
+    basket = pl.coalesce("order_id", basket) if type_ == "purchase" else basket
+    groups = events.filter(type=type_).group_by(basket.alias("basket"), maintain_order=True)
+    found = (shelf.rows(ids).tolist() for ids in groups.agg("item_id")["item_id"].to_list())
+    return [list(dict.fromkeys(row for row in rows if row >= 0)) for rows in found]
+
+
+def cases(later, seeds):
+    """Some items of a basket, drawn by chance, and the others, which are to be found."""
+    draw = random.Random(0)
+    mixed = [draw.sample(rows, len(rows)) for rows in later if len(rows) > seeds]
+    return [(rows[:seeds], rows[seeds:]) for rows in draw.sample(mixed, min(CASES, len(mixed)))]
+
+
+def asking(models, shelf):
+    nobody = Profile(models, shelf, owners=[], entries=[], visitor_id=None, session_id=None, time=0)
+    eligible = Eligible.of(shelf, nobody, shelf.recommendable, strangers=False)
+    return Ask(models, shelf, nobody, DEFAULTS, eligible, N, None)
+
+
+def served(ask, placement):
+    def listed(seeds):
+        about = np.array(seeds, np.int32)
+        return placement(ask, about).best(ask.eligible.without(about), N).rows
+
+    return listed
+
+
+def baselines(ask, earlier):
+    """Both count the kind of basket that is to be predicted; popularity breaks ties."""
+    size, holding, partners = len(ask.shelf), defaultdict(list), {}
+    for rows in map(np.array, earlier):
+        for row in rows.tolist():
+            holding[row].append(rows)
+    popularity = np.array([len(holding[row]) for row in range(size)]) / (len(earlier) + 1)
+
+    def best(scores, seeds):
+        eligible = ask.eligible.without(np.array(seeds, np.int32))
+        return eligible.top(np.arange(size, dtype=np.int32), scores, N).rows
+
+    def together(seeds):
+        scores = popularity.copy()
+        for seed in seeds:
+            if seed not in partners:
+                rows = np.concatenate([[seed], *holding[seed]])
+                partners[seed] = np.unique(rows, return_counts=True)
+            scores[partners[seed][0]] += partners[seed][1]
+        return best(scores, seeds)
+
+    return {
+        "popularity": lambda seeds: best(popularity, seeds),
+        "trending": served(ask, lambda ask, _: Trending(ask)),
+        "co-occurrence": together,
+    }
+
+
+def measure(listed, asked):
+    """Each case's recall, how often each item was listed, and the microseconds for a list."""
+    start = thread_time()
+    lists = [listed(seeds).tolist() for seeds, _ in asked]
+    micros = (thread_time() - start) / len(asked) * 1e6
+    recalls = [
+        len({*rows} & {*wanted}) / min(N, len(wanted))
+        for rows, (_, wanted) in zip(lists, asked, strict=True)
+    ]
+    return np.array(recalls), Counter(row for rows in lists for row in rows), micros
+
+
+def tasks(models):
+    return (
+        ("similar", similar, "view" if models.has_views else "purchase", 1),
+        ("bought_together", bought_together, "purchase", 1),
+        ("cart", bought_together, "purchase", 3),
+    )
+
+
+def show(ask, count=5):
+    shelf = ask.shelf
+
+    def title(row):
+        return shelf.database.describe([shelf.ids[row]])[0].get("title", shelf.ids[row])
+
+    for row in random.Random(0).sample(range(len(shelf)), count):
+        print(title(row))
+        for placement in (similar, bought_together):
+            titles = map(title, served(ask, placement)([row])[:6].tolist())
+            print(f"  {placement.__name__}: {'; '.join(titles)}")
+
+
+def main(mode, *files):
+    models, shelf, before, after = load(mode, *files)
+    ask = asking(models, shelf)
+    if mode == "lists":
+        show(ask)
+        return
+    for name, placement, type_, seeds in tasks(models):
+        if not (asked := cases(baskets(after, type_, shelf), seeds)):
+            continue
+        rivals = {name: served(ask, placement)} | baselines(ask, baskets(before, type_, shelf))
+        results = {rival: measure(listed, asked) for rival, listed in rivals.items()}
+        print(f"{name}: {len(asked)} cases")
+        for rival, (recalls, counts, micros) in results.items():
+            lead = results[name][0] - recalls
+            print(
+                f"  {rival:16} recall@{N} {recalls.mean():.3f}"
+                f"  behind by {lead.mean():.3f} ± {1.96 * lead.std() / len(lead) ** 0.5:.3f}"
+                f"  coverage {len(counts) / shelf.recommendable.sum():4.0%}"
+                f"  commonest item in {max(counts.values()) / len(asked):4.0%}  {micros:.0f} µs"
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,131 @@
+"""Which items go together in sessions and in orders: what `similar` and `bought_together` read."""
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from intently.app.events import Kind
+from intently.app.fields import DAY
+from intently.app.kernels import Doubles
+from intently.app.lists import Lists, offsets_of
+from intently.app.snapshot.signals import Pairs, Related
+from intently.offline.frames import Frame, collect, keep
+from intently.offline.logs.sessions import TIME_ORDER
+from intently.offline.train.log import Log
+from intently.offline.train.ranges import ranges
+from intently.offline.train.steps import MAX_STEPS, fading
+
+_COUNTED, _KEPT = 200, 60  # partners of an item, before its lifts are known and after
+_HALF_LIFE_DAYS = 45
+_LASTING = 0.05  # of a basket's weight never fades
+_SIZE_POWER = 0.5
+_FITTING_ROUNDS = 30
+_LIFT_POWER = 0.2
+_LEAST_LIFT = 0.9  # under 1, since a shop's only pair has a lift of exactly 1
+# In visitors of the usual weight. They are added to both sides of a lift, which draws it to 1,
+_PRIOR_PAIRS = 2
+# and to an item's own, so that an item with few baskets says little.
+_PRIOR_PARTNERS = 20
+# A pair's first visitor counts for this much: it may be chance, or a bot.
+_FIRST_VISITOR = 0.1
+
+
+def train_related(log: Log, events: Frame) -> Related:
+    """`events` is the table that `log` was made from, which still has the order ids."""
+    views = log.events.filter(nw.col("kind") == Kind.VIEW.value).with_columns(basket="session")
+    order_ids = events.filter(~nw.col("order_id").is_null()).group_by("key")
+    by_session = nw.when(nw.col("order_id").is_null()).then(nw.col("session")).otherwise(-1)
+    purchases = (
+        log.events.filter(nw.col("kind") == Kind.PURCHASE.value)
+        .join(order_ids.agg(nw.col("order_id").max()), on="key", how="left")
+        .with_columns(session=by_session, order_id=nw.col("order_id").fill_null(""))
+        .with_columns(basket=nw.col("key").min().over("order_id", "session"))
+    )
+    near = 1 / (nw.col("step") - nw.col("partner_step")).abs().sqrt()
+    return Related(
+        viewed=_pairs(log, _baskets(log, views), near, least_visitors=1),
+        bought=_pairs(log, _baskets(log, purchases), nw.lit(1.0), least_visitors=2),
+    )
+
+
+def _baskets(log: Log, events: Frame) -> Frame:
+    """A basket is the distinct items of an order, or those that a session viewed."""
+    end = log.sessions["timestamp"].max() or 0
+    size = nw.col("size")
+    return keep(
+        events.rename({"thing": "item"})
+        .group_by("basket", "item")
+        .agg(nw.col(*TIME_ORDER).min(), nw.col("visitor").max())
+        .with_columns(size=nw.len().over("basket").cast(nw.Int64))
+        .filter(size.is_between(2, MAX_STEPS))
+        .with_columns(
+            step=nw.col("item").cum_count().over("basket", order_by=[*TIME_ORDER, "item"]),
+            days=(end - nw.col("timestamp")) / DAY,
+        )
+        .select(
+            *("basket", "visitor", "item", "size"),
+            nw.col("step").cast(nw.Int32),
+            weight=(fading(_HALF_LIFE_DAYS) + _LASTING) / size.cast(nw.Float64) ** _SIZE_POWER,
+        )
+    )
+
+
+def _pairs(log: Log, baskets: Frame, closeness: nw.Expr, least_visitors: int) -> Pairs:
+    sizes = collect(baskets.group_by("item").agg(pairs=nw.col("size").sum())).sort("item")
+    counted = pl.concat(
+        collect(_count(baskets, nw.col("item").is_between(*bounds), closeness))
+        for bounds in ranges(sizes, "item") or [(0, 0)]
+    ).sort("item", "partner")
+    item, partner, together, visitors = (
+        counted[name].to_numpy() for name in ("item", "partner", "together", "visitors")
+    )
+    totals = np.zeros(len(log.items))
+    totals[item] = counted["total"].to_numpy()
+    usual = together.sum() / max(visitors.sum(), 1)
+    pull = _pulls(totals)
+    by_chance = pull[item] * pull[partner]
+    lift = (together + _PRIOR_PAIRS * usual) / (by_chance + _PRIOR_PAIRS * usual)
+    share = together / (totals[item] + _PRIOR_PARTNERS * usual)
+    beyond_chance = (1 - _LEAST_LIFT / lift) * lift**_LIFT_POWER
+    strength = share * beyond_chance * (1 - (1 - _FIRST_VISITOR) / visitors)
+    table = (
+        counted.with_columns(strength=strength.astype(np.float32))
+        .filter((lift > _LEAST_LIFT) & (visitors >= least_visitors))
+        .sort("item", "strength", "partner", descending=[False, True, False])
+        .filter(pl.int_range(pl.len()).over("item") < _KEPT)
+    )
+    offsets = offsets_of(table["item"].to_numpy(), len(log.items))
+    return Pairs(
+        Lists(offsets, table["partner"].to_numpy()),
+        table["strength"].to_numpy(),
+        table["visitors"].to_numpy() > 1,
+    )
+
+
+def _pulls(totals: Doubles) -> Doubles:
+    """By chance, a pair weighs the product of its items' pulls, and each item's pairs sum to its
+    total. No item pairs with itself: ignoring that gives a lift to a bag that every order has."""
+    pulls = np.sqrt(totals)
+    for _ in range(_FITTING_ROUNDS):
+        pulls = np.sqrt(pulls * totals / np.maximum(pulls.sum() - pulls, 1e-300))
+    return pulls
+
+
+def _count(baskets: Frame, items: nw.Expr, closeness: nw.Expr) -> Frame:
+    """A visitor counts once for a pair, however many of their baskets had it."""
+    # The row breaks ties, so that every engine keeps the same partners.
+    worth = nw.col("together").round(6) - nw.col("partner") * 1e-14
+    return (
+        baskets.filter(items)
+        .join(baskets.select("basket", partner="item", partner_step="step"), on="basket")
+        .filter(nw.col("item") != nw.col("partner"))
+        .with_columns(together=nw.col("weight") * closeness)
+        .group_by("item", "partner", "visitor")
+        .agg(nw.col("together").max())
+        .group_by("item", "partner")
+        .agg(nw.col("together").sum(), visitors=nw.len())
+        .with_columns(worth=worth, total=nw.col("together").sum().over("item"))
+        .with_columns(place=nw.col("worth").rank("ordinal", descending=True).over("item"))
+        .filter(nw.col("place") <= _COUNTED)
+        .drop("worth", "place")
+    )
