@@ -241,7 +241,7 @@
         : [message?.event, { ...message, ...message?.ecommerce }];
     if (GA4_ITEM_EVENTS.has(name)) {
       const order_id = (name === "purchase" && details.transaction_id) || undefined;
-      const amount = (given) => (Number(given ?? NaN) >= 0 ? Number(given) : undefined);
+      const amount = (given) => (given !== "" && Number(given ?? NaN) >= 0 ? +given : undefined);
       for (const { item_id, price, quantity } of details.items ?? []) {
         const fields = { item_id, order_id, price: amount(price), quantity: amount(quantity) };
         if (item_id != null) track(GA4_ITEM_EVENTS.get(name), fields);
@@ -268,7 +268,10 @@
     }
     const asked = era;
     let answer = await post("recommendations", body);
-    const current = () => (visitorId(), era === asked);
+    const current = () => {
+      visitorId(); // Another tab may have logged out meanwhile.
+      return era === asked;
+    };
     if (current() && answer.refused?.includes("user_token")) {
       if (token === body.user_token) token = undefined;
       answer = await post("recommendations", { ...body, user_token: undefined });
@@ -499,6 +502,7 @@
   window.cookieStore?.addEventListener("change", visitorId);
 
   keepQueue(saved("sessionStorage"));
+  save("localStorage", saved("localStorage")); // Drops clicks that are old, or another visitor's.
   const run = guarded((call) =>
     typeof call === "function" ? call(window.Intently) : calls[call[0]](...call.slice(1)),
   );
