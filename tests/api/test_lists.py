@@ -59,7 +59,9 @@ def test_the_openapi_examples_work_and_its_references_resolve(api):
     description = api.get("/openapi.json")
     named = set(re.findall(r"#/components/schemas/([^\"]+)", description.text))
     assert (
-        {"Query", "Event", "Problem"} <= named <= set(description.json()["components"]["schemas"])
+        {"Query", "SentEvent", "Problem"}
+        <= named
+        <= set(description.json()["components"]["schemas"])
     )
     for route in ("/v1/events", "/v1/recommendations"):
         body = description.json()["paths"][route]["post"]["requestBody"]
