@@ -112,7 +112,7 @@ def test_a_bad_token_is_refused_by_name_and_nothing_is_stored(api, flaw):
     assert listed(api, visitor_id=browser(5), placement="recently_viewed") == []
 
 
-def test_a_pages_purchase_is_priced_by_the_catalog_and_leaves_the_order_to_the_server(tmp_path):
+def test_a_pages_purchase_is_priced_by_the_catalog_and_its_order_counts_once(tmp_path):
     def bought(item):
         return event(browser(6), "purchase", item, order_id="1001", price=0.01)
 
@@ -125,14 +125,12 @@ def test_a_pages_purchase_is_priced_by_the_catalog_and_leaves_the_order_to_the_s
         assert from_page(api, "events", order[:2]).json()["accepted"] == 2
         listed(api, events=order[2:])
         assert from_page(api, "events", order).json() == {"accepted": 0, "duplicates": 3}
-        assert api.track(bought("m") | {"user_id": "ann", "price": 18})["accepted"] == 1
+        assert api.track(bought("m") | {"user_id": "ann", "price": 18})["duplicates"] == 1
     store = open_store(Settings(data=tmp_path))
     stored = asyncio.run(store.backlog(10)).records
     asyncio.run(store.close())
     records = [json.loads(record) for record in stored]
-    assert [record.get("price") for record in records] == [22, 20, None, 18]
-    assert [record["order_id"] == "1001" for record in records] == [False, False, False, True]
-    assert len({record["key"] for record in records}) == 4
+    assert [record.get("price") for record in records] == [22, 20, None]
     assert not any("user_token" in record or ann in record.values() for record in records)
 
 

@@ -3,12 +3,15 @@ from typing import get_args
 
 import pytest
 
+from intently.app.engine.engine import Engine
 from intently.app.engine.plan import Plans
 from intently.app.errors import UserError
 from intently.app.merchandising import BuiltIn
-from intently.app.settings import load_settings
+from intently.app.settings import Training, load_settings
+from intently.app.snapshot.format import Snapshot
 from intently.app.strategies import STRATEGIES
-from tests.support.shop import Shop, event
+from intently.offline.train.training import train
+from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
 
 OWN = ("recently_viewed", "buy_again")
@@ -167,3 +170,11 @@ def test_a_wrong_placement_is_named(shop, tmp_path):
     (tmp_path / "intently.toml").write_text('[placements.home]\nstrategy = "magic"')
     with pytest.raises(UserError, match=r"placements\.home\.strategy"):
         Plans(load_settings(data=tmp_path).placements)
+
+
+def test_a_deleted_variant_is_no_candidate_after_a_new_training():
+    shop = Shop(EVENTS, [*ITEMS, {"item_id": "mug-0-red", "group_id": "mug-0"}])
+    shop.catalog.delete("mug-0-red")
+    models, _ = train(table(EVENTS).lazy(), shop.catalog, Training(iterations=1))
+    shop.engine = Engine(shop.engine.store, Snapshot("new", models), shop.catalog)
+    assert shop.ids(candidates=["mug-0-red", "mug-1", "unknown"]) == ["mug-1", "unknown"]

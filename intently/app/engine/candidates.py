@@ -63,11 +63,16 @@ def _kept(filters: Filters, profile: Profile, query: Query, plan: Plan) -> tuple
     dropped = set(exclude)
     if exclude:
         kept &= (rows == UNKNOWN) | ~np.isin(rows, profile.rows(exclude))
-    if len(shelf.aliases):  # a variant may be sold out while its product is not
+    # The shelf knows only products, and a variant may be sold out or deleted by itself.
+    if shelf.has_catalog and (len(shelf.aliases) or not _are_listed(rows, shelf.stock)):
         dropped |= shelf.database.unavailable(names)
     if dropped:
         kept &= np.array([name not in dropped for name in names], np.bool_)
     return list(compress(names, kept.tolist())), rows[kept]
+
+
+def _are_listed(rows: Ints, stock: Bytes) -> bool:
+    return bool(((rows >= 0) & (rows < len(stock))).all() and stock[rows].all())
 
 
 @kernel

@@ -35,8 +35,8 @@ class _Header:
 
 
 def open_csv(path: Path, layout: Layout) -> Sheet:
-    encoding = _encoding(path)
-    with _text(path, encoding) as text:
+    encoding = encoding_of(path)
+    with open_text(path, encoding) as text:
         header = _header(text.read(_BLOCK), layout)
     layout.check(header.cells, f"{path}, line {header.line}")
     names = layout.names(header.cells)
@@ -45,7 +45,7 @@ def open_csv(path: Path, layout: Layout) -> Sheet:
 
     def batches(columns: Sequence[str]) -> Iterator[Batch]:
         size = path.stat().st_size
-        with _text(path, encoding) as text:
+        with open_text(path, encoding) as text:
             rows = _rows(path, text, header, len(names))
             step = len(names) + 1
             # One flat list: a list for each row would keep the garbage collector busy.
@@ -58,7 +58,7 @@ def open_csv(path: Path, layout: Layout) -> Sheet:
     return Sheet(path, list(filter(None, names)), batches, semicolons=header.separator == ";")
 
 
-def _encoding(path: Path) -> str:
+def encoding_of(path: Path) -> str:
     """Judged by the first block that is not plain ASCII, which may lie deep in a large log."""
     with path.open("rb") as file:
         while (block := file.read(_BLOCK)) and block.isascii() and b"\0" not in block:
@@ -75,7 +75,7 @@ def _encoding(path: Path) -> str:
 
 
 @contextmanager
-def _text(path: Path, encoding: str) -> Iterator[TextIOWrapper]:
+def open_text(path: Path, encoding: str) -> Iterator[TextIOWrapper]:
     try:
         with path.open(encoding=encoding, newline="") as text:
             yield text

@@ -9,7 +9,7 @@ import polars as pl
 from intently.app.errors import UserError
 from intently.offline.logs.cells import Cells
 from intently.offline.logs.columns import Layout
-from intently.offline.logs.csv_file import _encoding, _text
+from intently.offline.logs.csv_file import encoding_of, open_text
 from intently.offline.logs.formats import open_sheet
 from intently.offline.logs.sheet import LINE, Batch, Sheet
 
@@ -52,7 +52,7 @@ def read_customers(path: Path) -> list[str]:
 
 
 def _plain_list(path: Path) -> Sheet:
-    with _text(path, _encoding(path)) as text:
+    with open_text(path, encoding_of(path)) as text:
         lines = [line.strip().rstrip(_SEPARATORS) for line in text]
     ids = []
     for number, line in enumerate(lines, 1):

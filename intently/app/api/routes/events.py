@@ -7,7 +7,7 @@ from intently.app.api.access import check_public_events, is_public
 from intently.app.api.bodies import parse, read_body, reply
 from intently.app.api.logins import log_in_events
 from intently.app.api.openapi import described
-from intently.app.api.purchases import distrust_purchases
+from intently.app.api.purchases import price_from_catalog
 from intently.app.api.service import service_of
 from intently.app.engine.engine import Receipt
 from intently.app.engine.query import MAX_EVENTS, SentEvent
@@ -44,5 +44,5 @@ async def track(request: Request) -> Response:
         check_public_events(events, service.settings)
     log_in_events(events, service.keys.secret)
     if public:
-        distrust_purchases(events, service.catalog)
+        price_from_catalog(events, service.catalog)
     return reply(await service.engine.track(events, now()))

@@ -5,7 +5,7 @@ from intently.app.api.access import check_public_query, is_public
 from intently.app.api.bodies import parse, read_body, reply
 from intently.app.api.logins import log_in_query
 from intently.app.api.openapi import described
-from intently.app.api.purchases import distrust_purchases
+from intently.app.api.purchases import price_from_catalog
 from intently.app.api.service import service_of
 from intently.app.engine.engine import Reply
 from intently.app.engine.query import Query
@@ -43,5 +43,5 @@ async def recommend(request: Request) -> Response:
         check_public_query(query, service.settings)
     log_in_query(query, service.keys.secret)
     if public:
-        distrust_purchases(query.events or (), service.catalog)
+        price_from_catalog(query.events or (), service.catalog)
     return reply(await service.engine.recommend(query, now()))
