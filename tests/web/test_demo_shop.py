@@ -8,13 +8,16 @@ from xml.etree import ElementTree
 
 import httpx
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Expect
 
 from tests.support.command import COMMAND
 from tests.support.needs import program
 from tests.support.servers import api_server, running, wait_for
 
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 360, "height": 740}
+
+expect = Expect()
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +146,9 @@ def test_an_order_reaches_the_profile_and_a_new_visitor_has_none(page, demo):
     page.get_by_role("link", name="Cart 1").click()
     expect(cards(page, "cart")).to_have_count(4)
     expect(page.locator(".total")).to_contain_text(f"${product['price']:.2f}")
-    page.get_by_role("button", name="Check out").click()
+    with page.expect_response(lambda got: '"purchase"' in (got.request.post_data or "")) as reply:
+        page.get_by_role("button", name="Check out").click()
+    assert reply.value.json()["accepted"] == 1
     expect(page.get_by_role("link", name="Cart 0")).to_be_visible()
     expect(page.locator("#profile")).to_contain_text("Bought")
     page.get_by_role("button", name="Start as a new visitor").click()

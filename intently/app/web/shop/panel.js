@@ -15,8 +15,8 @@ const STRATEGIES = {
 };
 const byId = (id) => document.getElementById(id);
 
-async function listed(placement) {
-  const { items } = await Intently.recommend({ placement, n: 20 });
+async function recentlyViewed() {
+  const { items } = await Intently.recommend({ placement: "recently_viewed", n: 20 });
   return items.map(({ item_id }) => products.get(item_id));
 }
 
@@ -34,8 +34,10 @@ function commonest(label, values) {
   return [el("dt", {}, label), el("dd", {}, tags)];
 }
 
-function profile([viewed, bought]) {
+// No list holds what this visit put in the cart or bought, so those come from the shop's records.
+function profile(viewed) {
   if (!visit.consent) return el("p", {}, "Without consent, nothing about you is stored or sent.");
+  const bought = visit.bought.map((id) => products.get(id));
   const all = [...new Set([...viewed, ...inCart(), ...bought])];
   if (!all.length) return el("p", {}, "No items yet. Open a product, and watch the lists below.");
   return el("dl", {},
@@ -88,10 +90,7 @@ function dock() {
 
 export function startPanel() {
   dock();
-  live(
-    () => Promise.all([listed("recently_viewed"), listed("buy_again")]),
-    (lists) => byId("profile").replaceChildren(profile(lists)),
-  );
+  live(recentlyViewed, (viewed) => byId("profile").replaceChildren(profile(viewed)));
   visit.compared ??= ["poprank", "bpr+fm", "auto"];
   byId("compare").append(...visit.compared.map(column));
 
@@ -102,7 +101,7 @@ export function startPanel() {
   });
   byId("restart").addEventListener("click", () => {
     Intently.reset();
-    change({ cart: [] });
+    change({ cart: [], bought: [] });
     location.assign("/");
   });
 }

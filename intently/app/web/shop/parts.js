@@ -19,7 +19,8 @@ export const productUrl = (product) => `/shop/product?id=${encodeURIComponent(pr
 export const categoryUrl = (path) => `/shop/category?path=${encodeURIComponent(path)}`;
 export const department = (path) => path.split(" > ")[0];
 export const leaf = (path) => path.split(" > ").at(-1);
-export const picture = (product, alt = "") => el("img", { src: product.image_url, alt });
+export const picture = ({ image_url }, alt = "") =>
+  el("img", { loading: "lazy", src: image_url, alt });
 export const distinct = (values) => [...new Set(values)].sort();
 
 export const within = (path) =>

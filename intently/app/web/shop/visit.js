@@ -4,7 +4,7 @@ import { announce, products } from "./parts.js";
 
 // Each run of the demo has new keys and no profiles, so it starts with an empty cart too.
 const key = `demo:${document.querySelector("script[data-key]").dataset.key}`;
-export const visit = { cart: [], consent: true, ...JSON.parse(localStorage.getItem(key)) };
+export const visit = { cart: [], bought: [], consent: true, ...JSON.parse(localStorage.getItem(key)) };
 
 export function change(fields) {
   localStorage.setItem(key, JSON.stringify(Object.assign(visit, fields)));
@@ -27,7 +27,7 @@ export function removeFromCart({ item_id }) {
 export function checkOut() {
   const order_id = `order-${Date.now()}`;
   for (const item_id of visit.cart) Intently.track("purchase", { item_id, order_id });
-  change({ cart: [] });
+  change({ cart: [], bought: [...new Set([...visit.cart, ...visit.bought])] });
 }
 
 export const inCart = () => visit.cart.map((id) => products.get(id));
