@@ -157,6 +157,12 @@ def test_strips_do_not_repeat_each_other_and_recently_viewed_stays_whole(tab):
     assert shown[-2:] == tab.cards("again", 2) == ["mug-1", "mug-0"]
 
 
+def test_no_strip_offers_the_item_that_the_page_is_about(tab):
+    mugs = strip("mugs", "trending", 6, """filter='{"category": "mug"}'""")
+    tab.open(mugs + strip("alike", "similar", more="""item-ids='["mug-0"]'"""))
+    assert "mug-0" not in tab.cards("mugs", 5) + tab.cards("alike", 4)
+
+
 def test_more_adds_new_items_even_after_an_event_until_none_are_left(tab):
     tab.open(strip("hats", "for_you", more="""filter='{"category": "hat"}'"""), CONSENT)
     first = tab.cards("hats", 4)

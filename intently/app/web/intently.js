@@ -403,6 +403,15 @@
       return Array.from(this.#list.children, (shown) => shown.dataset.itemId);
     }
 
+    /** The items that the page is about, which its other strips should not offer either. */
+    get #about() {
+      const given = this.getAttribute("item-ids") ?? "";
+      try {
+        if (given.trim().startsWith("[")) return JSON.parse(given);
+      } catch {} // An id may begin with a bracket.
+      return given.split(",").filter((id) => id.trim());
+    }
+
     /** A record of what the visitor did would be false with items left out. */
     get #complete() {
       const placement = this.getAttribute("placement");
@@ -436,16 +445,15 @@
 
     async #fetch(append) {
       const given = (name) => this.getAttribute(name)?.trim() || undefined;
-      const ids = given("item-ids");
-      const others = strips().filter((other) => other !== this && !other.#refreshing);
-      const shown = [...(append ? [this] : []), ...(this.#complete ? [] : others)];
+      const others = this.#complete ? [] : strips().filter((other) => other !== this);
+      const shown = [...(append ? [this] : []), ...others.filter((other) => !other.#refreshing)];
       const query = {
         placement: given("placement"),
-        item_ids: ids?.startsWith("[") ? JSON.parse(ids) : ids?.split(",").filter((id) => id.trim()),
+        item_ids: this.#about.length ? this.#about : undefined,
         n: given("n"),
         filter: given("filter") && JSON.parse(given("filter")),
         explain: this.hasAttribute("explain"),
-        exclude: shown.flatMap((strip) => strip.#ids),
+        exclude: [...shown.flatMap((one) => one.#ids), ...others.flatMap((one) => one.#about)],
       };
       const { reply, refused } = await ask({ ...query, fields: cardFields });
       // A shop may keep a field private, such as the price. Cards then do without it.
