@@ -62,8 +62,9 @@ def test_the_items_of_a_cart_combine(shop):
     assert found["battery"] == ("bought_together", "torch")
 
 
-def test_an_unsold_item_borrows_complements_and_the_reason_names_the_lender(shop):
-    assert first(shop, "bought_together", "unsold-teapot") == ("tea", ("bought_together", "teapot"))
+def test_an_unsold_item_borrows_complements_and_the_reason_says_so(shop):
+    found = first(shop, "bought_together", "unsold-teapot")
+    assert found == ("tea", ("bought_with_similar", "unsold-teapot"))
 
 
 def test_what_visitors_compared_is_similar(shop):

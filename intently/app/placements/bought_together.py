@@ -6,6 +6,7 @@ from intently.app.placements.likeness import likeness_on
 from intently.app.placements.similar import DESCRIBED, look_alikes
 from intently.app.placements.votes import Votes, partners, tally
 from intently.app.snapshot.signals import Pairs
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Scores
 
 _VIEWED = 0.1
@@ -13,7 +14,7 @@ _VIEWED = 0.1
 _FEW_PARTNERS = 10
 _LENDERS = 3
 _BORROWED = 0.5
-_OWN_RANGE = 0.005
+_OWN_RANGE = 0.02
 _TREND_POWER = 0.1
 
 
@@ -37,6 +38,7 @@ def bought_together(ask: Ask, about: Ints) -> Scores:
 def _borrowed(shelf: Shelf, bought: Pairs, item: int) -> list[Votes]:
     alike, votes = look_alikes(shelf, item, _BORROWED), []
     for at in (-alike.weights).argsort(kind="stable")[:_LENDERS].tolist():
-        votes.append(partners(bought, int(alike.rows[at]), alike.weights[at], "bought_together"))
+        lent = partners(bought, int(alike.rows[at]), alike.weights[at], "bought_together")
+        votes.append(lent._replace(reason=lambda _: Reason("bought_with_similar", item)))
     # Where those have no orders either, the item's own range makes more sense than best sellers.
     return [*votes, alike._replace(weights=alike.weights * _OWN_RANGE)]

@@ -15,6 +15,7 @@ _FOLLOWED_TERMS = 12  # of an item, the rarest first,
 _HOLDERS = 40  # each to so many items that are on sale,
 _SCANNED = 400  # which are sought among so many
 _NAMED = ("brand", "category")  # a reason names no other attribute, since it may be private
+_NUMBER_WEIGHT = 0.3  # in a title: a set of 3 ducks is not like a set of 3 tins
 _PRICE_POWER = 0.25  # an item at 16 times the price is half as alike
 
 
@@ -38,6 +39,7 @@ class Likeness:
         telling = (holders > 1) & (is_named | np.isnan(shelf.term_numbers))
         telling &= shelf.term_attributes != shelf.attributes.row("title")
         self._weights = np.log((len(shelf) + 1) / holders.clip(1)) * (is_word | telling)
+        self._weights[is_word & ~np.isnan(shelf.term_numbers)] *= _NUMBER_WEIGHT
         self._terms = shelf.item_terms
         self._holders = fresh.offsets, fresh.values, stored.offsets, stored.values
         self._prices = shelf.term_attributes, shelf.term_numbers, shelf.attributes.row("price")

@@ -8,12 +8,13 @@ from intently.app.strategies.scores import Ask, Scores
 
 # Of the page's items, so many are looked up in the catalog, which costs more than their pairs.
 DESCRIBED = 10
-_ALIKE = 0.02
+_ALIKE = 0.06
 # What a pair is worth between items that have nothing in common; a likeness of 1 adds 1. Things
 # that are bought together are seldom alternatives unless they are alike.
 _VIEWED_UNLIKE = 0.3
-_BOUGHT_UNLIKE = 0.1
-_BOUGHT = 0.3
+_BOUGHT_UNLIKE = 0.25
+_BOUGHT = 0.2
+_BOUGHT_ALONE = 3.0  # where the log has no views
 _TREND_POWER = 0.2
 
 
@@ -23,7 +24,7 @@ def similar(ask: Ask, about: Ints) -> Scores:
         if place < DESCRIBED:
             votes.append(look_alikes(ask.shelf, item, _ALIKE))
         if related:
-            bought = _BOUGHT if ask.models.has_views else 1
+            bought = _BOUGHT if ask.models.has_views else _BOUGHT_ALONE
             for found, unlike in (
                 (partners(related.viewed, item, 1, "viewed_together"), _VIEWED_UNLIKE),
                 (partners(related.bought, item, bought, "bought_together"), _BOUGHT_UNLIKE),
