@@ -46,7 +46,8 @@ def fit(lessons: Sequence[Lesson], seed: int, threads: int) -> lightgbm.Booster 
         weight=np.repeat([weight for _, _, weight in lists], sizes),
         init_score=features[:, BLEND].astype(np.float64),
     )
-    return lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": threads}, data, TREES)
+    # The cases are few. On a machine that also serves, more threads mostly wait for each other.
+    return lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": threads or 1}, data, TREES)
 
 
 def _lists(
