@@ -24,8 +24,8 @@ _LIFT_POWER = 0.2
 _LEAST_LIFT = 0.9  # under 1, since a shop's only pair has a lift of exactly 1
 # In visitors of the usual weight. They are added to both sides of a lift, which draws it to 1,
 _PRIOR_PAIRS = 2
-# and to an item's own, so that an item with few baskets says little.
-_PRIOR_PARTNERS = 20
+# and baskets of the usual size to an item's own, so that an item with few says little.
+_PRIOR_BASKETS = 6
 # A pair's first visitor counts for this much: it may be chance, or a bot.
 _FIRST_VISITOR = 0.1
 
@@ -71,7 +71,8 @@ def _baskets(log: Log, events: Frame) -> Frame:
 
 
 def _pairs(log: Log, baskets: Frame, closeness: nw.Expr, least_visitors: int) -> Pairs:
-    sizes = collect(baskets.group_by("item").agg(pairs=nw.col("size").sum())).sort("item")
+    by_item = baskets.group_by("item").agg(pairs=nw.col("size").sum(), baskets=nw.len())
+    sizes = collect(by_item).sort("item")
     counted = pl.concat(
         collect(_count(baskets, nw.col("item").is_between(*bounds), closeness))
         for bounds in ranges(sizes, "item") or [(0, 0)]
@@ -85,7 +86,8 @@ def _pairs(log: Log, baskets: Frame, closeness: nw.Expr, least_visitors: int) ->
     pull = _pulls(totals)
     by_chance = pull[item] * pull[partner]
     lift = (together + _PRIOR_PAIRS * usual) / (by_chance + _PRIOR_PAIRS * usual)
-    share = together / (totals[item] + _PRIOR_PARTNERS * usual)
+    usual_size = sizes["pairs"].sum() / max(sizes["baskets"].sum(), 1)
+    share = together / (totals[item] + _PRIOR_BASKETS * usual_size * usual)
     beyond_chance = (1 - _LEAST_LIFT / lift) * lift**_LIFT_POWER
     strength = share * beyond_chance * (1 - (1 - _FIRST_VISITOR) / visitors)
     table = (
