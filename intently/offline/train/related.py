@@ -86,7 +86,7 @@ def _pairs(log: Log, baskets: Frame, closeness: nw.Expr, least_visitors: int) ->
     pull = _pulls(totals)
     by_chance = pull[item] * pull[partner]
     lift = (together + _PRIOR_PAIRS * usual) / (by_chance + _PRIOR_PAIRS * usual)
-    usual_size = sizes["pairs"].sum() / max(sizes["baskets"].sum(), 1)
+    usual_size = int(sizes["pairs"].sum()) / max(int(sizes["baskets"].sum()), 1)
     share = together / (totals[item] + _PRIOR_BASKETS * usual_size * usual)
     beyond_chance = (1 - _LEAST_LIFT / lift) * lift**_LIFT_POWER
     strength = share * beyond_chance * (1 - (1 - _FIRST_VISITOR) / visitors)
