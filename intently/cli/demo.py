@@ -1,4 +1,3 @@
-import asyncio
 import json
 import secrets
 import shlex
@@ -10,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from intently.app.keys import load_keys
-from intently.app.settings import Settings, Training, load_settings
+from intently.app.settings import Settings, load_settings
 from intently.cli.serve import HostFlag, PortFlag
 from intently.cli.terminal import messages, results
 from intently.cli.train import run_training
@@ -22,20 +21,18 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
     messages.print("Setting up a simulated shop. The first start also compiles the ranking code.")
     from intently.app.api import server
     from intently.app.snapshot.folder import Snapshots
-    from intently.app.web.demo import SHOP, create_demo_app, rehearse
+    from intently.app.web.demo import SHOP, create_demo_app
     from intently.offline.worker.beside import worker_beside
 
     with TemporaryDirectory(prefix="intently-demo-") as scratch:
         # Defaults for all else, so that simulated events never reach a real shop's Redis.
         settings = Settings.model_construct(data=Path(scratch) / "data", **dict(SHOP))
         settings.host, settings.port = given.host, given.port
-        settings.training = Training(threads=1)  # on so small a log, more would only wait
         listener = server.listen(settings)
         products = _stock_and_train(settings, Path(scratch) / "shop")
 
         snapshots = Snapshots(settings.path("snapshots"))
         best_seller = snapshots.load(snapshots.ids()[-1]).models.catalog.ids[0]
-        asyncio.run(rehearse(settings, best_seller))
         query = {
             "visitor_id": f"anon_{secrets.token_hex(16)}",
             "events": [{"type": "view", "item_id": best_seller}],

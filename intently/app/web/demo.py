@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 from string import Template
-from typing import Any, get_args
+from typing import Any
 from zlib import crc32
 
 from fastapi import APIRouter, FastAPI, HTTPException, Response
@@ -12,11 +12,8 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from intently.app.api.application import create_app
-from intently.app.api.service import Service
-from intently.app.engine.query import Query
-from intently.app.fields import now
 from intently.app.keys import load_keys
-from intently.app.merchandising import BuiltIn, Placement
+from intently.app.merchandising import Placement
 from intently.app.settings import Settings, Shop
 
 Product = Mapping[str, Any]
@@ -74,17 +71,6 @@ def create_demo_app(products: Mapping[str, Product], settings: Settings) -> Fast
     app.include_router(shop)
     app.mount("/shop/files", StaticFiles(directory=FILES))
     return app
-
-
-async def rehearse(settings: Settings, item_id: str) -> None:
-    """Ask for each kind of list once: the script would not wait while the ranking code compiles."""
-    service = Service(settings)
-    events = [{"type": "view", "item_id": item_id}]
-    for placement in (*get_args(BuiltIn), *settings.placements):
-        for more in ({}, {"events": events}, {"item_ids": [item_id]}, {"candidates": [item_id]}):
-            asked = {"visitor_id": placement, "placement": placement, "explain": True}
-            await service.engine.recommend(Query.model_validate(asked | more), now())
-    await service.close()
 
 
 def _picture(product: Product) -> str:
