@@ -172,11 +172,11 @@ def test_more_adds_new_items_even_after_an_event_until_none_are_left(tab):
     assert (both[:4], sorted(both)) == (first, [f"hat-{number}" for number in range(6)])
 
 
-def test_a_strip_follows_its_attributes(tab):
+def test_a_strip_follows_its_attributes(tab, api):
     tab.open(strip("alike", "similar", 2, 'item-ids="mug-1"'))
     tab.cards("alike", 2)
     tab.run("alike.setAttribute('item-ids', 'hat-1, hat-2'); alike.setAttribute('n', 3)")
-    assert set(tab.cards("alike", 3)) <= {"hat-0", "hat-3", "hat-4", "hat-5"}
+    assert tab.cards("alike", 3) == api.ids(placement="similar", item_ids=["hat-1", "hat-2"], n=3)
     assert len(tab.bodies("recommendations")) == 2
 
 
@@ -228,6 +228,7 @@ def test_events_arrive_as_the_page_unloads(tab, api, site):
         "(away) => { Intently.track('view', {item_id: 'hat-1'}); location = away }",
         site.publish("/no-script", ""),
     )
+    tab.page.wait_for_url("**/no-script")  # Closing a context in mid-navigation can hang.
     wait_for(lambda: len(api.ids(visitor_id=visitor, placement="recently_viewed")) == 2, 10)
 
 
