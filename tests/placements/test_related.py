@@ -135,3 +135,17 @@ def test_one_visitor_cannot_make_a_pair_however_often_they_try():
     assert reasons(shop, "bought_together", "teapot")["lantern"] == ("trending", None)
     assert first(shop, "similar", "torch")[0] == "lantern"
     assert reasons(shop, "similar", "torch")["tea"] == ("viewed_once", "torch")
+
+
+def test_a_teapot_that_never_sold_gets_tea_and_not_the_teapots_it_was_compared_with():
+    kinds = ("pot", "tea", "boot", "sock")
+    items = [{"item_id": f"{kind}-{n}", "category": kind} for kind in kinds for n in range(9)]
+    events = [event(f"v{v}", "view", f"pot-{n}") for v in range(5) for n in (0, 7, 8)]
+    for main, extra in (kinds[:2], kinds[2:]):
+        for n in range(1, 7):  # no two orders are alike, so no pair of items repeats
+            events += [
+                event(main + str(n), "purchase", one) for one in (f"{main}-{n}", f"{extra}-0")
+            ]
+    assert Shop(events, items).ids(placement="bought_together", item_ids=["pot-0"], n=1) == [
+        "tea-0"
+    ]

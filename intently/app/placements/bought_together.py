@@ -14,6 +14,7 @@ _VIEWED = 0.1
 _FEW_PARTNERS = 10
 _LENDERS = 3
 _BORROWED = 0.5
+_BY_CATEGORY = 0.3
 _OWN_RANGE = 0.02
 _TREND_POWER = 0.1
 
@@ -28,11 +29,21 @@ def bought_together(ask: Ask, about: Ints) -> Scores:
         viewed = partners(related.viewed, item, _VIEWED, "viewed_together")
         # Of the things that were viewed together, those that are alike were rivals.
         viewed.weights[:] *= 1 - likeness_on(shelf).of(item, viewed.rows)
-        votes += [bought, viewed]
+        votes += [bought, viewed, *_by_category(ask, related.bought_with_category, item)]
         if len(bought.rows) < _FEW_PARTNERS and borrowers < DESCRIBED:
             borrowers += 1
             votes += _borrowed(shelf, related.bought, item)
     return tally(ask, votes, _TREND_POWER)
+
+
+def _by_category(ask: Ask, pairs: Pairs, item: int) -> list[Votes]:
+    shelf = ask.shelf
+    if shelf.index is not ask.models.catalog:  # trained beside another catalog, with other terms
+        return []
+    terms = shelf.item_terms.get(item)
+    categories = terms[shelf.term_attributes[terms] == shelf.attributes.row("category")].tolist()
+    found = [partners(pairs, one, _BY_CATEGORY / len(categories), "") for one in categories]
+    return [one._replace(reason=lambda _: Reason("bought_with_similar", item)) for one in found]
 
 
 def _borrowed(shelf: Shelf, bought: Pairs, item: int) -> list[Votes]:

@@ -37,6 +37,7 @@ class Related:
 
     viewed: Pairs  # in one session
     bought: Pairs  # in one order
+    bought_with_category: Pairs  # from the catalog's terms, not from items
 
 
 @dataclass(frozen=True)

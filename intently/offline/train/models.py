@@ -82,7 +82,7 @@ def train_models(
         cooccurrence=None
         if for_auto_only
         else attempt(lambda: train_cooccurrence(log, settings.partners, report)),
-        related=None if for_auto_only else train_related(log, nw.from_native(events)),
+        related=None if for_auto_only else train_related(log, nw.from_native(events), index),
         peers=peers,
         neighbourhoods=attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None,
     )

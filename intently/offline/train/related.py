@@ -4,6 +4,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from intently.app.catalog.index import CatalogIndex
 from intently.app.events import Kind
 from intently.app.fields import DAY
 from intently.app.kernels import Doubles
@@ -11,6 +12,7 @@ from intently.app.lists import Lists, offsets_of
 from intently.app.snapshot.signals import Pairs, Related
 from intently.offline.frames import Frame, collect, keep
 from intently.offline.logs.sessions import TIME_ORDER
+from intently.offline.train.category_pairs import category_pairs
 from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges
 from intently.offline.train.steps import MAX_STEPS, fading
@@ -30,7 +32,7 @@ _PRIOR_BASKETS = 6
 _FIRST_VISITOR = 0.1
 
 
-def train_related(log: Log, events: Frame) -> Related:
+def train_related(log: Log, events: Frame, catalog: CatalogIndex) -> Related:
     """`events` is the table that `log` was made from, which still has the order ids."""
     views = log.events.filter(nw.col("kind") == Kind.VIEW.value).with_columns(basket="session")
     order_ids = events.filter(~nw.col("order_id").is_null()).group_by("key")
@@ -42,9 +44,11 @@ def train_related(log: Log, events: Frame) -> Related:
         .with_columns(basket=nw.col("key").min().over("order_id", "session"))
     )
     near = 1 / (nw.col("step") - nw.col("partner_step")).abs().sqrt()
+    orders = _baskets(log, purchases)
     return Related(
         viewed=_pairs(log, _baskets(log, views), near, least_visitors=1),
-        bought=_pairs(log, _baskets(log, purchases), nw.lit(1.0), least_visitors=2),
+        bought=_pairs(log, orders, nw.lit(1.0), least_visitors=2),
+        bought_with_category=category_pairs(orders, catalog),
     )
 
 
