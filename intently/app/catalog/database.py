@@ -12,7 +12,7 @@ from intently.app.catalog.item import Fields, Item, Product
 from intently.app.errors import FieldError
 from intently.app.files import open_database, transaction
 
-FORMAT = 2
+FORMAT = 1
 
 _SCHEMA = """
 CREATE TABLE state (identity TEXT NOT NULL, version INTEGER NOT NULL);
