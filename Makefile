@@ -15,7 +15,9 @@ demo: setup
 	$(RUN) intently demo
 
 test: setup
-	$(RUN) pytest
+	@# Compile the kernels once, before the test processes would each do it.
+	$(RUN) python -c "import intently.app.api.server"
+	$(RUN) pytest --numprocesses 2 --dist loadfile
 
 check: setup
 	$(RUN) ruff check .
