@@ -9,6 +9,8 @@ from pydantic import ValidationError
 
 from intently.app.catalog.item import Item
 from intently.app.errors import field_errors
+from intently.app.reading import AS_IS, Reading
+from intently.offline.logs.account import Account
 from intently.offline.logs.cells import NULLS, PLACEHOLDERS, Cells
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.formats import open_sheet
@@ -20,7 +22,9 @@ LIST_SEPARATOR = "|"
 _SINGLE_TEXTS = ("title", "url", "image_url")
 
 
-def read_catalog(path: Path, report: Report = silent) -> Iterator[Item]:
+def read_catalog(
+    path: Path, report: Report = silent, reading: Reading = AS_IS, account: Account | None = None
+) -> Iterator[Item]:
     """Each item sets the fields that the file has columns for; an empty cell sets None."""
     sheet = open_sheet(path, LAYOUT)
     cells = Cells(sheet)
@@ -31,6 +35,8 @@ def read_catalog(path: Path, report: Report = silent) -> Iterator[Item]:
             total = rows["item_id"].str.contains("(?i)^(grand )?totals?$") & rows["title"].is_null()
             cells.refuse("item_id", total, "delete this row of totals, or give the item a title")
         cells.check(batch.rows)
+        if account is not None:
+            account.rows += len(rows)
         for line, fields in zip(batch.rows[LINE], rows.iter_rows(named=True), strict=True):
             yield _item(sheet, line, fields)
         report(f"Reading {path.name}", batch.done, batch.total)
