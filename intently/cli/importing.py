@@ -2,26 +2,94 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from pydantic import ValidationError
 from rich.table import Table
 
-from intently.app.errors import UserError
+from intently.app.errors import UserError, field_errors
 from intently.app.fields import to_datetime
+from intently.app.reading import AS_IS, Reading
 from intently.app.settings import Settings, load_settings
 from intently.cli.terminal import DataFlag, messages, progress_bars, results
 
 if TYPE_CHECKING:
+    from intently.offline.logs.account import Account
     from intently.offline.logs.importing import LogSummary
 
 EventFiles = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[EVENTS...]", help="Event logs, CSV or Parquet.", show_default=False),
+    typer.Argument(metavar="[EVENTS...]", help="Files, folders or globs.", show_default=False),
 ]
 CatalogFlag = Annotated[
-    Path | None, typer.Option("--catalog", metavar="FILE", help="A catalog, CSV or Parquet.")
+    Path | None, typer.Option("--catalog", metavar="FILE", help="A catalog or product feed.")
 ]
+
+
+def _reading_flag(name: str, metavar: str, help_: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help_, rich_help_panel="Reading files")
+
+
+ColumnFlag = Annotated[
+    list[str] | None,
+    _reading_flag("--column", "FIELD=NAME", "A field's column, by name or number; repeatable."),
+]
+TypeFlag = Annotated[
+    list[str] | None,
+    _reading_flag("--type", "THEIRS=OURS", "What a type means, such as pv=view; repeatable."),
+]
+TimezoneFlag = Annotated[
+    str | None, _reading_flag("--timezone", "ZONE", "The zone of times that name none; UTC.")
+]
+DatesFlag = Annotated[
+    str | None, _reading_flag("--dates", "ORDER", "day-first or month-first, for 03/05/2024.")
+]
+
+
+def reading_from(
+    column: Sequence[str] | None,
+    type_: Sequence[str] | None,
+    timezone: str | None,
+    dates: str | None,
+) -> Reading:
+    """Only what a flag gave counts as set."""
+    given = {
+        "columns": _pairs("--column", column, "item_id=Artikelnr"),
+        "types": _pairs("--type", type_, "pv=view"),
+        "timezone": timezone,
+        "dates": dates,
+    }
+    try:
+        return Reading.model_validate({name: one for name, one in given.items() if one})
+    except ValidationError as error:
+        found = field_errors(error)[0]
+        name = found.field.partition(".")[0]
+        flag = {"columns": "column", "types": "type"}.get(name, name)
+        raise UserError(f"Check --{flag}: {found.message}.") from None
+
+
+def _pairs(flag: str, given: Sequence[str] | None, example: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in given or []:
+        left, _, right = map(str.strip, text.partition("="))
+        if not (left and right):
+            raise UserError(f"Write {flag} as in `{flag} {example}`; found {text!r}.")
+        if pairs.setdefault(left, right) != right:
+            raise UserError(f"{flag} gives {left} twice. Keep one.")
+    return pairs
+
+
+def print_account(path: Path, account: "Account") -> None:
+    """The rows of a file that were not taken, and why."""
+    for reason, rows in account.left_out.most_common():
+        results.print(f"{path}: {_count(rows, 'row')} left out: {reason}.")
+    if account.broken:
+        results.print(f"{path}: {_count(account.broken, 'broken row')} skipped.")
+        for example in account.broken_examples:
+            messages.print(f"  {example}")
+        if more := account.broken - len(account.broken_examples):
+            messages.print(f"  and {more:,} more")
 
 
 def import_(

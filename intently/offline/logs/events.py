@@ -8,8 +8,11 @@ from tempfile import mkdtemp
 
 import polars as pl
 
+from intently.app.catalog.item import Item
 from intently.app.events import ITEM_TYPES, KINDS, TYPE_NAMES, Event
 from intently.app.fields import MAX_VALUE_LENGTH
+from intently.app.reading import AS_IS, Reading
+from intently.offline.logs.account import Account
 from intently.offline.logs.cells import NULLS, Cells
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.formats import open_sheet
@@ -28,18 +31,27 @@ class Log:
     """One file, read whole and found valid."""
 
     path: Path
-    ignored_columns: list[str]
+    account: Account
     # Parquet files with each of its keys once. `position` counts its rows from 0.
     parts: list[Path] = field(default_factory=list)
     rows: int = 0
+    items: list[Item] = field(default_factory=list)
 
 
 def read_events(paths: Sequence[Path], scratch: Path, report: Report = silent) -> pl.LazyFrame:
     """The events of these files, each key once. The frame reads from `scratch`: keep that."""
+    return read_logs(paths, scratch, report)[0]
+
+
+def read_logs(
+    paths: Sequence[Path], scratch: Path, report: Report = silent, reading: Reading = AS_IS
+) -> tuple[pl.LazyFrame, list[Log]]:
+    logs: list[Log] = []
     kept: list[Path] = []
     start = 0
     for path in paths:
-        log = read_log(path, scratch, report)
+        log = read_log(path, scratch, report, reading)
+        logs.append(log)
         if start:
             for part in log.parts:
                 new, _ = split_known(scan_parts([part]).collect(), kept)
@@ -47,12 +59,12 @@ def read_events(paths: Sequence[Path], scratch: Path, report: Report = silent) -
                 part.with_suffix(".new").replace(part)
         kept += log.parts
         start += log.rows
-    return scan_parts(kept)
+    return scan_parts(kept), logs
 
 
-def read_log(path: Path, scratch: Path, report: Report = silent) -> Log:
+def read_log(path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS) -> Log:
     sheet = open_sheet(path, LAYOUT)
-    log = Log(path, [name for name in sheet.columns if name not in LAYOUT.fields])
+    log = Log(path, Account(ignored_columns=[n for n in sheet.columns if n not in LAYOUT.fields]))
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(mkdtemp(dir=scratch, prefix="log-")).absolute()
     batches = _batches(sheet, log, report)

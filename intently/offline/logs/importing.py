@@ -84,10 +84,10 @@ def _scratch(settings: Settings) -> Iterator[Path]:
 
 def _add(change: Change, log: Log, report: Report) -> LogSummary:
     if not log.rows:
-        return LogSummary(log.path, 0, 0, log.ignored_columns)
+        return LogSummary(log.path, 0, 0, log.account.ignored_columns)
     held, new = change.add(log, report)
     added = held.added if new else 0
-    return LogSummary(log.path, log.rows, added, log.ignored_columns, held.id, not new)
+    return LogSummary(log.path, log.rows, added, log.account.ignored_columns, held.id, not new)
 
 
 def _put(settings: Settings, catalog: Path, replace: bool, force: bool) -> tuple[int, int]:
