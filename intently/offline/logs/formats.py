@@ -1,18 +1,62 @@
-"""Opens a shop's file by what it holds, whatever its name."""
+"""Finds a shop's files, and opens each by what it holds, whatever its name."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from glob import glob
 from pathlib import Path
 
 from intently.app.errors import UserError
+from intently.app.reading import AS_IS, Reading
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.csv_file import open_csv
 from intently.offline.logs.parquet_file import MAGIC, open_parquet
 from intently.offline.logs.sheet import Sheet
 
+# What else lies beside an export: notes, checksums, Spark's _SUCCESS, Excel's lock files.
+_HIDDEN = (".", "_", "~$")
+_TABLES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".inter", ".item", ".json", ".jsonl", ".ndjson"}
+_TABLES |= {".parquet", ".pq", ".xlsx", ".xlsm", ".xml", ".gz", ""}
 
-def open_sheet(path: Path, layout: Layout) -> Sheet:
+
+def expand(paths: Iterable[Path]) -> list[Path]:
+    """Each file once: folders and patterns give their files in order of name."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        for file in _files(path):
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_dir():
+        files = [file for file in sorted(path.rglob("*")) if _is_table(file, path)]
+        if not files:
+            raise UserError(f"{path} holds no CSV, JSON, Parquet or xlsx files.")
+        return files
+    if path.exists() or set(str(path)).isdisjoint("*?["):
+        return [path]
+    matches = sorted(glob(str(path), recursive=True))  # noqa: PTH207 (the pattern may be absolute)
+    if not matches:
+        raise UserError(f"No file matches {path}.")
+    return [file for match in matches for file in _files(Path(match))]
+
+
+def _is_table(file: Path, folder: Path) -> bool:
+    hidden = any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
+    notes = file.stem.lower() in ("readme", "license")
+    return file.is_file() and file.suffix.lower() in _TABLES and not hidden and not notes
+
+
+def open_sheet(path: Path, layout: Layout, reading: Reading = AS_IS) -> Sheet:
     if not path.is_file():
         problem = "is not a file" if path.exists() else "does not exist"
-        raise UserError(f"{path} {problem}. Give the path of a CSV or Parquet file.")
+        raise UserError(f"{path} {problem}. Give the path of a CSV, JSON, Parquet or xlsx file.")
+    sheet = _open(path, replace(layout, chosen=reading.columns))
+    sheet.reading = reading
+    return sheet
+
+
+def _open(path: Path, layout: Layout) -> Sheet:
     with path.open("rb") as file:
         start = file.read(len(MAGIC))
     return (open_parquet if start == MAGIC else open_csv)(path, layout)

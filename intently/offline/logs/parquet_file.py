@@ -20,14 +20,14 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
         total = table.select(pl.len()).collect().item()
     layout.check(header, str(path))
     # pandas writes its row labels as a column of this name.
-    theirs = {
-        name: column
-        for name, column in zip(layout.names(header), header, strict=True)
-        if name and not column.startswith("__index_level_")
+    places = {
+        name: at
+        for name, at in layout.columns(header).items()
+        if not header[at].startswith("__index_level_")
     }
 
     def batches(columns: Sequence[str]) -> Iterator[Batch]:
-        chosen = table.select(pl.nth(header.index(theirs[name])).alias(name) for name in columns)
+        chosen = table.select(pl.nth(places[name]).alias(name) for name in columns)
         done = 0
         with _readable(path):
             for rows in chosen.collect_batches(chunk_size=BATCH_CELLS // len(columns) + 1):
@@ -35,7 +35,9 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
                 done += len(rows)
                 yield Batch(rows.with_columns(lines.alias(LINE)), done, total)
 
-    return Sheet(path, list(theirs), batches, typed=True)
+    return Sheet(path, list(places), batches, typed=True, place="row {}".format).named(
+        layout, header
+    )
 
 
 @contextmanager
