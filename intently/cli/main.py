@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from intently.app.errors import UserError
+from intently.cli.check import check
 from intently.cli.demo import demo
 from intently.cli.importing import import_
 from intently.cli.keys import keys
@@ -27,6 +28,7 @@ app = typer.Typer(
 )
 for command in (
     demo,
+    check,
     import_,
     train,
     replay,

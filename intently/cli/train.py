@@ -1,19 +1,40 @@
 import time
 from pathlib import Path
 
+from intently.app.reading import AS_IS, Reading
 from intently.app.settings import Settings, load_settings
-from intently.cli.importing import CatalogFlag, EventFiles, run_import
+from intently.cli.importing import (
+    CatalogFlag,
+    ColumnFlag,
+    DatesFlag,
+    EventFiles,
+    TimezoneFlag,
+    TypeFlag,
+    reading_from,
+    run_import,
+)
 from intently.cli.terminal import DataFlag, messages, progress_bars, results
 
 
-def train(events: EventFiles = None, catalog: CatalogFlag = None, data: DataFlag = None) -> None:
+def train(
+    events: EventFiles = None,
+    catalog: CatalogFlag = None,
+    column: ColumnFlag = None,
+    type_: TypeFlag = None,
+    timezone: TimezoneFlag = None,
+    dates: DatesFlag = None,
+    data: DataFlag = None,
+) -> None:
     """Import these files, train on the whole archive, and make the new snapshot current."""
-    run_training(load_settings(data=data), events or [], catalog)
+    reading = reading_from(column, type_, timezone, dates)
+    run_training(load_settings(data=data), events or [], catalog, reading)
 
 
-def run_training(settings: Settings, events: list[Path], catalog: Path | None) -> None:
+def run_training(
+    settings: Settings, events: list[Path], catalog: Path | None, reading: Reading = AS_IS
+) -> None:
     if events or catalog:
-        run_import(settings, events, catalog)
+        run_import(settings, events, catalog, reading)
     from intently.offline.train.publish import train_and_publish
 
     started = time.monotonic()
@@ -23,5 +44,8 @@ def run_training(settings: Settings, events: list[Path], catalog: Path | None) -
     for name, count in summary.counts.items():
         results.print(f"  {name:<10}{count:>12,}")
     results.print(str(summary.auto))
+    for finding in summary.checks:
+        if finding.status == "warning":
+            messages.print(f"Warning: {finding}")
     for note in summary.notes:
         messages.print(f"Note: {note}")

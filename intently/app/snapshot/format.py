@@ -49,6 +49,21 @@ class SelfCheck(BaseModel):
         return text
 
 
+class Finding(BaseModel):
+    """What one named check saw in a log."""
+
+    name: str
+    status: Literal["ok", "warning", "skipped"]
+    message: str
+    counts: dict[str, int] = {}
+    examples: list[str] = []
+    advice: str | None = None
+
+    def __str__(self) -> str:
+        examples = f"Such as: {'; '.join(self.examples)}" if self.examples else None
+        return "\n  ".join(filter(None, [f"{self.name}: {self.message}", examples, self.advice]))
+
+
 class Summary(BaseModel):
     """What a training saw and did."""
 
@@ -56,6 +71,7 @@ class Summary(BaseModel):
     counts: dict[str, int] = {}
     notes: list[str] = []
     auto: SelfCheck | None = None
+    checks: list[Finding] = []
 
 
 class Manifest(Summary):

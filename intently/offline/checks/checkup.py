@@ -1,0 +1,105 @@
+"""Read files as an import would, or else the archive, and check them. Nothing is changed."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+from pydantic import BaseModel
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.errors import FieldError, UserError
+from intently.app.fields import now
+from intently.app.reading import AS_IS, Reading
+from intently.app.settings import Settings
+from intently.app.snapshot.format import Finding
+from intently.offline.checks.overlap import Source, imported
+from intently.offline.checks.overview import Overview, overview
+from intently.offline.checks.run import run_checks
+from intently.offline.logs.account import Account
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.catalog import read_catalog
+from intently.offline.logs.events import Log, read_logs
+from intently.offline.logs.parts import scan_parts, split_known
+from intently.offline.progress import Report, silent
+
+
+class File(BaseModel):
+    path: str
+    account: Account
+    already_imported: int = 0  # events
+
+
+class Checkup(BaseModel):
+    files: list[File]
+    catalog: File | None
+    data: Overview
+    checks: list[Finding]
+
+
+def check_up(
+    settings: Settings,
+    paths: Sequence[Path],
+    catalog: Path | None,
+    report: Report = silent,
+    reading: Reading = AS_IS,
+) -> Checkup:
+    archive = Archive(settings.data / "archive")
+    events, sources = archive.scan(), imported(archive)
+    if not (paths or catalog or sources):
+        raise UserError("Nothing has been imported. Give a log: intently check EVENTS.csv")
+    with (
+        TemporaryDirectory(prefix="intently-check-") as scratch,
+        closing(_copy_of_catalog(settings, Path(scratch) / "catalog.db")) as items,
+    ):
+        listed = _add_items(items, catalog, report, reading) if catalog else None
+        files: list[File] = []
+        earlier: list[Source] = []
+        if paths:
+            events, logs = read_logs(paths, Path(scratch), report, reading)
+            earlier, sources, time = sources, [], now()
+            for log in logs:
+                new, known = _unknown_to(archive, log)
+                sources.append(Source(_printable(log.path), new, time))
+                files.append(
+                    File(path=_printable(log.path), account=log.account, already_imported=known)
+                )
+        report("Checking", 0, 2)
+        data = overview(events)
+        report("Checking", 1, 2)
+        checks = run_checks(events, items, settings, sources, earlier)
+        report("Checking", 2, 2)
+    return Checkup(files=files, catalog=listed, data=data, checks=checks)
+
+
+def _copy_of_catalog(settings: Settings, copy: Path) -> CatalogDatabase:
+    if (stored := settings.data / "catalog.db").exists():
+        with closing(CatalogDatabase(stored)) as catalog:
+            catalog.copy_to(copy)
+    return CatalogDatabase(copy)
+
+
+def _add_items(items: CatalogDatabase, path: Path, report: Report, reading: Reading) -> File:
+    account = Account()
+    try:
+        items.put(read_catalog(path, report, reading, account))
+    except FieldError as error:
+        raise UserError(f"{path}, column {error.field}: {error.message}") from None
+    return File(path=_printable(path), account=account)
+
+
+def _unknown_to(archive: Archive, log: Log) -> tuple[pl.LazyFrame, int]:
+    """The events that an import would add, and how many it would not."""
+    archived = [archive.folder / name for name in archive.manifest().files]
+    parts, known = [part.with_suffix(".unknown") for part in log.parts], 0
+    for part, unknown in zip(log.parts, parts, strict=True):
+        rows = scan_parts([part]).select("key", "type", "timestamp").collect()
+        new, repeated = split_known(rows, archived)
+        new.write_parquet(unknown)
+        known += len(repeated)
+    return scan_parts(parts), known
+
+
+def _printable(path: Path) -> str:
+    return str(path).encode(errors="replace").decode()

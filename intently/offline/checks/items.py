@@ -1,0 +1,77 @@
+"""Whether the log's item ids meet: the catalog's, and each other."""
+
+import narwhals as nw
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.events import ITEM_TYPES
+from intently.app.fields import DAY
+from intently.app.snapshot.format import Finding
+from intently.offline.checks.findings import judged, skipped
+from intently.offline.checks.passes import IS_PURCHASE, IS_VIEW, streamed
+from intently.offline.logs.sessions import with_products
+
+# Every log names some discontinued items, and some purchases come with no view.
+_MOST_MISSING = 0.05
+_MOST_UNVIEWED = 0.5
+_LEAST_PURCHASES = 5
+
+
+def product_counts(events: pl.LazyFrame, catalog: CatalogDatabase) -> pl.DataFrame:
+    """item_id, events, views, and purchases from the time in which views were tracked."""
+    time = pl.col("timestamp")
+    span = events.filter(IS_VIEW).select(first=time.min() - DAY, last=time.max() + DAY)
+    first, last = streamed(span).row(0)
+    tracked = pl.lit(False) if first is None else time.is_between(first, last)
+    names = streamed(
+        events.filter(pl.col("type").is_in(ITEM_TYPES))
+        .group_by("item_id")
+        .agg(events=pl.len(), views=IS_VIEW.sum(), purchases=(IS_PURCHASE & tracked).sum())
+    )
+    products: pl.LazyFrame = with_products(nw.from_native(names.lazy()), catalog).to_native()
+    return products.group_by("item_id").sum().collect()
+
+
+def missing_items(products: pl.DataFrame, catalog: CatalogDatabase) -> Finding:
+    name = "missing_items"
+    if not len(catalog):
+        return skipped(name, "There is no catalog.")
+    listed = pl.Series(catalog.product_ids(), dtype=pl.String)
+    missing = products.filter(~pl.col("item_id").is_in(listed.implode()))
+    events, total = int(missing["events"].sum()), int(products["events"].sum())
+    return judged(
+        name,
+        events > _MOST_MISSING * total,
+        f"The catalog lacks {len(missing):,} of {len(products):,} items, "
+        f"with {events:,} of {total:,} events on items.",
+        "These are never recommended. If they are still sold, add them to the catalog; if the log "
+        "names items by another id, such as a SKU, list that in the catalog's `aliases`.",
+        _most(missing, "events"),
+        items=len(missing),
+        events=events,
+    )
+
+
+def bought_never_viewed(products: pl.DataFrame) -> Finding:
+    name = "bought_never_viewed"
+    bought = products.filter(pl.col("purchases") > 0)
+    total = int(bought["purchases"].sum())
+    if total < _LEAST_PURCHASES:
+        return skipped(name, f"It takes views, and {_LEAST_PURCHASES} purchases from their time.")
+    unviewed = bought.filter(views=0)
+    purchases = int(unviewed["purchases"].sum())
+    return judged(
+        name,
+        purchases > _MOST_UNVIEWED * total,
+        f"{len(unviewed):,} of {len(bought):,} bought items are never viewed, "
+        f"with {purchases:,} of {total:,} purchases.",
+        "Views probably name products, and purchases their variants, so no view leads to a "
+        "purchase. Send one id in both, or join them with the catalog's `group_id` or `aliases`.",
+        _most(unviewed, "purchases"),
+        items=len(unviewed),
+        purchases=purchases,
+    )
+
+
+def _most(products: pl.DataFrame, column: str) -> list[str]:
+    return products.sort(column, "item_id", descending=[True, False])["item_id"].to_list()

@@ -1,0 +1,117 @@
+"""Whether two sources tell of the same time. Under different keys, their events count twice."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from intently.app.fields import MINUTE
+from intently.app.settings import Settings
+from intently.app.snapshot.format import Finding
+from intently.app.store import open_store
+from intently.app.store.protocol import StoreUnavailable
+from intently.offline.checks.findings import date_of, judged, skipped
+from intently.offline.checks.passes import count, streamed
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.parts import scan_parts
+
+_NAME = "covered_span"
+_TIME = pl.col("timestamp")
+_BACKLOG_READ = 1000
+_ONE_SITTING = 10 * MINUTE
+# A later export of the same days has a few late events more.
+_STRAGGLERS, _STRAGGLER_SHARE = 20, 0.01
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    events: pl.LazyFrame  # those whose keys no earlier source has
+    arrived: int
+    import_id: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.import_id is None else f"import {self.import_id} ({self.file})"
+
+    @cached_property
+    def spans(self) -> dict[str, tuple[int, int]]:
+        """By type: an export of orders beside one of views repeats nothing."""
+        spans = streamed(self.events.group_by("type").agg(first=_TIME.min(), last=_TIME.max()))
+        return {type_: (first, last) for type_, first, last in spans.iter_rows()}
+
+    def is_shard_beside(self, other: "Source") -> bool:
+        """One export may come as numbered files that each span all of its time."""
+        return (
+            (self.import_id is None) == (other.import_id is None)
+            and abs(self.arrived - other.arrived) < _ONE_SITTING
+            and re.sub(r"\d+", "0", self.file) == re.sub(r"\d+", "0", other.file)
+        )
+
+
+def imported(archive: Archive) -> list[Source]:
+    return [
+        Source(
+            one.source,
+            scan_parts(archive.folder / name for name in one.files),
+            one.imported_at,
+            one.id,
+        )
+        for one in archive.manifest().imports
+    ]
+
+
+def covered_span(
+    sources: Sequence[Source], earlier: Sequence[Source], settings: Settings
+) -> Finding:
+    """Each of `sources` against `earlier`, the sources before it, and live tracking."""
+    try:
+        live, unread = asyncio.run(_oldest_live(settings)), None
+    except StoreUnavailable as error:
+        live, unread = None, error
+    events, examples = 0, []
+    for place, source in enumerate(sources):
+        covers = {
+            str(other): pl.any_horizontal(shared)
+            for other in [*earlier, *sources[:place]]
+            if not source.is_shard_beside(other) and (shared := _shared(source, other))
+        }
+        if live is not None and any(last >= live for _, last in source.spans.values()):
+            covers[f"live tracking, on since {date_of(live)}"] = live <= _TIME
+        found = count(source.events.filter(pl.any_horizontal(covers.values()))) if covers else 0
+        if found and found >= min(_STRAGGLERS, _STRAGGLER_SHARE * count(source.events)):
+            events += found
+            examples.append(f"{source} against {' and '.join(covers)}")
+    if unread and not events:
+        return skipped(_NAME, f"No imports overlap, but live events could not be read ({unread}).")
+    return judged(
+        _NAME,
+        events > 0,
+        f"Events in a span that live tracking or another import covers: {events:,}.",
+        "What both sources saw counts twice, unless it has the same order_id or event_id in both. "
+        "Cut the file where the other begins, or take one out with `intently import --undo ID`.",
+        examples,
+        events=events,
+    )
+
+
+def _shared(source: Source, other: Source) -> list[pl.Expr]:
+    return [
+        (pl.col("type") == type_) & _TIME.is_between(first, last)
+        for type_, (first, last) in other.spans.items()
+        if (own := source.spans.get(type_)) and own[0] <= last and first <= own[1]
+    ]
+
+
+async def _oldest_live(settings: Settings) -> int | None:
+    if not settings.redis_url and not (settings.data / "store.db").exists():
+        return None  # opening the store would make one
+    store = open_store(settings)
+    try:
+        backlog = await store.backlog(_BACKLOG_READ)
+    finally:
+        await store.close()
+    return min((json.loads(record)["timestamp"] for record in backlog.records), default=None)

@@ -1,0 +1,37 @@
+"""Every check, in the order of the report."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.fields import now
+from intently.app.settings import Settings
+from intently.app.snapshot.format import Finding
+from intently.offline.checks.clock import future_times, time_gaps
+from intently.offline.checks.items import bought_never_viewed, missing_items, product_counts
+from intently.offline.checks.outliers import bot_like_visitors, find_outliers, without
+from intently.offline.checks.overlap import Source, covered_span
+from intently.offline.checks.size import too_little_data
+from intently.offline.checks.views import crowded_views
+
+
+def run_checks(
+    events: pl.LazyFrame,
+    catalog: CatalogDatabase,
+    settings: Settings,
+    sources: Sequence[Source],
+    earlier: Sequence[Source] = (),
+) -> list[Finding]:
+    """`events` came from `sources`; `earlier` is what the archive holds besides."""
+    products, outliers, time = product_counts(events, catalog), find_outliers(events), now()
+    return [
+        missing_items(products, catalog),
+        bought_never_viewed(products),
+        crowded_views(events),
+        bot_like_visitors(outliers),
+        covered_span(sources, earlier, settings),
+        time_gaps(events, time),
+        future_times(events, time),
+        too_little_data(without(events, outliers)),
+    ]

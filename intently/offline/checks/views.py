@@ -1,0 +1,39 @@
+"""Whether a view is of one item."""
+
+import polars as pl
+
+from intently.app.fields import MINUTE
+from intently.app.snapshot.format import Finding
+from intently.offline.checks.findings import judged, skipped
+from intently.offline.checks.passes import IS_VIEW, count, passes, streamed
+
+_CROWD = 4  # items in one instant; nobody opens so many pages at once
+_MOST_CROWDED = 0.2
+
+
+def crowded_views(events: pl.LazyFrame) -> Finding:
+    name, views = "crowded_views", events.filter(IS_VIEW)
+    if not count(views.filter(pl.col("timestamp") % MINUTE != 0)):
+        return skipped(name, "It takes views that are timed to the second.")
+    sizes = pl.concat(
+        streamed(
+            part.group_by(pl.col("visitor_id").hash(), "timestamp")
+            .agg(items=pl.col("item_id").hash().n_unique())
+            .group_by("items")
+            .agg(views=pl.len())
+        )
+        for part in passes(views, pl.col("timestamp"))
+    ).select(pl.all().cast(pl.Int64), events=pl.col("items").cast(pl.Int64) * pl.col("views"))
+    crowded = sizes.filter(pl.col("items") >= _CROWD)
+    found, most = int(crowded["views"].sum()), max(sizes["items"].to_list())
+    return judged(
+        name,
+        int(crowded["events"].sum()) > _MOST_CROWDED * int(sizes["events"].sum()),
+        f"{found:,} of {sizes['views'].sum():,} views list {_CROWD} items or more"
+        + (f", up to {most:,}." if found else "."),
+        "The tag probably reports a whole list as viewed, so the models learn the page's layout. "
+        "Send a view for the opened item alone; in GA4, a list is `view_item_list`.",
+        views=found,
+        events=int(crowded["events"].sum()),
+        most_items=most,
+    )
