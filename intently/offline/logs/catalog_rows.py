@@ -1,0 +1,132 @@
+"""What the rows of every kind of catalog share: stock words, sales, lists and aliases."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, time
+from typing import Any, Protocol
+from zoneinfo import ZoneInfo
+
+from intently.app.catalog.item import Fields, Item
+from intently.app.fields import MAX_ID_LENGTH
+from intently.offline.logs.catalog_names import NO, YES
+
+# Has a key for each column of the file that is read, and None for an empty cell.
+Row = dict[str, Any]
+
+LIST_SEPARATOR = "|"
+_NO_ALIAS = re.compile(r"^\d([.,]\d+)?[eE]\+\d+$|[\x00-\x1f]")
+
+
+class BrokenRow(Exception):
+    def __init__(self, column: str, problem: str) -> None:
+        self.column, self.problem = column, problem
+
+
+class LeftOut(Exception):
+    """The row rightly gives no item, for this reason."""
+
+
+class Products(Protocol):
+    """Turns one file's rows into items. It sees them all first, so their order is free."""
+
+    def wants(self, column: str) -> bool:
+        """Whether it reads this column, which is none of its export's fields."""
+
+    def note(self, row: Row) -> None: ...
+
+    def items(self, row: Row) -> list[Fields]:
+        """The row's item, after its product if that has no row of its own."""
+
+
+class Claims:
+    """Which product each name is for. A name that two products share is an alias of neither."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, str | None] = {}
+
+    def claim(self, product: str, names: Iterable[str | None]) -> None:
+        for name in filter(None, names):
+            if self._owners.setdefault(name, product) != product:
+                self._owners[name] = None
+
+    def shared(self, name: str) -> bool:
+        return self._owners.get(name, name) is None
+
+    def aliases(self, item_id: str, names: Iterable[str | None], row: Row) -> list[Any] | None:
+        """Those names that can be ids, and whatever the row gives as `aliases`."""
+        usable = [
+            name
+            for name in filter(None, names)
+            if name != item_id
+            and len(name) <= MAX_ID_LENGTH
+            and not (self.shared(name) or _NO_ALIAS.search(name))
+        ]
+        return list(dict.fromkeys([*values_of(row.get("aliases")), *usable])) or None
+
+
+def letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def attribute_name(name: str) -> str:
+    """For an option such as `Shoe Size`. One named like a field must not overwrite the field."""
+    words = "_".join(name.lower().split())
+    return f"option_{words}" if words in Item.model_fields else words
+
+
+def values_of(cell: object, separator: str = re.escape(LIST_SEPARATOR)) -> list[Any]:
+    if isinstance(cell, str):
+        return [one for part in re.split(separator, cell) if (one := part.strip())]
+    return [one for one in (cell if isinstance(cell, list) else [cell]) if one is not None]
+
+
+def one_or_list(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values or None
+
+
+def yes_or_no(row: Row, column: str) -> bool | None:
+    if row.get(column) is None:
+        return None
+    cell = str(row[column]).removesuffix(".0")
+    # Schema.org writes https://schema.org/InStock.
+    word = letters(cell.rpartition("/")[2])
+    if word in NO or re.fullmatch(r"-\d+", cell):
+        return False
+    if word in YES or word.isdecimal():
+        return True
+    raise BrokenRow(column, "write true or false")
+
+
+def in_stock(row: Row) -> bool | None:
+    if row.get("stock") is None:
+        return None
+    try:
+        return float(str(row["stock"]).replace(",", "")) > 0
+    except ValueError:
+        return yes_or_no(row, "stock")
+
+
+def price_now(row: Row, zone: str, *period: tuple[str, str | None]) -> float | None:
+    """The sale price while its period runs. That is (column, text) for its start, then its end."""
+    price: float | None = row.get("price")
+    sale: float | None = row.get("sale_price")
+    # Feeds write 0 for no sale.
+    if not sale or (price is not None and sale >= price):
+        return price
+    now = datetime.now(UTC)
+    starts, ends = (
+        _moment(column, text, zone, clock) if text else now
+        for (column, text), clock in zip(period, (time.min, time.max), strict=True)
+    )
+    return sale if starts <= now <= ends else price
+
+
+def _moment(column: str, text: str, zone: str, clock: time) -> datetime:
+    try:
+        # WooCommerce writes the hour with no leading zero.
+        moment = datetime.fromisoformat(re.sub(r" (\d):", r" 0\1:", text.strip()))
+    except ValueError:
+        raise BrokenRow(column, "write a date such as 2024-03-05") from None
+    if ":" not in text:
+        moment = datetime.combine(moment, clock)
+    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))

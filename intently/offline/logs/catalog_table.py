@@ -1,0 +1,134 @@
+"""Catalogs with a row for each item and a column for each attribute, Merchant feeds among them."""
+
+import re
+
+from intently.app.catalog.index import category_path
+from intently.app.catalog.item import Fields
+from intently.offline.logs.catalog_names import NO, NOT_ATTRIBUTES, OTHER_IDS, TABLE, YES
+from intently.offline.logs.catalog_rows import (
+    Claims,
+    Row,
+    in_stock,
+    letters,
+    one_or_list,
+    price_now,
+    values_of,
+    yes_or_no,
+)
+
+LONGEST_VALUE = 200
+_HTML = re.compile(r"</[a-z]\w*>|<(br|p|img)\b[^<>]*>", re.IGNORECASE)
+# The ids that Shopify's and WooCommerce's Google apps give, around the shop's own number.
+_WRAPPED_ID = re.compile(r"(?:shopify_[A-Z]{2}_\d+|gla|woocommerce_gpf)_(\d+)")
+
+
+class TableProducts:
+    def __init__(self, zone: str, typed: bool) -> None:
+        self._zone, self._typed = zone, typed
+        self._claims = Claims()
+        self._ids_by_sku: dict[str, str] = {}
+        self._skus_by_id: dict[str, str | None] = {}
+        # Products that have a row for each of several SKUs.
+        self._groups: set[str] = set()
+
+    def wants(self, column: str) -> bool:
+        words = re.sub(r"[\W_]+", "_", column.removeprefix("g:")).strip("_")
+        return not re.fullmatch(NOT_ATTRIBUTES, words)
+
+    def note(self, row: Row) -> None:
+        item_id, sku = row["item_id"], row.get("sku")
+        self._claims.claim(row.get("group_id") or item_id, self._names(row))
+        if sku:
+            self._ids_by_sku[sku] = item_id
+            if self._skus_by_id.setdefault(item_id, sku) != sku:
+                self._groups.add(item_id)
+
+    def items(self, row: Row) -> list[Fields]:
+        item = self._ids(row)
+        item |= {name: row[name] for name in ("title", "url") if name in row}
+        item |= {name: self._attribute(name, row[name]) for name in row if _is_attribute(name)}
+        if "image_url" in row:
+            images = values_of(row["image_url"], r"\||,\s*(?=https?://)")
+            item["image_url"] = images[0] if images else None
+        if "price" in row or row.get("sale_price"):
+            starts, _, ends = (row.get("sale_period") or "").partition("/")
+            period = ("sale_period", starts), ("sale_period", ends)
+            item["price"] = price_now(row, self._zone, *period)
+        if (available := _available(row)) is not None:
+            item["available"] = available
+        return [item]
+
+    def _ids(self, row: Row) -> Fields:
+        ids = {"item_id": row["item_id"]}
+        if "group_id" in row:
+            # Databases give 0 as the parent of a product.
+            group = None if row["group_id"] == "0" else row["group_id"]
+            known = group is None or group in self._skus_by_id
+            ids["group_id"] = group if known else self._ids_by_sku.get(group, group)
+        elif row["item_id"] in self._groups and row["sku"]:
+            ids = {"item_id": row["sku"], "group_id": row["item_id"]}
+        names = self._names(row)
+        if names or "aliases" in row:
+            ids["aliases"] = self._claims.aliases(ids["item_id"], names, row)
+        return ids
+
+    def _names(self, row: Row) -> list[str | None]:
+        wrapped = _WRAPPED_ID.fullmatch(row["item_id"])
+        return [
+            *(row[name] for name in OTHER_IDS if name in row),
+            *(wrapped.groups() if wrapped else ()),
+        ]
+
+    def _attribute(self, name: str, cell: object) -> object:
+        if isinstance(cell, str) and (name == "tags" or not self._typed):
+            return one_or_list(_short(self._split(name, cell)))
+        kept = _short(values_of(cell) if isinstance(cell, list) else [cell])
+        return (kept or None) if isinstance(cell, list) else one_or_list(kept)
+
+    def _split(self, name: str, cell: str) -> list[object]:
+        return values_of(cell, "[|,]") if name == "tags" else values_of(cell)
+
+
+class MerchantProducts(TableProducts):
+    def items(self, row: Row) -> list[Fields]:
+        row = {name.removeprefix("g:"): cell for name, cell in row.items()}
+        # The shop's own path comes first. Google's may be a number, which still groups items.
+        if "google_product_category" in row:
+            row["category"] = row.get("category") or row["google_product_category"]
+        return super().items(row)
+
+    def _split(self, name: str, cell: str) -> list[object]:
+        if name in ("color", "material"):
+            return values_of(cell, "[|/]")
+        if name != "category":
+            return super()._split(name, cell)
+        # A text feed puts commas between paths, but Google's own names hold commas too.
+        paths = values_of(cell, "[|,]")
+        several = all(">" in path for path in paths)
+        return [category_path(path) for path in (paths if several else values_of(cell))]
+
+
+def _is_attribute(name: str) -> bool:
+    return name in ("category", "brand", "tags") or not (name in TABLE.names or name in OTHER_IDS)
+
+
+def _short(values: list[object]) -> list[object]:
+    return [
+        one
+        for one in values
+        if not isinstance(one, str) or (len(one) <= LONGEST_VALUE and not _HTML.search(one))
+    ]
+
+
+def _available(row: Row) -> bool | None:
+    # A `status` may be about anything, so only the usual words count.
+    status = letters(str(row.get("status")))
+    published = yes_or_no(row, "published")
+    if published is False or (status in NO and not status.isdecimal()):
+        return False
+    # A feed with gaps in its stock column must not bring back what is sold out.
+    if "available" in row:
+        return yes_or_no(row, "available")
+    if "stock" in row:
+        return in_stock(row)
+    return published or (status in YES and not status.isdecimal()) or None
