@@ -17,7 +17,7 @@ def bare(text: pl.Series) -> pl.Series:
     if not text.str.contains(r"[^\d.,]").any():
         return text
     return (
-        text.str.replace("−", "-", literal=True)  # noqa: RUF001
+        text.str.replace("−", "-", literal=True)
         .str.replace(r"^\((.+)\)$", "-${1}")
         .str.replace(rf"^([+-]?)\s*{_CURRENCY}\s*", "${1}")
         .str.replace(rf"\s*{_CURRENCY}$", "")

@@ -1,129 +1,124 @@
-"""CSV files.
+"""CSV and TSV files.
 
 The standard library splits the rows, not polars: it streams in any encoding, knows the line of
 each row, and lets a row with too few cells be told from one with empty cells.
 """
 
 import csv
-import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from io import StringIO, TextIOWrapper
+from contextlib import suppress
+from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
-from charset_normalizer import from_bytes
 
-from intently.app.errors import UserError
 from intently.offline.logs.columns import Layout
+from intently.offline.logs.header import HEADER_WITHIN, Header, find_header
 from intently.offline.logs.sheet import BATCH_CELLS, LINE, Batch, Sheet
+from intently.offline.logs.text_file import BLOCK, bytes_read, open_text
 
 _SEPARATORS = ",;\t|"
-# Strictest first: nearly any bytes are valid Windows-1252.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_HEADER_WITHIN = 20
-_BLOCK = 1 << 18
+_OPEN_QUOTE = "check the row's quotes: a cell that opens with a double quote must end with one"
+# Product descriptions can hold whole images, which the default of 131,072 characters refuses.
+csv.field_size_limit(4_000_000)
 
 
-@dataclass(frozen=True, slots=True)
-class _Header:
-    line: int
-    separator: str
-    cells: list[str]
-
-
-def open_csv(path: Path, layout: Layout) -> Sheet:
-    encoding = encoding_of(path)
+def open_csv(path: Path, layout: Layout, encoding: str) -> Sheet:
     with open_text(path, encoding) as text:
-        header = _header(text.read(_BLOCK), layout)
-    layout.check(header.cells, f"{path}, line {header.line}")
-    names = layout.names(header.cells)
-    while not names[-1]:
-        names.pop()
+        header = find_header(list(_top(text.read(BLOCK))), layout)
+    layout.check(header.cells, f"{path}, line {max(header.line, 1)}")
+    places = layout.columns(header.cells)
+    width = max(places.values(), default=0) + 1
 
     def batches(columns: Sequence[str]) -> Iterator[Batch]:
-        size = path.stat().st_size
+        size, step = path.stat().st_size, width + 1
         with open_text(path, encoding) as text:
-            rows = _rows(path, text, header, len(names))
-            step = len(names) + 1
-            # One flat list: a list for each row would keep the garbage collector busy.
-            while flat := list(chain.from_iterable(islice(rows, BATCH_CELLS // step + 1))):
-                *cells, lines = (flat[start::step] for start in range(step))
-                series = [pl.Series(name, cells[names.index(name)], pl.String) for name in columns]
-                frame = pl.DataFrame([*series, pl.Series(LINE, lines, pl.Int64)])
-                yield Batch(frame, os.lseek(text.fileno(), 0, os.SEEK_CUR), size)
+            rows = _rows(islice(text, header.line, None), header, width)
+            while True:
+                # One flat list: a list for each row would keep the garbage collector busy.
+                flat: list[object] = []
+                unreadable = []
+                for line, row in islice(rows, BATCH_CELLS // step + 1):
+                    if isinstance(row, str):
+                        unreadable.append((line, row))
+                    else:
+                        flat += row
+                        flat.append(line)
+                if not flat and not unreadable:
+                    return
+                series = [
+                    pl.Series(name, flat[places[name] :: step], pl.String) for name in columns
+                ]
+                frame = pl.DataFrame([*series, pl.Series(LINE, flat[width::step], pl.Int64)])
+                yield Batch(frame, bytes_read(text), size, unreadable)
 
-    return Sheet(path, list(filter(None, names)), batches, semicolons=header.separator == ";")
-
-
-def encoding_of(path: Path) -> str:
-    """Judged by the first block that is not plain ASCII, which may lie deep in a large log."""
-    with path.open("rb") as file:
-        while (block := file.read(_BLOCK)) and block.isascii() and b"\0" not in block:
-            pass
-        # A block must not end inside a character.
-        while not block[-2:].isascii() and len(block) < 2 * _BLOCK and (more := file.read(2)):
-            block += more
-    # The library's ranking is for prose: it took UTF-8 with a few Chinese words for Windows-1252.
-    found = from_bytes(block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    if not found:
-        raise _not_text(path)
-    best = min((name for one in found for name in one.could_be_from_charset), key=_ENCODINGS.index)
-    return "utf_8_sig" if best == "utf_8" else best
+    sheet = Sheet(path, list(places), batches, semicolons=header.separator == ";")
+    return sheet.named(layout, header.cells)
 
 
-@contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIOWrapper]:
-    try:
-        with path.open(encoding=encoding, newline="") as text:
-            yield text
-    except UnicodeError:
-        raise _not_text(path) from None
-
-
-def _not_text(path: Path) -> UserError:
-    return UserError(
-        f"{path} is neither Parquet nor text in one of UTF-8, UTF-16 and Windows-1252. "
-        "Unpack it, or save it as CSV in UTF-8."
-    )
-
-
-def _header(top: str, layout: Layout) -> _Header:
-    """The line, and the separator, that name the most needed columns; a title may come first."""
-    found = [_Header(1, ",", [])]
-    for number, line in enumerate(islice(StringIO(top, newline=""), _HEADER_WITHIN), 1):
+def _top(text: str) -> Iterator[Header]:
+    for number, line in enumerate(islice(StringIO(text, newline=""), HEADER_WITHIN), 1):
         for separator in _SEPARATORS:
             with suppress(csv.Error):
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                found.append(_Header(number, separator, cells))
-    return min(found, key=lambda header: len(layout.missing(header.cells)))
+                yield Header(number, cells, separator)
 
 
-def _rows(path: Path, text: TextIOWrapper, header: _Header, width: int) -> Iterator[list[object]]:
-    """Each row that holds anything: its `width` cells, then the line on which it starts."""
-    reader = csv.reader(
-        islice(text, header.line, None),
-        delimiter=header.separator,
-        skipinitialspace=True,
-        strict=True,
-    )
+def _rows(
+    lines: Iterator[str], header: Header, width: int
+) -> Iterator[tuple[int, list[str] | str]]:
+    """Each row that holds anything: its first line, and its `width` cells or its problem."""
+    # Files that were joined end to end repeat their header.
+    repeated = (header.cells, ["\ufeff" + header.cells[0], *header.cells[1:]])
+    for line, row in _split(lines, header):
+        if row is None:
+            yield line, _OPEN_QUOTE
+        elif row in repeated or not "".join(row).strip(" \t\r\n\xa0\x1a"):
+            continue
+        elif len(row) == width:
+            yield line, row
+        elif len(row) > width and not "".join(row[len(header.cells) :]).strip():
+            yield line, row[:width]
+        else:
+            yield (
+                line,
+                f"the row has {len(row)} cells and the table {width} columns: give it one cell "
+                f"for each column, with double quotes around any that holds {header.separator!r}",
+            )
+
+
+def _split(lines: Iterator[str], header: Header) -> Iterator[tuple[int, list[str] | None]]:
+    """A stray quote costs its own line: the lines that it swallowed are read again."""
     line = header.line + 1
-    try:
-        for row in reader:
-            # Files that were joined end to end repeat their header.
-            if row != header.cells and "".join(row).strip():
-                if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
-                    raise UserError(
-                        f"{path}, line {line}: the row has {len(row)} cells and the header names "
-                        f"{width} columns. Give it one cell for each column, with double quotes "
-                        f"around any that holds {header.separator!r}."
-                    )
-                yield [*row[:width], line]
-            line = header.line + reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(
-            f"{path}, line {line}: {error}. Check the row's quotes: a cell that opens with a "
-            "double quote must end with one."
-        ) from None
+    taken: list[str] = []
+    again: Iterator[str] = iter(())
+
+    def remembered() -> Iterator[str]:
+        for text in chain(again, lines):
+            taken.append(text)
+            yield text
+
+    while True:
+        try:
+            for row in csv.reader(
+                remembered(), delimiter=header.separator, skipinitialspace=True, strict=True
+            ):
+                yield line, row
+                line += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            yield line, _loosely(taken[0], header.separator)
+            line += 1
+            again = iter([*taken[1:], *again])
+            taken.clear()
+
+
+def _loosely(text: str, separator: str) -> list[str] | None:
+    """A line with spaces after a closing quote, or TSV in which a quote is just a character."""
+    unpadded = re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', text)
+    with suppress(csv.Error):
+        return next(csv.reader([unpadded], delimiter=separator, skipinitialspace=True, strict=True))
+    return text.rstrip("\r\n").split("\t") if separator == "\t" else None

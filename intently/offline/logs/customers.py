@@ -9,9 +9,9 @@ import polars as pl
 from intently.app.errors import UserError
 from intently.offline.logs.cells import Cells
 from intently.offline.logs.columns import Layout
-from intently.offline.logs.csv_file import encoding_of, open_text
 from intently.offline.logs.formats import open_sheet
 from intently.offline.logs.sheet import LINE, Batch, Sheet
+from intently.offline.logs.text_file import encoding_of, open_text
 
 # Of several, the first is taken: in an export of orders, `id` is the order's.
 ID_COLUMNS = ("user_id", "customer_id", "visitor_id", "customer", "user", "id")
@@ -46,8 +46,11 @@ def read_customers(path: Path) -> list[str]:
     column = next(name for name in ID_COLUMNS if name in sheet.columns)
     cells, ids = Cells(sheet), []
     for batch in sheet.batches([column]):
-        ids += cells.ids(batch.rows[column]).drop_nulls().to_list()
-        cells.check(batch.rows)
+        found = cells.ids(batch.rows[column])
+        ids += found.filter(cells.check(batch.rows)).drop_nulls().to_list()
+    if sheet.account.broken:
+        # There is no summary here in which to list a customer who was skipped.
+        raise UserError(f"{path}, {sheet.account.broken_examples[0]}")
     return ids
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from intently.app.errors import UserError
 from intently.app.reading import AS_IS, Reading
+from intently.offline.logs import json_file, parquet_file, workbook
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.csv_file import open_csv
-from intently.offline.logs.parquet_file import MAGIC, open_parquet
 from intently.offline.logs.sheet import Sheet
+from intently.offline.logs.text_file import encoding_of, not_a_table, open_text
 
 # What else lies beside an export: notes, checksums, Spark's _SUCCESS, Excel's lock files.
 _HIDDEN = (".", "_", "~$")
@@ -57,6 +58,18 @@ def open_sheet(path: Path, layout: Layout, reading: Reading = AS_IS) -> Sheet:
 
 
 def _open(path: Path, layout: Layout) -> Sheet:
-    with path.open("rb") as file:
-        start = file.read(len(MAGIC))
-    return (open_parquet if start == MAGIC else open_csv)(path, layout)
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+    if start == parquet_file.MAGIC:
+        return parquet_file.open_parquet(path, layout)
+    if start == workbook.MAGIC:
+        return workbook.open_workbook(path, layout)
+    encoding = encoding_of(path)
+    with open_text(path, encoding) as text:
+        top = text.read(1000)
+    if "\0" in top:
+        raise not_a_table(path)
+    return (json_file.open_json if json_file.START.match(top) else open_csv)(path, layout, encoding)

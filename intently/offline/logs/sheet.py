@@ -17,6 +17,7 @@ LINE = "line number"
 BATCH_CELLS = 300_000
 BROKEN_PERCENT = 1
 LISTED_ROWS = 20
+_HOPELESS = 1000
 _SHOWN_LENGTH = 60
 
 
@@ -66,7 +67,8 @@ class Sheet:
             if len(batch.rows):
                 yield batch
             # A hopeless file is not read to its end. Its length is an estimate, hence the margin.
-            self._judge(2 * rows * max(batch.total / max(batch.done, 1), 1))
+            if self.account.broken > _HOPELESS:
+                self._judge(2 * rows * max(batch.total / max(batch.done, 1), 1))
         self._judge(rows)
 
     def skip(self, lines: Iterable[int], examples: dict[int, str]) -> None:

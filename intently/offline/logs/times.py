@@ -1,62 +1,165 @@
 """A column of times as microseconds since 1970."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
 import polars as pl
-from pydantic import TypeAdapter, ValidationError
 
-from intently.app.fields import LARGEST_UNIX_SECONDS, SECOND, Time, to_micros
-from intently.offline.logs.cells import Cells
+from intently.app.errors import UserError
+from intently.app.fields import LARGEST_UNIX_SECONDS, SECOND, to_micros
+from intently.offline.logs.cells import PLACEHOLDERS, Cells
+from intently.offline.logs.dates import day_number, zone_minutes
 
 _ADVICE = "write ISO 8601, such as 2024-03-05T14:30:00Z, or Unix time, from 1970 on"
-_TIME: TypeAdapter[Time] = TypeAdapter(Time)
-_LATEST = to_micros(datetime.max.replace(tzinfo=UTC))
-_USUAL_ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)?$"
+_LATEST = to_micros(datetime(9999, 1, 1, tzinfo=UTC))
+_HOUR = 3600 * SECOND
+_DAY = 24 * _HOUR
+_NUMBER = r"^\d+([.,]\d+)?([eE]\+?\d+)?$"
+_ROUNDED = r"^\d([.,]\d{1,6})?[eE]\+?\d+$"
+_WRITTEN = (
+    r"^(?<date>[^:]+?)(?:(?:t|[\s,:_-]+)(?<hour>\d\d?):(?<minute>[0-5]\d)"
+    r"(?::(?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<zone>.*))?$"
+)
+# Numbers that spell dates: a spreadsheet's count of days, and 20240305 with or without 1430 or
+# 143000. As Unix time, each range lies in the 1970s or five centuries ahead.
+_SPREADSHEET_DAYS = (30_000, 60_000)
+_SPREADSHEET_1970 = 25_569
+_DIGITS = [(1.97e7, 2.1e7), (1.97e11, 2.1e11), (1.97e13, 2.1e13)]
 
-# Numbers that spell dates in other ways: a spreadsheet's count of days, 20240305, 202403051430 and
-# 20240305143000. As Unix time, each range lies in the 1970s or five centuries ahead.
-_OTHER_DATES = [(30_000, 60_000), (1.97e7, 2.1e7), (1.97e11, 2.1e11), (1.97e13, 2.1e13)]
 
-
-def read_times(cells: Cells, column: pl.Series, *, first_batch: bool) -> pl.Series:
+def read_times(cells: Cells, column: pl.Series, *, first_batch: bool = False) -> pl.Series:
+    zone = cells.sheet.reading.timezone
     if column.dtype in (pl.Datetime, pl.Date):
         micros = column.dt.epoch("us")
+        if getattr(column.dtype, "time_zone", None) is None:
+            micros = _from_local(micros, zone)
     else:
-        text = cells.text(column)
-        if column.dtype.is_float():
-            text = text.str.strip_suffix(".0")
-        micros = _parse(text)
-        if first_batch:
-            numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-            if any(numbers.is_between(*span).all(ignore_nulls=False) for span in _OTHER_DATES):
-                problem = f"these numbers look like dates, not like Unix time: {_ADVICE}"
-                cells.refuse(column.name, numbers.is_not_null(), problem)
-    cells.refuse(column.name, ~micros.is_between(0, _LATEST).fill_null(False), _ADVICE)
+        micros = _parse(cells, cells.text(column, PLACEHOLDERS), zone)
+    usable = micros.is_between(0, _LATEST).fill_null(False)
+    cells.refuse(column.name, ~usable, _ADVICE)
+    return micros.set(~usable, None).alias(column.name)
+
+
+def _parse(cells: Cells, text: pl.Series, zone: str) -> pl.Series:
+    if not cells.sheet.typed:
+        rounded = text.str.contains(_ROUNDED)
+        cells.refuse(text.name, rounded, "this time was rounded as a number: export it as text")
+    numeric = text.str.contains(_NUMBER).fill_null(False)
+    micros = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
+    if numeric.any():
+        numbers = text.set(~numeric, None).str.replace(",", ".", literal=True)
+        kind = cells.settle("numbers", numbers, _kind_of_numbers)
+        if kind == "days":
+            days = numbers.cast(pl.Float64, strict=False) - _SPREADSHEET_1970
+            # Spreadsheets write too few decimals for anything finer than a second.
+            seconds = days.set(~days.is_between(0, _SPREADSHEET_DAYS[1]), None) * (_DAY // SECOND)
+            micros = _from_local(seconds.round().cast(pl.Int64) * SECOND, zone)
+        elif kind == "digits":
+            text = text.str.replace(r"^(\d+)\.0$", "${1}")
+        else:
+            micros = _unix(numbers)
+        if kind != "digits":
+            text = text.set(numeric, None)
+    if text.count():
+        micros = micros.fill_null(_written(cells, text, zone))
     return micros
 
 
-def _parse(text: pl.Series) -> pl.Series:
-    """Null where it is no time. The usual spellings are read in bulk, the rest as the API does."""
-    cell = pl.col(text.name)
-    iso = (
-        pl.when(cell.str.contains(_USUAL_ISO))
-        .then(cell.str.replace(" ", "T", literal=True).str.strip_suffix("Z"))
-        .pipe(lambda t: pl.when(t.str.contains(r"[+-]\d\d:\d\d$")).then(t).otherwise(t + "+00:00"))
-        .str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z", time_unit="us", strict=False)
-        .dt.epoch("us")
-    )
-    number, largest = cell.cast(pl.Int64, strict=False), int(LARGEST_UNIX_SECONDS)
-    unix = pl.coalesce(
-        pl.when(number.is_between(0, largest * SECOND // unit - 1)).then(number * unit)
+def _kind_of_numbers(text: pl.Series) -> str:
+    numbers = text.cast(pl.Float64, strict=False)
+    # By the great majority, so that a stray 0 does not turn the rest into times of 1970.
+    for kind, spans in (("days", [_SPREADSHEET_DAYS]), ("digits", _DIGITS)):
+        if sum(numbers.is_between(*span).sum() for span in spans) > 0.9 * numbers.count():
+            return kind
+    return "unix"
+
+
+def _unix(text: pl.Series) -> pl.Series:
+    cell, largest = pl.first(), int(LARGEST_UNIX_SECONDS) * SECOND
+    whole, number = cell.cast(pl.Int64, strict=False), cell.cast(pl.Float64, strict=False)
+    micros = pl.coalesce(
+        pl.when(number < largest // unit).then(
+            pl.coalesce(whole * unit, (number * unit).round().cast(pl.Int64, strict=False))
+        )
         for unit in (SECOND, 1000, 1)
     )
-    micros = text.to_frame().lazy().select(pl.coalesce(iso, unix)).collect().to_series()
-    rest = (micros.is_null() & text.is_not_null()).arg_true()
-    return micros.scatter(rest, pl.Series(map(_one, text.gather(rest)), dtype=pl.Int64))
+    return text.to_frame().lazy().select(micros).collect().to_series()
 
 
-def _one(text: str) -> int | None:
-    try:
-        return to_micros(_TIME.validate_python(text))
-    except ValidationError:
+def _parts(text: pl.Series) -> pl.DataFrame:
+    text = (
+        text.str.to_lowercase()
+        .str.replace(r"^(\d{8})[t _]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}")
+        .str.replace(r"^(\d{8})[t _]?(\d\d)(\d\d)(z?)$", "${1} ${2}:${3}${4}")
+        # JavaScript adds the zone's name in brackets.
+        .str.replace(r"\s*\(.*\)$", "")
+        # Unix's date command puts the year last.
+        .str.replace(r"^([^:]+) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$", "${1} ${3} ${2}")
+    )
+    return text.str.extract_groups(_WRITTEN).struct.unnest()
+
+
+def _written(cells: Cells, text: pl.Series, zone: str) -> pl.Series:
+    parts = _parts(text)
+    days = _days(cells, text, parts["date"])
+    hour, minute, second = (
+        parts[name].cast(pl.Int64, strict=False).fill_null(0)
+        for name in ("hour", "minute", "second")
+    )
+    half = parts["half"]
+    hour = hour.set(hour > 23, None)
+    hour = hour.zip_with(half.is_null(), hour % 12 + (half == "p").cast(pl.Int64) * 12)
+    fraction = parts["fraction"].str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False)
+    clock = days * _DAY + hour * _HOUR + (minute * 60 + second) * SECOND + fraction.fill_null(0)
+    zones = parts["zone"].fill_null("")
+    zoned = clock - _each(zones, zone_minutes) * 60 * SECOND
+    return zoned.zip_with(zones != "", _from_local(clock, zone))
+
+
+def _days(cells: Cells, text: pl.Series, dates: pl.Series) -> pl.Series:
+    day_first, month_first = _both_ways(dates)
+    if day_first.equals(month_first):
+        return day_first
+    order = cells.sheet.reading.dates or cells.settle("dates", text, _order)
+    differ = (day_first != month_first).fill_null(False)
+    if order is None and differ.any():
+        raise UserError(
+            f"{cells.sheet.path}, column {text.name}: its dates, such as "
+            f"{text.filter(differ)[0]!r}, read both day-first and month-first. "
+            "Say which with --dates day-first or --dates month-first."
+        )
+    if order is None:
+        return day_first.fill_null(month_first)
+    return day_first if order == "day-first" else month_first
+
+
+def _order(text: pl.Series) -> str | None:
+    day_first, month_first = (days.count() for days in _both_ways(_parts(text)["date"]))
+    if day_first == month_first:
         return None
+    return "day-first" if day_first > month_first else "month-first"
+
+
+def _both_ways(dates: pl.Series) -> tuple[pl.Series, pl.Series]:
+    day_first, month_first = (partial(day_number, day_first=way) for way in (True, False))
+    return _each(dates, day_first), _each(dates, month_first)
+
+
+def _each(text: pl.Series, read: Callable[[str], int | None]) -> pl.Series:
+    distinct = text.drop_nulls().unique()
+    values = pl.Series(map(read, distinct), dtype=pl.Int64)
+    return text.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
+
+
+def _from_local(clock: pl.Series, zone: str) -> pl.Series:
+    """An hour that came twice is the first; one that was skipped is read by the clock before."""
+    if zone == "UTC":
+        return clock
+
+    def instants(micros: pl.Series) -> pl.Series:
+        local = micros.clip(-2 * _DAY, _LATEST + 2 * _DAY).cast(pl.Datetime("us"))
+        zoned = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        return zoned.dt.epoch("us")
+
+    return instants(clock).fill_null(instants(clock - _HOUR) + _HOUR)
