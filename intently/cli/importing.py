@@ -105,6 +105,10 @@ def import_(
     undo: Annotated[
         int | None, typer.Option("--undo", metavar="ID", help="Take this import's events out.")
     ] = None,
+    column: ColumnFlag = None,
+    type_: TypeFlag = None,
+    timezone: TimezoneFlag = None,
+    dates: DatesFlag = None,
     data: DataFlag = None,
 ) -> None:
     """Add event logs to the archive, and items to the catalog."""
@@ -118,13 +122,15 @@ def import_(
     elif undo is not None:
         _undo(settings, undo)
     else:
-        run_import(settings, events, catalog, replace=replace, force=force)
+        reading = reading_from(column, type_, timezone, dates)
+        run_import(settings, events, catalog, reading, replace=replace, force=force)
 
 
 def run_import(
     settings: Settings,
     events: Sequence[Path] | None,
     catalog: Path | None,
+    reading: Reading = AS_IS,
     *,
     replace: bool = False,
     force: bool = False,
@@ -134,28 +140,34 @@ def run_import(
 
     with progress_bars() as report:
         summary = import_files(
-            settings, events or [], catalog, report, replace=replace, force=force
+            settings, events or [], catalog, report, replace=replace, force=force, reading=reading
         )
     for log in summary.logs:
-        if log.ignored_columns:
-            ignored = ", ".join(map(repr, log.ignored_columns))
+        if log.account.shape:
+            messages.print(f"{log.path}: read as {log.account.shape}.")
+        elif log.account.ignored_columns:
+            ignored = ", ".join(map(repr, log.account.ignored_columns))
             messages.print(f"{log.path}: these columns are not event fields: {ignored}.")
         results.print(f"{log.path}: {_outcome(log)}.")
+        print_account(log.path, log.account)
     if items := summary.catalog:
         absent = f", {items.withdrawn:,} absent and now unavailable" if replace else ""
-        counts = f"{_count(items.rows, 'item')}, {items.changed:,} changed{absent}"
+        counts = f"{_count(items.items, 'item')}, {items.changed:,} changed{absent}"
         results.print(f"{items.path}: {counts}.")
+        print_account(items.path, items.account)
+    if summary.from_logs:
+        results.print(f"The logs added or changed {_count(summary.from_logs, 'catalog item')}.")
     results.print(f"The archive holds {_count(summary.archived_events, 'event')}.")
 
 
 def _outcome(log: "LogSummary") -> str:
+    rows = _count(log.account.rows, "row")
     if log.import_id is None:
-        return "no rows, nothing added"
+        return f"{rows}, nothing added"
     if log.imported_before:
-        return f"{_count(log.rows, 'row')}, nothing added (the same as import {log.import_id})"
-    repeats = f", {_count(log.rows - log.added, 'repeat')}" if log.rows > log.added else ""
-    added = _count(log.added, "new event")
-    return f"{_count(log.rows, 'row')}, {added}{repeats} (import {log.import_id})"
+        return f"{rows}, nothing added (the same as import {log.import_id})"
+    repeats = f", {_count(log.events - log.added, 'repeat')}" if log.events > log.added else ""
+    return f"{rows}, {_count(log.added, 'new event')}{repeats} (import {log.import_id})"
 
 
 def _list(settings: Settings) -> None:
@@ -176,13 +188,12 @@ def _list(settings: Settings) -> None:
 
 
 def _undo(settings: Settings, import_id: int) -> None:
-    from intently.offline.logs.archive import Archive
+    from intently.offline.logs.importing import undo_import
 
-    with Archive(settings.path("archive")).writing() as change:
-        removed = change.undo(import_id)
+    removed, left = undo_import(settings, import_id)
     results.print(
         f"Undid import {import_id}: {_count(removed, 'event')} removed, "
-        f"{change.manifest.events:,} left. Run `intently train` to update the models."
+        f"{left:,} left. Run `intently train` to update the models."
     )
 
 

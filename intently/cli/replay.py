@@ -8,7 +8,15 @@ from pydantic import ValidationError
 
 from intently.app.errors import UserError, field_errors
 from intently.app.settings import load_settings
-from intently.cli.importing import CatalogFlag, EventFiles
+from intently.cli.importing import (
+    CatalogFlag,
+    ColumnFlag,
+    DatesFlag,
+    EventFiles,
+    TimezoneFlag,
+    TypeFlag,
+    reading_from,
+)
 from intently.cli.terminal import DataFlag, messages, progress_bars
 
 if TYPE_CHECKING:
@@ -47,11 +55,18 @@ def replay(
     cases: Annotated[
         Path | None, _flag("Save each list, as Parquet.", "Output", metavar="FILE")
     ] = None,
+    column: ColumnFlag = None,
+    type_: TypeFlag = None,
+    timezone: TimezoneFlag = None,
+    dates: DatesFlag = None,
     data: DataFlag = None,
 ) -> None:
     """Measure the strategies on a log, or on the archive, through the code that serves lists."""
     settings = load_settings(data=data)
-    _check_outputs([report, cases], [*(events or []), catalog, spec])
+    reading = reading_from(column, type_, timezone, dates)
+    from intently.offline.logs.formats import expand
+
+    _check_outputs([report, cases], [*expand(events or []), catalog, spec])
     flags = {
         "protocol": protocol,
         "strategies": _list(strategies),
@@ -70,6 +85,7 @@ def replay(
         "d_rec": _list(d_rec),
     }
     chosen = _spec(spec, {name: value for name, value in flags.items() if value is not None})
+    chosen.reading = chosen.reading.model_copy(update=reading.model_dump(exclude_unset=True))
     from intently.cli.replay_tables import print_result
     from intently.offline.replay import run
 

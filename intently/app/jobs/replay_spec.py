@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from intently.app.engine.query import StrategyName
 from intently.app.fields import Id, Time
+from intently.app.reading import AS_IS, Reading
 from intently.app.strategies import BASES
 from intently.app.strategies.options import DEFAULTS, WEIGHTS, Options
 
@@ -109,6 +110,7 @@ class ReplaySpec(BaseModel):
     )
     draws: Small = Field(10, description="Learning sets drawn for each user.")
     d_rec: list[Literal["view", "buy"]] = Field(["view", "buy"], min_length=1, max_length=2)
+    reading: Reading = Field(AS_IS, description="How to read the files.")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -1,4 +1,4 @@
-"""Event logs, checked as the API checks an `Event`, into the events table."""
+"""Event logs into the events table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,21 +9,42 @@ from tempfile import mkdtemp
 import polars as pl
 
 from intently.app.catalog.item import Item
-from intently.app.events import ITEM_TYPES, KINDS, TYPE_NAMES, Event
-from intently.app.fields import MAX_VALUE_LENGTH
+from intently.app.errors import UserError
 from intently.app.reading import AS_IS, Reading
+from intently.offline.logs import ga4, names
 from intently.offline.logs.account import Account
-from intently.offline.logs.cells import NULLS, Cells
 from intently.offline.logs.columns import Layout
-from intently.offline.logs.formats import open_sheet
+from intently.offline.logs.event_rows import FIELDS, EventRows
+from intently.offline.logs.formats import expand, open_sheet
 from intently.offline.logs.keys import unique_parts, with_keys
+from intently.offline.logs.log_items import Features
 from intently.offline.logs.parts import scan_parts, split_known
 from intently.offline.logs.sheet import Sheet
-from intently.offline.logs.times import read_times
 from intently.offline.progress import Report, silent
 
-LAYOUT = Layout("An event log", tuple(Event.model_fields), ("timestamp", "visitor_id", "type"))
-_IDS = [name for name in LAYOUT.fields if name.endswith("_id")]
+
+class _EventLayout(Layout):
+    def missing(self, header: Sequence[str]) -> list[str]:
+        """A needed field can be missing where another column stands in for it."""
+        present = self.names(header)
+        found = set(present)
+        if found & {"user_id", "email"}:
+            found.add("visitor_id")
+        if "value" in found or ga4.is_ga4(present):
+            found.add("item_id")
+        return [name for name in self.needed if name not in found]
+
+    def check(self, header: Sequence[str], place: str) -> None:
+        # The usual message lists the header, which here is a customer's row.
+        if self.missing(header) and any("@" in cell for cell in header):
+            raise UserError(
+                f"{place}: the file has no header. Export it with one, or give each of "
+                f"{', '.join(self.needed)} a number, as in --column timestamp=1."
+            )
+        super().check(header, place)
+
+
+LAYOUT = _EventLayout("An event log", FIELDS, ("timestamp", "visitor_id", "item_id"), names.COLUMNS)
 
 
 @dataclass(slots=True)
@@ -32,10 +53,10 @@ class Log:
 
     path: Path
     account: Account
-    # Parquet files with each of its keys once. `position` counts its rows from 0.
+    # Parquet files with each of its keys once. `position` counts its events from 0.
     parts: list[Path] = field(default_factory=list)
-    rows: int = 0
-    items: list[Item] = field(default_factory=list)
+    rows: int = 0  # its events, with their repeats
+    items: list[Item] = field(default_factory=list)  # those whose features rode in it
 
 
 def read_events(paths: Sequence[Path], scratch: Path, report: Report = silent) -> pl.LazyFrame:
@@ -49,7 +70,7 @@ def read_logs(
     logs: list[Log] = []
     kept: list[Path] = []
     start = 0
-    for path in paths:
+    for path in expand(paths):
         log = read_log(path, scratch, report, reading)
         logs.append(log)
         if start:
@@ -63,8 +84,8 @@ def read_logs(
 
 
 def read_log(path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS) -> Log:
-    sheet = open_sheet(path, LAYOUT)
-    log = Log(path, Account(ignored_columns=[n for n in sheet.columns if n not in LAYOUT.fields]))
+    sheet = open_sheet(path, LAYOUT, reading)
+    log = Log(path, sheet.account)
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(mkdtemp(dir=scratch, prefix="log-")).absolute()
     batches = _batches(sheet, log, report)
@@ -75,36 +96,12 @@ def read_log(path: Path, scratch: Path, report: Report = silent, reading: Readin
 
 
 def _batches(sheet: Sheet, log: Log, report: Report) -> Iterator[pl.DataFrame]:
-    cells = Cells(sheet)
-    present = [name for name in sheet.columns if name in LAYOUT.fields]
-    absent = [pl.lit(None, pl.String).alias(name) for name in LAYOUT.fields if name not in present]
-    for batch in sheet.batches(present):
-        events = _events(cells, batch.rows.with_columns(absent), first_batch=not log.rows)
-        yield with_keys(events).with_columns(position=pl.int_range(pl.len()) + log.rows)
-        log.rows += len(events)
+    rows, features = EventRows(sheet), Features()
+    for batch in sheet.batches(rows.columns):
+        if len(events := rows.read(batch.rows)):
+            features.note(events)
+            yield with_keys(events).with_columns(position=pl.int_range(pl.len()) + log.rows)
+            log.rows += len(events)
         report(f"Reading {sheet.path.name}", batch.done, batch.total)
-
-
-def _events(cells: Cells, rows: pl.DataFrame, *, first_batch: bool) -> pl.DataFrame:
-    times = read_times(cells, rows["timestamp"], first_batch=first_batch)
-    types = cells.text(rows["type"]).str.to_lowercase()
-    types = types.replace_strict(TYPE_NAMES, default=None, return_dtype=pl.String)
-    cells.refuse("type", types.is_null(), f"use one of {', '.join(KINDS)}")
-    on_item = types.is_in(ITEM_TYPES)
-    ids = {name: cells.ids(rows[name]) for name in _IDS}
-    values = cells.text(rows["value"])
-    # NULL is an empty cell beside an item, but someone may well search for it.
-    values = values.set((on_item & values.is_in(NULLS)).fill_null(False), None)
-    cells.refuse("visitor_id", ids["visitor_id"].is_null(), "every event needs it")
-    cells.refuse("item_id", on_item & ids["item_id"].is_null(), _needed_by(on_item=True))
-    cells.refuse("value", ~on_item & values.is_null(), _needed_by(on_item=False))
-    too_long = values.str.len_chars() > MAX_VALUE_LENGTH
-    cells.refuse("value", too_long, f"a value has at most {MAX_VALUE_LENGTH} characters")
-    amounts = {name: cells.amounts(rows[name]) for name in ("price", "quantity")}
-    cells.check(rows)
-    return pl.DataFrame({"timestamp": times, "type": types, "value": values} | ids | amounts)
-
-
-def _needed_by(*, on_item: bool) -> str:
-    types = [name for name in KINDS if (name in ITEM_TYPES) == on_item]
-    return f"{', '.join(types[:-1])} and {types[-1]} events need it"
+    rows.finish()
+    log.items = features.items()

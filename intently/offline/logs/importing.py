@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,21 +11,29 @@ from filelock import FileLock
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.feed import TruncatedFeed, replace_catalog
+from intently.app.catalog.item import Item
 from intently.app.errors import FieldError, UserError
+from intently.app.reading import AS_IS, Reading
 from intently.app.settings import Settings
+from intently.offline.logs.account import Account
 from intently.offline.logs.archive import Archive, Change
 from intently.offline.logs.catalog import read_catalog
 from intently.offline.logs.events import Log, read_log
+from intently.offline.logs.formats import expand
+from intently.offline.logs.log_items import LogCatalog, fill_gaps
+from intently.offline.logs.parts import scan_parts
 from intently.offline.progress import Report, silent
+
+_LEDGER = "catalog-from-logs.db"
 
 
 @dataclass(frozen=True, slots=True)
 class LogSummary:
     path: Path
-    rows: int
+    account: Account
+    events: int
     added: int
-    ignored_columns: list[str]
-    # None for a file with no rows.
+    # None for a file with no events.
     import_id: int | None = None
     imported_before: bool = False
 
@@ -33,7 +41,8 @@ class LogSummary:
 @dataclass(frozen=True, slots=True)
 class CatalogSummary:
     path: Path
-    rows: int
+    account: Account
+    items: int
     changed: int
     withdrawn: int
 
@@ -43,6 +52,8 @@ class ImportSummary:
     logs: list[LogSummary]
     catalog: CatalogSummary | None
     archived_events: int
+    # Items of the catalog that the logs added or changed.
+    from_logs: int
 
 
 def import_files(
@@ -53,21 +64,42 @@ def import_files(
     *,
     replace: bool = False,
     force: bool = False,
+    reading: Reading = AS_IS,
 ) -> ImportSummary:
     """Read every file to its end, and only then write the archive and the catalog.
 
     With `replace` the catalog file is complete; `force` takes it even if it looks truncated.
     """
-    items = sum(1 for _ in read_catalog(catalog, report)) if catalog else 0
+    paths, account = expand(events), Account()
+    items = sum(1 for _ in read_catalog(catalog, report, reading, account)) if catalog else 0
     with _scratch(settings) as scratch:
-        logs = [read_log(path, scratch, report) for path in events]
+        # A folder of exports may hold the catalog too.
+        paths = [path for path in paths if not (catalog and path.resolve() == catalog.resolve())]
+        logs = [read_log(path, scratch, report, reading) for path in paths]
+        logged = [item for log in logs for item in log.items]
         with Archive(settings.path("archive")).writing() as change:
             added = [_add(change, log, report) for log in logs]
             # Last, and inside the change: if the catalog is refused, the events are too.
             stored = None
             if catalog:
-                stored = CatalogSummary(catalog, items, *_put(settings, catalog, replace, force))
-    return ImportSummary(added, stored, change.manifest.events)
+                with _catalog(settings) as database:
+                    earlier = LogCatalog(database, settings.path(_LEDGER)).give_way()
+                    listed = read_catalog(catalog, silent, reading)
+                    outcome = _put(database, catalog, listed, replace, force)
+                    from_logs = fill_gaps(database, [*earlier, *logged])
+                settings.path(_LEDGER).unlink(missing_ok=True)
+                stored = CatalogSummary(catalog, account, items, *outcome)
+            else:
+                from_logs = _take_log_items(settings, change, logged)
+    return ImportSummary(added, stored, change.manifest.events, from_logs)
+
+
+def undo_import(settings: Settings, import_id: int) -> tuple[int, int]:
+    """Returns how many events went, and how many are left."""
+    with Archive(settings.path("archive")).writing() as change:
+        removed = change.undo(import_id)
+        _take_log_items(settings, change, [])
+    return removed, change.manifest.events
 
 
 @contextmanager
@@ -84,24 +116,40 @@ def _scratch(settings: Settings) -> Iterator[Path]:
 
 def _add(change: Change, log: Log, report: Report) -> LogSummary:
     if not log.rows:
-        return LogSummary(log.path, 0, 0, log.account.ignored_columns)
+        return LogSummary(log.path, log.account, 0, 0)
     held, new = change.add(log, report)
-    added = held.added if new else 0
-    return LogSummary(log.path, log.rows, added, log.account.ignored_columns, held.id, not new)
+    return LogSummary(log.path, log.account, log.rows, held.added if new else 0, held.id, not new)
 
 
-def _put(settings: Settings, catalog: Path, replace: bool, force: bool) -> tuple[int, int]:
-    with closing(CatalogDatabase(settings.path("catalog.db"))) as database:
-        try:
-            if replace:
-                return replace_catalog(database, read_catalog(catalog), force=force)
-            return database.put(read_catalog(catalog)), 0
-        except TruncatedFeed as error:
-            raise UserError(
-                f"{catalog} looks truncated: {error}. Nothing was imported. "
-                "Export it again or, if it is complete, add --force."
-            ) from None
-        except sqlite3.OperationalError as error:
-            raise UserError(f"The catalog cannot be written: {error}. Run this again.") from None
-        except FieldError as error:
-            raise UserError(f"{catalog}, column {error.field}: {error.message}") from None
+def _take_log_items(settings: Settings, change: Change, logged: Sequence[Item]) -> int:
+    if not (logged or settings.path(_LEDGER).exists()):
+        return 0
+    events = scan_parts([settings.path("archive") / name for name in change.manifest.files])
+    with _catalog(settings) as database:
+        return LogCatalog(database, settings.path(_LEDGER)).take(logged, events)
+
+
+@contextmanager
+def _catalog(settings: Settings) -> Iterator[CatalogDatabase]:
+    """For one change: all of the block, or none of it."""
+    try:
+        with closing(CatalogDatabase(settings.path("catalog.db"))) as database, database.writing():
+            yield database
+    except sqlite3.OperationalError as error:
+        raise UserError(f"The catalog cannot be written: {error}. Run this again.") from None
+
+
+def _put(
+    database: CatalogDatabase, path: Path, items: Iterable[Item], replace: bool, force: bool
+) -> tuple[int, int]:
+    try:
+        if replace:
+            return replace_catalog(database, items, force=force)
+        return database.put(items), 0
+    except TruncatedFeed as error:
+        raise UserError(
+            f"{path} looks truncated: {error}. Nothing was imported. "
+            "Export it again or, if it is complete, add --force."
+        ) from None
+    except FieldError as error:
+        raise UserError(f"{path}, column {error.field}: {error.message}") from None

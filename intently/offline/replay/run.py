@@ -1,6 +1,6 @@
 """One replay, from files or from the archive. It writes only to a scratch folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from hashlib import sha256
 from importlib.metadata import version
@@ -15,9 +15,12 @@ from intently.app.fields import to_datetime
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.app.settings import Settings, Training
 from intently.offline.cases.history import NoCases, order_history
+from intently.offline.logs.account import Account
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.catalog import read_catalog
-from intently.offline.logs.events import read_events
+from intently.offline.logs.events import read_logs
+from intently.offline.logs.formats import expand
+from intently.offline.logs.log_items import with_log_items
 from intently.offline.progress import Report, silent
 from intently.offline.replay import given_n, session, timeline
 from intently.offline.replay.player import Player
@@ -38,14 +41,33 @@ def replay(
     """With no event files, replay the archive, with the data folder's catalog unless given one."""
     with TemporaryDirectory(prefix="intently-replay-", dir=scratch) as folder:
         if events:
-            log = read_events(events, Path(folder), report)
+            paths = [
+                p for p in expand(events) if not (catalog and p.resolve() == catalog.resolve())
+            ]
+            log, logs = read_logs(paths, Path(folder), report, spec.reading)
         else:
-            log = Archive(settings.data / "archive").scan()
-        items = list(read_catalog(catalog, report)) if catalog else []
+            log, logs = Archive(settings.data / "archive").scan(), []
+        notes = [note for one in logs for note in _notes(one.path, one.account)]
+        items: list[Item] = []
+        if catalog:
+            items = list(read_catalog(catalog, report, spec.reading, account := Account()))
+            notes += _notes(catalog, account)
+        items = with_log_items(items, [item for one in logs for item in one.items], log)
         if not (events or catalog) and (stored := settings.data / "catalog.db").exists():
             with closing(CatalogDatabase(stored)) as database:
                 items = [Item(**fields) for fields in database.items()]
-        return replay_table(spec, settings.training, log, items, Path(folder), report)
+        found = replay_table(spec, settings.training, log, items, Path(folder), report)
+    found.result.notes[:0] = notes
+    return found
+
+
+def _notes(path: Path, account: Account) -> Iterator[str]:
+    if account.left_out:
+        reasons = "; ".join(f"{why}: {rows:,}" for why, rows in account.left_out.most_common())
+        yield f"{path.name}: of {account.rows:,} rows, these were left out. {reasons}."
+    if account.broken:
+        examples = " ".join(account.broken_examples)
+        yield f"{path.name}: broken rows were skipped: {account.broken:,}. {examples}"
 
 
 def replay_table(

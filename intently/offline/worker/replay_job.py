@@ -39,6 +39,7 @@ def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
         found = replay(spec, settings, events, catalog, report, work)
     except UserError as error:
         raise UserError(as_sent(str(error))) from None
+    found.result.notes[:] = map(as_sent, found.result.notes)
     jobs.advance(job_id, "Writing the report", WRITING)
     (results / RESULT).write_text(found.result.model_dump_json(), encoding="utf-8")
     (results / REPORT).write_text(render(found), encoding="utf-8")

@@ -1,0 +1,64 @@
+"""What other tools call our event fields and types. A new export is a few more names here."""
+
+from intently.app.events import TYPE_NAMES
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Best first. Case, spaces and punctuation do not count, so `itemid` and `ITEM_ID` need no entry.
+# RecBole writes a column's type after its name.
+COLUMNS = {
+    "timestamp": _names("""
+        event_timestamp event_time timestamp:float created_at occurred_at invoice_date order_date
+        ordered_at purchase_date transaction_date date_created datetime time ts event_date date
+    """),
+    "visitor_id": _names("user_pseudo_id anonymous_id client_id visitor cookie_id device_id"),
+    "user_id": _names("user_id:token customer_id customer_number customer_no customer user uid"),
+    "email": _names("customer_email billing_email email_address buyer_email"),
+    "type": _names("""
+        event_type event_name event event_type:token behavior_type behavior_type:token
+        action_type action_type:token behavior behaviour action interaction_type interaction
+    """),
+    "item_id": _names("""
+        item_id:token product_id lineitem_sku sku stock_code product_sku item_sku variant_id
+        article_id product_code item_code item product
+    """),
+    "value": _names("search_term search_query query"),
+    "session_id": _names("user_session session_id:token ga_session_id visit_id session"),
+    "event_id": _names("message_id"),
+    "order_id": _names("""
+        transaction_id order_number order_no invoice_no invoice_number invoice_id invoice order
+    """),
+    "price": _names("lineitem_price unit_price item_price product_price price:float"),
+    "quantity": _names("lineitem_quantity item_quantity qty units"),
+    "status": _names("financial_status order_status"),
+    "cancelled_at": _names("canceled_at"),
+    "title": _names("lineitem_name product_name item_name product_title description"),
+    "category": _names("category_code item_category product_category category_name category_id"),
+    "brand": _names("item_brand product_brand vendor manufacturer"),
+}
+# What a log may say of an item.
+FEATURES = ("title", "category", "brand")
+
+RETURN = "return"
+_TYPES = {
+    "view": "viewed pv click detail_view product_view item_view view_product",
+    "cart": "addtocart add_cart cart_add basket add_to_basket",
+    "uncart": "cart_remove remove_from_basket",
+    "wishlist": "fav favorite favourite",
+    "purchase": "transaction buy bought purchased order ordered sale",
+    RETURN: "return returned refund refunded order_refunded cancel cancelled canceled cancellation",
+}
+TYPES = TYPE_NAMES | {name: ours for ours, names in _TYPES.items() for name in _names(names)}
+# In GA4 these are other things: `click` is a link that leaves the site.
+NOT_IN_GA4 = ("click",)
+# A column whose name holds one of these may well hold types.
+TYPE_WORDS = _names("event action behavior behaviour activity interaction")
+# Columns that say nothing against reading a table with no types as purchases.
+NOT_TYPES = _names("rating rating:float event_value impression currency country")
+
+# An order with one of these as its status was not a sale.
+UNSOLD = _names("cancelled canceled refunded returned return voided void failed expired")
+GA4_PLACEHOLDERS = ["(not set)", "(none)", "(other)", "(data deleted)"]
