@@ -1,7 +1,8 @@
 """The parts of a snapshot. Items are rows of `Models.catalog`; visitors, of `Histories`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -108,6 +109,15 @@ class Neighbourhoods:
 
 
 @dataclass(frozen=True)
+class Screened:
+    """What `auto` shares with the papers' strategies, made again without bots and bulk buyers."""
+
+    peers: Peers | None
+    neighbourhoods: Neighbourhoods | None
+    bpr_lists: Lists | None
+
+
+@dataclass(frozen=True)
 class Models:
     catalog: CatalogIndex
     words: Vocabulary  # menu entries, search words and stated preferences
@@ -125,6 +135,16 @@ class Models:
     ease: Ease | None = None
     related: Related | None = None
     ranker: Trees | None = None
+    screened: Screened | None = None  # None where the log has no such visitor
+
+    @cached_property
+    def for_auto(self) -> "Models":
+        if not (own := self.screened):
+            return self
+        bpr = replace(self.bpr, lists=own.bpr_lists) if self.bpr and own.bpr_lists else None
+        return replace(
+            self, peers=own.peers, neighbourhoods=own.neighbourhoods, bpr=bpr, screened=None
+        )
 
     @classmethod
     def untrained(cls) -> "Models":

@@ -48,6 +48,7 @@ class Source:
         return (
             (self.import_id is None) == (other.import_id is None)
             and abs(self.arrived - other.arrived) < _ONE_SITTING
+            and self.file != other.file
             and re.sub(r"\d+", "0", self.file) == re.sub(r"\d+", "0", other.file)
         )
 

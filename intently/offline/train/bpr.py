@@ -66,6 +66,13 @@ def train_bpr(
     return Factors(visitors, items, biases, _lists(visitors, items, biases, matrix))
 
 
+def lists_by(popularity: Longs, bpr: Factors, histories: Histories, trained_with: Longs) -> Lists:
+    """The visitors' lists under another popularity. The factors count a visitor once an item."""
+    items = len(bpr.items)
+    biases = bpr.biases + np.log(np.maximum(popularity[:items], 1e-9) / trained_with[:items])
+    return _lists(bpr.visitors, bpr.items, biases.astype(np.float32), likes(histories, items))
+
+
 def _lists(visitors: FloatTable, items: FloatTable, biases: Floats, liked: csr_matrix) -> Lists:
     """The best of the popular items, for each visitor with more than one item of their own."""
     items, biases = items[:_LISTED_FROM], biases[:_LISTED_FROM]

@@ -5,6 +5,7 @@ from scipy.linalg import inv
 from scipy.sparse import diags
 
 from intently.app.fields import DAY
+from intently.app.kernels import Mask
 from intently.app.lists import Lists
 from intently.app.snapshot.models import TIME, Histories
 from intently.app.snapshot.signals import Ease
@@ -19,12 +20,12 @@ HALF_LIFE_DAYS = 14.0
 _USUAL_ITEMS = 50
 
 
-def train_ease(histories: Histories, popular: int) -> Ease:
-    matrix = likes(histories, popular)[:, :ITEMS]
+def train_ease(histories: Histories, popular: int, visitors: Mask) -> Ease:
+    matrix = likes(histories, popular)[visitors][:, :ITEMS]
     sizes = np.diff(matrix.indptr)
     if not (sizes > 1).any():
         raise TooLittleData("No visitor has two items, so `ease` has nothing to recommend.")
-    last = histories.events[histories.event_offsets[1:] - 1, TIME]
+    last = histories.events[histories.event_offsets[1:] - 1, TIME][visitors]
     recency = 0.1 + 0.5 ** ((last.max() - last) / DAY / HALF_LIFE_DAYS)
     shares = recency * _USUAL_ITEMS / np.maximum(sizes, _USUAL_ITEMS)
     gram = (matrix.T @ (diags(shares.astype(np.float32)) @ matrix)).toarray()

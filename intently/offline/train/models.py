@@ -11,18 +11,20 @@ from intently.app.catalog.index import CatalogIndex
 from intently.app.catalog.shelf import Shelf
 from intently.app.settings import Training
 from intently.app.snapshot.format import Summary
-from intently.app.snapshot.models import Models
+from intently.app.snapshot.models import Models, Neighbourhoods, Peers, Screened
 from intently.app.vocabulary import Vocabulary
+from intently.offline.checks.outliers import find_outliers
 from intently.offline.progress import Report, silent
-from intently.offline.train.bpr import train_bpr
+from intently.offline.train.bpr import lists_by, train_bpr
 from intently.offline.train.cooccurrence import train_cooccurrence
 from intently.offline.train.ease import train_ease
 from intently.offline.train.histories import train_histories
 from intently.offline.train.links import train_links
-from intently.offline.train.log import code
+from intently.offline.train.log import Log, code
 from intently.offline.train.neighbourhoods import train_neighbourhoods
 from intently.offline.train.peers import train_peers
 from intently.offline.train.related import train_related
+from intently.offline.train.screening import ordinary_visitors, screen
 from intently.offline.train.sknn import train_sknn
 from intently.offline.train.steps import steps
 from intently.offline.train.too_little import TooLittleData
@@ -37,6 +39,7 @@ def train_models(
     settings: Training,
     report: Report = silent,
     *,
+    outliers: pl.DataFrame | None = None,
     for_auto_only: bool = False,
 ) -> tuple[Models, Summary]:
     notes: list[str] = []
@@ -45,8 +48,13 @@ def train_models(
         try:
             return train_model()
         except TooLittleData as reason:
-            notes.append(str(reason))
+            if str(reason) not in notes:
+                notes.append(str(reason))
             return None
+
+    def neighbours(log: Log) -> tuple[Peers | None, Neighbourhoods | None]:
+        peers = attempt(lambda: train_peers(log, settings.peers_per_rating))
+        return peers, attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None
 
     report("Sessions and histories", 0, 3)
     with catalog.reading():
@@ -57,17 +65,25 @@ def train_models(
     report("Sessions and histories", 2, 3)
     histories = train_histories(log)
     report("Sessions and histories", 3, 3)
-    peers = attempt(lambda: train_peers(log, settings.peers_per_rating))
+    # The papers' strategies learn from the whole log, as published; all else, from `screened`.
+    ordinary = ordinary_visitors(log, find_outliers(events) if outliers is None else outliers)
+    screened = screen(log, ordinary)
     report("Links and trends", 0, 4)
-    sequences = steps(log)
-    links = train_links(log, sequences)
+    sequences = steps(screened)
+    links = train_links(screened, sequences)
     report("Links and trends", 1, 4)
-    trends = train_trends(log, sequences)
+    trends = train_trends(screened, sequences)
     report("Links and trends", 2, 4)
-    sessions = attempt(lambda: train_sknn(log, sequences))
+    sessions = attempt(lambda: train_sknn(screened, sequences))
     report("Links and trends", 3, 4)
-    ease = attempt(lambda: train_ease(histories, index.popular))
+    ease = attempt(lambda: train_ease(histories, index.popular, ordinary))
     report("Links and trends", 4, 4)
+    bpr = attempt(lambda: train_bpr(histories, log.popularity, settings, report))
+    peers, neighbourhoods = neighbours(log)
+    for_auto = None
+    if screened is not log:
+        lists = lists_by(screened.popularity, bpr, histories, log.popularity) if bpr else None
+        for_auto = Screened(*neighbours(screened), lists)
     models = Models(
         links=links,
         trends=trends,
@@ -78,13 +94,14 @@ def train_models(
         popularity=log.popularity,
         histories=histories,
         has_views=log.sessions["views"].sum() > 0,
-        bpr=attempt(lambda: train_bpr(histories, log.popularity, settings, report)),
+        bpr=bpr,
         cooccurrence=None
         if for_auto_only
         else attempt(lambda: train_cooccurrence(log, settings.partners, report)),
-        related=None if for_auto_only else train_related(log, nw.from_native(events), index),
+        related=None if for_auto_only else train_related(screened, nw.from_native(events), index),
         peers=peers,
-        neighbourhoods=attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None,
+        neighbourhoods=neighbourhoods,
+        screened=for_auto,
     )
     counts = {name: int(log.sessions[name].sum()) for name in ("events", "views", "purchases")}
     counts |= {

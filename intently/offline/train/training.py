@@ -8,6 +8,7 @@ from intently.app.catalog.database import CatalogDatabase
 from intently.app.settings import Training
 from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models
+from intently.offline.checks.outliers import find_outliers, without
 from intently.offline.progress import Report, silent
 from intently.offline.train.models import train_models
 from intently.offline.train.ranker.training import train_ranker
@@ -20,12 +21,16 @@ def train(
     events: pl.LazyFrame, catalog: CatalogDatabase, settings: Training, report: Report = silent
 ) -> tuple[Models, Summary]:
     quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
+    outliers = find_outliers(events)
+    ordinary = without(events, outliers)
 
     def train_before(cut: int) -> Models:
-        earlier = events.filter(pl.col("timestamp") < cut)
-        return train_models(earlier, catalog, quick, for_auto_only=True)[0]
+        earlier = ordinary.filter(pl.col("timestamp") < cut)
+        return train_models(earlier, catalog, quick, outliers=outliers.clear(), for_auto_only=True)[
+            0
+        ]
 
     # The ranker comes first, so that the past's models and today's are never in memory together.
-    ranker, check = train_ranker(events, catalog, train_before, settings, report)
-    models, summary = train_models(events, catalog, settings, report)
+    ranker, check = train_ranker(ordinary, catalog, train_before, settings, report)
+    models, summary = train_models(events, catalog, settings, report, outliers=outliers)
     return replace(models, ranker=ranker), summary.model_copy(update={"auto": check})

@@ -21,6 +21,7 @@ from intently.app.store.sqlite import SqliteStore
 from intently.app.strategies.auto import Auto
 from intently.offline.cases import timeline
 from intently.offline.cases.history import IS_PURCHASE, IS_VIEW, order_history, sample_visitors
+from intently.offline.checks.size import LEAST_VISITS
 
 Goal = Literal["purchases", "carts", "next views"]
 
@@ -29,9 +30,7 @@ _GOALS: dict[Goal, pl.Expr] = {
     "carts": pl.col("type").is_in(["cart", "purchase"]),
     "next views": IS_VIEW,
 }
-# A goal needs this many visits that reached it.
-LEAST_VISITS = 300
-# The log's last stretches, each with this share of those visits, are cut off one after another.
+# The log's last stretches, each with this share of a goal's visits, are cut off one after another.
 _STRETCH = 0.12
 _MOST_STRETCHES = 6
 _CASES_PER_STRETCH = 3000

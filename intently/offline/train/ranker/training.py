@@ -12,9 +12,10 @@ from intently.app.settings import Training
 from intently.app.snapshot.format import Recalls, SelfCheck
 from intently.app.snapshot.models import Models
 from intently.app.snapshot.signals import Trees
+from intently.offline.checks.size import LEAST_VISITS
 from intently.offline.progress import Report
 from intently.offline.train.ranker.boosting import fit, to_trees
-from intently.offline.train.ranker.lessons import LEAST_VISITS, Lesson, choose_goal, stretches
+from intently.offline.train.ranker.lessons import Lesson, choose_goal, stretches
 
 _LIST = 10
 _STAGE = "Learning auto"
