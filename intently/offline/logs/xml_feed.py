@@ -1,6 +1,5 @@
 """A Google Merchant feed in RSS or Atom, streamed as a sheet: a row an item, a column a tag."""
 
-import gzip
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,6 +18,7 @@ from intently.app.reading import Reading
 from intently.offline.logs.catalog_rows import LIST_SEPARATOR
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.sheet import LINE, Batch, Sheet
+from intently.offline.logs.text_file import open_bytes
 
 MAX_ITEM_BYTES = 4 << 20
 MAX_TAGS = 500
@@ -30,18 +30,12 @@ _ITEMS = ("item", "entry")
 _Entry = tuple[int, dict[str, str]]
 
 
-def unpacked(path: Path) -> Any:
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if packed else path.open("rb")
-
-
 def is_xml(path: Path) -> bool:
     if not path.is_file():
         return False
-    with unpacked(path) as file:
+    with open_bytes(path) as file:
         # Past white space, a byte-order mark and the zero bytes of UTF-16.
-        return bool(file.read(1024).lstrip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe").startswith(b"<"))
+        return file.read(1024).lstrip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe").startswith(b"<")
 
 
 def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
@@ -130,7 +124,7 @@ def _entries(path: Path) -> Iterator[_Entry]:
     items = _Items(path, parser)
     parser.setContentHandler(items)
     try:
-        with unpacked(path) as file:
+        with open_bytes(path) as file:
             yield from _parse(path, file, parser, items)
     except DefusedXmlException:
         raise UserError(
