@@ -28,7 +28,7 @@ _SPREADSHEET_1970 = 25_569
 _DIGITS = [(1.97e7, 2.1e7), (1.97e11, 2.1e11), (1.97e13, 2.1e13)]
 
 
-def read_times(cells: Cells, column: pl.Series, *, first_batch: bool = False) -> pl.Series:
+def read_times(cells: Cells, column: pl.Series) -> pl.Series:
     zone = cells.sheet.reading.timezone
     if column.dtype in (pl.Datetime, pl.Date):
         micros = column.dt.epoch("us")
