@@ -63,8 +63,9 @@ class TableProducts:
         if "group_id" in row:
             # Databases give 0 as the parent of a product.
             group = None if row["group_id"] == "0" else row["group_id"]
-            known = group is None or group in self._skus_by_id
-            ids["group_id"] = group if known else self._ids_by_sku.get(group, group)
+            if group and group not in self._skus_by_id:
+                group = self._ids_by_sku.get(group, group)
+            ids["group_id"] = group
         elif row["item_id"] in self._groups and row["sku"]:
             ids = {"item_id": row["sku"], "group_id": row["item_id"]}
         names = self._names(row)

@@ -132,9 +132,10 @@ def _entries(path: Path) -> Iterator[_Entry]:
             "needs and which is unsafe to follow. Remove its <!DOCTYPE ...>."
         ) from None
     except SAXParseException as error:
+        line = (error.getLineNumber() or 1) + items.lines_skipped
         raise UserError(
-            f"{path}, line {error.getLineNumber() + items.lines_skipped}: the XML is broken or cut "
-            f"short ({error.getMessage()}). Export it again, and write & as &amp;."
+            f"{path}, line {line}: the XML is broken or cut short ({error.getMessage()}). "
+            "Export it again, and write & as &amp;."
         ) from None
     except (LookupError, ValueError) as error:
         raise UserError(f"{path} cannot be decoded ({error}). Save it in UTF-8.") from None
