@@ -57,18 +57,15 @@ def test_a_row_is_recorded_as_the_api_records_it(given, read, write):
     ("column", "given"),
     [
         ("timestamp", {"timestamp": ""}),
-        ("timestamp", {"timestamp": "03/05/2024"}),
         ("timestamp", {"timestamp": "2024-02-30T00:00:00Z"}),
         ("timestamp", {"timestamp": "1969-12-31T23:59:59Z"}),
         ("timestamp", {"timestamp": "-5"}),
         ("timestamp", {"timestamp": "1700000000123456789"}),
-        ("type", {"type": "click"}),
         ("type", {"type": ""}),
-        ("visitor_id", {"visitor_id": " "}),
         ("visitor_id", {"visitor_id": "v" * 257}),
         ("item_id", {"item_id": "a\x1fb"}),
         ("item_id", {"item_id": ""}),
-        ("value", {"type": "search"}),
+        ("value", {"type": "search", "value": ""}),
         ("value", {"value": "q" * 1001}),
         ("price", {"price": "-1"}),
         ("price", {"price": "inf"}),
@@ -84,8 +81,8 @@ def test_a_row_that_the_api_refuses_is_named_by_line_and_column(column, given, r
 
 
 def test_line_numbers_count_empty_rows_and_line_breaks_in_cells(read, write, small_batches):
-    text = HEADER + '\n1,v,search,,"two\nlines",,\n' + "2,v,view,a,,,\n" * 9 + "3,v,look,a,,,\n"
-    with pytest.raises(UserError, match=r"line 14, column type: .*'look'"):
+    text = HEADER + '\n1,v,search,,"two\nlines",,\n' + "2,v,view,a,,,\n" * 9 + "3,v,view,a,,,lots\n"
+    with pytest.raises(UserError, match=r"line 14, column price: .*'lots'"):
         read(write(text))
 
 
@@ -127,15 +124,14 @@ def test_short_utf8_text_in_several_scripts_is_not_taken_for_windows_1252(read, 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no column timestamp, visitor_id, type"),
-        ("timestamp;user;type\n", "line 1: there is no column visitor_id"),
+        ("", "no column timestamp, visitor_id, item_id"),
+        ("timestamp;who;type;item\n", "line 1: there is no column visitor_id"),
         (HEADER.replace("price", "Type"), "2 columns are named 'type'"),
         (HEADER + "1,v,view,a\n", "line 2: the row has 4 cells"),
         (HEADER + "1,v,view,a,,,8,50\n", "line 2: the row has 8 cells"),
         (HEADER + '1,v,search,,"red,,\n2,v,view,a,,,\n', "line 2: .* quotes"),
         (HEADER + "1,v,view,4.00638E+12,,,\n", "column item_id: this id was rounded"),
-        (HEADER + "45356.6,v,view,a,,,\n", "look like dates"),
-        (HEADER + "20240305,v,view,a,,,\n", "look like dates"),
+        (HEADER + "03/05/2024,v,view,a,,,\n", "--dates day-first"),
         (HEADER.replace(",", ";") + "1;v;view;a;;;1.234\n", "thousands or for decimals"),
         ("PAR1 and no more", "not a whole Parquet file"),
     ],
@@ -146,9 +142,9 @@ def test_a_file_that_could_be_misread_is_refused_with_the_cause(text, message, r
 
 
 def test_what_is_no_table_is_refused(read, tmp_path):
-    (tmp_path / "log.gz").write_bytes(gzip.compress(CLEAN.encode(), mtime=0))
-    for path in (tmp_path / "log.gz", tmp_path / "absent.csv", tmp_path):
-        with pytest.raises(UserError, match=f"{path.name}.*CSV"):
+    (tmp_path / "log.gz").write_bytes(gzip.compress(CLEAN.encode(), mtime=0)[:30])
+    for path in (tmp_path / "log.gz", tmp_path / "absent.csv"):
+        with pytest.raises(UserError, match=path.name):
             read(path)
 
 

@@ -110,7 +110,7 @@ def test_a_reader_outlives_an_undo_whose_files_go_later(settings, archive, log, 
 @pytest.mark.parametrize(
     ("row", "catalog", "message"),
     [
-        ("1,v,look,a\n", "item_id,title\na,New\n", "bad.csv, line 2, column type"),
+        ("1,v,,a\n", "item_id,title\na,New\n", "bad.csv, line 2, column type"),
         ("", "item_id,title\na,New\n,Nameless\n", "catalog.csv, line 3, column item_id"),
         ("", "item_id,group_id\na,b\nb,c\n", "catalog.csv, column group_id"),
     ],

@@ -1,7 +1,7 @@
 """Event logs into the events table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -41,7 +41,10 @@ class _EventLayout(Layout):
                 f"{place}: the file has no header. Export it with one, or give each of "
                 f"{', '.join(self.needed)} a number, as in --column timestamp=1."
             )
-        super().check(header, place)
+        # A flag for a feature may be meant for the catalog that is read beside the log.
+        found = self.places(header)
+        chosen = {k: v for k, v in self.chosen.items() if k in found or k not in names.FEATURES}
+        Layout.check(replace(self, chosen=chosen), header, place)
 
 
 LAYOUT = _EventLayout("An event log", FIELDS, ("timestamp", "visitor_id", "item_id"), names.COLUMNS)
@@ -84,6 +87,9 @@ def read_logs(
 
 
 def read_log(path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS) -> Log:
+    for name in reading.columns:
+        if name not in FIELDS and name not in Item.model_fields:
+            raise UserError(f"--column {name}: there is no such field. Use {', '.join(FIELDS)}.")
     sheet = open_sheet(path, LAYOUT, reading)
     log = Log(path, sheet.account)
     scratch.mkdir(parents=True, exist_ok=True)

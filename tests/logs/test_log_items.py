@@ -1,0 +1,76 @@
+from contextlib import closing
+
+import pytest
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.item import Item
+from intently.app.jobs.replay_spec import ReplaySpec
+from intently.app.settings import Settings
+from intently.offline.logs.importing import import_files, undo_import
+from intently.offline.replay.run import replay
+
+HEADER = "timestamp,visitor_id,type,item_id,brand,price\n"
+LOG = HEADER + "1,v,view,a,Acme,8\n2,v,view,b,Bolt,\n3,v,view,c,,\n"
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(data=tmp_path / "data")
+
+
+@pytest.fixture
+def catalog(settings):
+    with closing(CatalogDatabase(settings.path("catalog.db"))) as database:
+        yield database
+
+
+def stored(catalog):
+    return {fields.pop("item_id"): fields for fields in catalog.items()}
+
+
+@pytest.mark.parametrize("order", ["together", "log first", "catalog first"])
+def test_a_log_only_fills_the_gaps_of_a_shops_catalog(order, settings, catalog, write):
+    logs, items = [write(LOG)], write("item_id,price\na,10\n", "items.csv")
+    steps = {
+        "together": [(logs, items)],
+        "log first": [(logs, None), ([], items)],
+        "catalog first": [([], items), (logs, None)],
+    }
+    for step in steps[order]:
+        import_files(settings, *step)
+    import_files(settings, [write(HEADER + "4,v,view,d,Dent,1\n", "later.csv")], None)
+    assert stored(catalog) == {"a": {"price": 10, "brand": "Acme"}}
+
+
+def test_a_catalog_from_logs_holds_every_item_that_they_name(settings, catalog, write):
+    import_files(settings, [write(HEADER + "1,w,view,early,,3\n")], None)
+    assert not catalog.version
+    import_files(settings, [write(LOG)], None)
+    import_files(settings, [write(HEADER + "9,w,view,late,,\n")], None)
+    assert set(stored(catalog)) == {"early", "a", "b", "c", "late"}
+    undo_import(settings, 2)
+    assert set(stored(catalog)) == {"early", "late"}
+    import_files(settings, [write(LOG)], None)
+    assert stored(catalog)["a"] == {"brand": "Acme", "price": 8}
+
+
+def test_a_later_log_leaves_alone_what_the_api_changed(settings, catalog, write):
+    import_files(settings, [write(LOG)], None)
+    catalog.patch(Item(item_id="a", brand="Ours"))
+    catalog.delete("b")
+    import_files(settings, [write(HEADER + "5,v,view,a,New,9\n6,v,view,b,New,9\n")], None)
+    assert stored(catalog) == {"a": {"brand": "Ours", "price": 9}, "c": {}}
+
+
+def test_a_replay_reads_as_its_spec_says_and_notes_what_it_skipped(settings, write):
+    rows = [
+        f"{1_700_000_000 + 100 * n + step},v{n},{type_},i{n % 7},{'Acme' if n % 7 else ''},1\n"
+        for n in range(60)
+        for step, type_ in enumerate(["schau", "buy", "scroll"])
+    ]
+    path = write(HEADER + "".join(rows) + "soon,v,buy,i1,,1\n")
+    spec = ReplaySpec(strategies=["poprank"], reading={"types": {"schau": "view"}})
+    result = replay(spec, settings, [path.parent / "*.csv"]).result
+    assert (result.data.types, result.data.catalog_items) == ({"purchase": 60, "view": 60}, 7)
+    assert "the event type 'scroll': 60" in result.notes[0]
+    assert "line 182" in result.notes[1]
