@@ -11,7 +11,7 @@ import polars as pl
 from intently.app.catalog.item import Item
 from intently.app.errors import UserError
 from intently.app.reading import AS_IS, Reading
-from intently.offline.logs import ga4, names
+from intently.offline.logs import catalog, ga4, names
 from intently.offline.logs.account import Account
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.event_rows import FIELDS, EventRows
@@ -88,7 +88,7 @@ def read_logs(
 
 def read_log(path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS) -> Log:
     for name in reading.columns:
-        if name not in FIELDS and name not in Item.model_fields:
+        if name not in FIELDS and name not in (*Item.model_fields, *catalog.LAYOUT.fields):
             raise UserError(f"--column {name}: there is no such field. Use {', '.join(FIELDS)}.")
     sheet = open_sheet(path, LAYOUT, reading)
     log = Log(path, sheet.account)
