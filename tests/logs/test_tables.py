@@ -195,6 +195,7 @@ def test_the_flag_comes_before_the_best_alias_and_that_before_the_next(write):
         (["CHF 1'234.50", "1,23,456.00", "0,125"], [1234.5, 123456, 0.125]),
         (["1.234"] * 30 + ["8,5"], [1234] * 30 + [8.5]),
         (["1,234"] * 30 + ["8,5"], [1.234] * 30 + [8.5]),
+        (["\uff18\uff0e\uff15", "9\0"], [8.5, 9]),
         (["1.234", "8"], [1.234, 8]),
     ],
 )
@@ -283,3 +284,10 @@ def test_a_row_that_is_left_out_counts_once_and_is_not_broken(write):
         cells.leave_out(negative, "refunds")
         assert cells.check(batch.rows).to_list() == [False, True]
     assert (sheet.account.left_out, sheet.account.broken) == ({"returns": 1}, 0)
+
+
+def test_text_is_read_as_typed_and_ids_as_they_stand(write):
+    cells = Cells(open_sheet(write(CLEAN), LAYOUT))
+    pasted = pl.Series(["cafe\u0301\xa0mug"])
+    assert cells.text(pasted).to_list() == ["café mug"]
+    assert cells.ids(pasted).equals(pasted)

@@ -14,10 +14,11 @@ _BOTH_WAYS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 
 def bare(text: pl.Series) -> pl.Series:
     """Without currency, and without the spaces or apostrophes that group digits."""
-    if not text.str.contains(r"[^\d.,]").any():
+    if not text.str.contains("[^0-9.,]").any():
         return text
     return (
-        text.str.replace("−", "-", literal=True)
+        text.str.normalize("NFKC")
+        .str.replace("\u2212", "-", literal=True)
         .str.replace(r"^\((.+)\)$", "-${1}")
         .str.replace(rf"^([+-]?)\s*{_CURRENCY}\s*", "${1}")
         .str.replace(rf"\s*{_CURRENCY}$", "")

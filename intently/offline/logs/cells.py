@@ -86,7 +86,13 @@ class Cells:
         return self._settled[question, name]
 
     def text(self, cells: pl.Series, empty: Iterable[str] = ()) -> pl.Series:
-        """Without padding, and null where empty."""
+        """Without padding, null where empty, with accents and spaces as they are typed."""
+        text = self._stripped(cells, empty)
+        if text.str.contains(r"[^\x00-\x7f]").any():
+            return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+        return text
+
+    def _stripped(self, cells: pl.Series, empty: Iterable[str]) -> pl.Series:
         if cells.dtype.is_nested():
             raise UserError(
                 f"{self.sheet.path}, column {cells.name}: it holds {cells.dtype}. "
@@ -95,7 +101,7 @@ class Cells:
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
         try:
-            text = cells.cast(pl.String).str.strip_chars()
+            text = cells.cast(pl.String).str.strip_chars("\0").str.strip_chars()
         except pl.exceptions.PolarsError:
             raise UserError(
                 f"{self.sheet.path}, column {cells.name}: its {cells.dtype} values are not text. "
@@ -104,7 +110,8 @@ class Cells:
         return text.set(text.is_in(["", *empty]).fill_null(False), None)
 
     def ids(self, cells: pl.Series) -> pl.Series:
-        name, ids = cells.name, self.text(cells, PLACEHOLDERS)
+        # Not normalised: an id must stay equal to the one that the shop's pages send.
+        name, ids = cells.name, self._stripped(cells, PLACEHOLDERS)
         if ids.null_count() == len(ids):
             return ids
         rounded = ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$")

@@ -70,6 +70,6 @@ def _open(path: Path, layout: Layout) -> Sheet:
     encoding = encoding_of(path)
     with open_text(path, encoding) as text:
         top = text.read(1000)
-    if "\0" in top:
+    if "\0" in top.partition("\n")[0]:
         raise not_a_table(path)
     return (json_file.open_json if json_file.START.match(top) else open_csv)(path, layout, encoding)
