@@ -3,10 +3,14 @@
 import polars as pl
 import pytest
 
+from intently.app.engine.engine import Engine
 from intently.app.fields import MINUTE
+from intently.app.settings import Training
 from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import read
+from intently.app.snapshot.format import Snapshot, read
+from intently.app.store.sqlite import SqliteStore
 from intently.offline.checks.outliers import find_outliers
+from intently.offline.train.models import train_models
 from tests.support.shop import Shop, event, table
 
 
@@ -17,6 +21,15 @@ def visits(visitor, type_, items, count, end):
         for visit in range(count)
         for item in items
     ]
+
+
+def blending(events, items):
+    """A shop without a ranker, which would take most of the time."""
+    shop = Shop(items=items)
+    settings = Training(factors=4, iterations=5)
+    shop.models, shop.summary = train_models(events.lazy(), shop.catalog, settings)
+    shop.engine = Engine(SqliteStore(), Snapshot("test", shop.models), shop.catalog)
+    return shop
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +44,7 @@ def planted(simulated):
     more += visits("bulk", "view", pushed[3:], 150, end)
     items = [item.model_dump(exclude_unset=True) for item in items]
     both = pl.concat([events, table(more)])
-    return Shop(events, items), Shop(both, items), both, liked, set(pushed), end
+    return blending(events, items), blending(both, items), both, liked, set(pushed), end
 
 
 def test_the_two_are_found_and_nobody_else(planted):
@@ -49,6 +62,12 @@ def test_they_shape_no_list(planted, placement):
         before, after = (set(shop.ids(time=end, **query)) for shop in (clean, skewed))
         assert after & pushed == before & pushed
         assert len(before & after) >= 9
+
+
+def test_a_bot_gives_the_ranker_nothing_to_learn_from():
+    people = [event(f"v{n}", "view", item) for n in range(20) for item in "ab"]
+    shop = Shop(people + visits("bot", "view", "ac", 400, 10**15))
+    assert shop.summary.auto.reason.startswith("under 300 visits")
 
 
 def test_they_do_not_reach_the_lists_of_returning_visitors(planted):
