@@ -156,7 +156,7 @@ def run_import(
         results.print(f"{items.path}: {counts}.")
         print_account(items.path, items.account)
     if summary.from_logs:
-        results.print(f"The logs added or changed {_count(summary.from_logs, 'catalog item')}.")
+        results.print(f"The logs gave new features for {_count(summary.from_logs, 'item')}.")
     results.print(f"The archive holds {_count(summary.archived_events, 'event')}.")
 
 

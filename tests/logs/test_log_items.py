@@ -1,11 +1,17 @@
+import asyncio
 from contextlib import closing
 
 import pytest
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.item import Item
+from intently.app.engine.engine import Engine
+from intently.app.engine.query import Query
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.app.settings import Settings
+from intently.app.snapshot.format import Snapshot
+from intently.app.snapshot.models import Models
+from intently.app.store.sqlite import SqliteStore
 from intently.offline.logs.importing import import_files, undo_import
 from intently.offline.replay.run import replay
 
@@ -24,8 +30,11 @@ def catalog(settings):
         yield database
 
 
-def stored(catalog):
-    return {fields.pop("item_id"): fields for fields in catalog.items()}
+def listed(catalog, **query):
+    """What a visitor gets before any training, when the catalog alone speaks."""
+    engine = Engine(SqliteStore(), Snapshot(None, Models.untrained()), catalog)
+    reply = asyncio.run(engine.recommend(Query(fields=["brand", "price"], **query), 0))
+    return {item["item_id"]: (item["brand"], item["price"]) for item in reply["items"]}
 
 
 @pytest.mark.parametrize("order", ["together", "log first", "catalog first"])
@@ -39,27 +48,23 @@ def test_a_log_only_fills_the_gaps_of_a_shops_catalog(order, settings, catalog, 
     for step in steps[order]:
         import_files(settings, *step)
     import_files(settings, [write(HEADER + "4,v,view,d,Dent,1\n", "later.csv")], None)
-    assert stored(catalog) == {"a": {"price": 10, "brand": "Acme"}}
+    assert listed(catalog) == listed(catalog, filter={"brand": "Acme"}) == {"a": ("Acme", 10)}
 
 
-def test_a_catalog_from_logs_holds_every_item_that_they_name(settings, catalog, write):
-    import_files(settings, [write(HEADER + "1,w,view,early,,3\n")], None)
-    assert not catalog.version
+def test_features_from_logs_hide_no_other_item_and_go_with_an_undo(settings, catalog, write):
     import_files(settings, [write(LOG)], None)
-    import_files(settings, [write(HEADER + "9,w,view,late,,\n")], None)
-    assert set(stored(catalog)) == {"early", "a", "b", "c", "late"}
-    undo_import(settings, 2)
-    assert set(stored(catalog)) == {"early", "late"}
-    import_files(settings, [write(LOG)], None)
-    assert stored(catalog)["a"] == {"brand": "Acme", "price": 8}
+    view = {"visitor_id": "v", "events": [{"type": "view", "item_id": "live"}]}
+    assert listed(catalog, **view) == {"live": (None, None), "a": ("Acme", 8), "b": ("Bolt", None)}
+    undo_import(settings, 1)
+    assert listed(catalog) == {}
 
 
 def test_a_later_log_leaves_alone_what_the_api_changed(settings, catalog, write):
     import_files(settings, [write(LOG)], None)
-    catalog.patch(Item(item_id="a", brand="Ours"))
+    catalog.put([Item(item_id="a", brand="Ours"), Item(item_id="b")])
     catalog.delete("b")
     import_files(settings, [write(HEADER + "5,v,view,a,New,9\n6,v,view,b,New,9\n")], None)
-    assert stored(catalog) == {"a": {"brand": "Ours", "price": 9}, "c": {}}
+    assert listed(catalog) == listed(catalog, candidates=["a", "b"]) == {"a": ("Ours", 9)}
 
 
 def test_a_replay_reads_as_its_spec_says_and_notes_what_it_skipped(settings, write):
@@ -71,6 +76,6 @@ def test_a_replay_reads_as_its_spec_says_and_notes_what_it_skipped(settings, wri
     path = write(HEADER + "".join(rows) + "soon,v,buy,i1,,1\n")
     spec = ReplaySpec(strategies=["poprank"], reading={"types": {"schau": "view"}})
     result = replay(spec, settings, [path.parent / "*.csv"]).result
-    assert (result.data.types, result.data.catalog_items) == ({"purchase": 60, "view": 60}, 7)
+    assert result.data.types == {"purchase": 60, "view": 60}
     assert "the event type 'scroll': 60" in result.notes[0]
     assert "line 182" in result.notes[1]

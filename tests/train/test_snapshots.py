@@ -4,9 +4,12 @@ import pytest
 
 from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
+from intently.app.settings import Training
 from intently.app.snapshot.folder import KEPT, Snapshots
+from intently.app.snapshot.format import Snapshot
 from intently.app.strategies import STRATEGIES
-from tests.support.shop import Shop, event
+from intently.offline.train.training import train
+from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
 
 
@@ -56,3 +59,11 @@ def test_old_snapshots_go_but_never_the_current_one(snapshots, shop):
     snapshots.promote(first)
     later = [snapshots.add(shop.models, shop.summary) for _ in range(KEPT + 1)]
     assert snapshots.ids() == [first, *later[1:]]
+
+
+def test_an_item_that_became_a_variant_still_resolves_after_a_training(shop):
+    shop.put({"item_id": "hat-1", "group_id": "hat-0"})
+    models, _ = train(table(EVENTS).lazy(), shop.catalog, Training(iterations=1))
+    shop.engine = Engine(shop.engine.store, Snapshot("new", models), shop.catalog)
+    shop.send(event("v", "view", "hat-1"))
+    assert shop.ids(visitor_id="v", placement="recently_viewed") == ["hat-0"]

@@ -21,6 +21,7 @@ _IN_RANGE, _RULED_OUT = 30, 62
 
 class _Kept(NamedTuple):
     version: int
+    has_catalog: bool
     passing: NDArray[np.bool_]
 
 
@@ -37,11 +38,11 @@ class Filters:
         kept = self._kept.pop(key, None)
         if kept is None or kept.version != shelf.version:
             passing, rows = np.zeros(len(shelf), np.bool_), np.arange(len(shelf), dtype=np.int32)
-            if kept and kept.version and "item_id" not in conditions:
+            if kept and kept.has_catalog == shelf.has_catalog and "item_id" not in conditions:
                 passing[: len(kept.passing)] = kept.passing
                 rows = rows[shelf.row_versions > kept.version]
             passing[rows] = self.passing(conditions, rows, field)
-            kept = _Kept(shelf.version, passing & shelf.recommendable)
+            kept = _Kept(shelf.version, shelf.has_catalog, passing & shelf.recommendable)
         if len(self._kept) >= min(_MOST_KEPT, 1 + _KEPT_BYTES // (1 + len(shelf))):
             del self._kept[next(iter(self._kept))]
         self._kept[key] = kept

@@ -39,6 +39,7 @@ class CatalogIndex:
     version: int  # and how far into it
     popular: int  # rows from here on have popularity 0
     ids: Vocabulary
+    product_rows: Ints  # see `Shelf.product_rows`
     stock: Bytes
     aliases: Vocabulary  # with the ids of variants
     alias_rows: Ints
@@ -59,6 +60,7 @@ class CatalogIndex:
             version=0,
             popular=popular,
             ids=ids,
+            product_rows=np.arange(len(ids), dtype=np.int32),
             stock=np.zeros(len(ids), np.uint8),
             aliases=nothing,
             alias_rows=NO_ROWS,

@@ -48,18 +48,23 @@ class Item(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Product:
-    """What a list holds: one item, or a group of variants. With neither, it was deleted."""
+    """What a list holds: one item, or a group of variants. With neither, it was deleted, or
+    only logs tell of it."""
 
     id: str
     own: Fields | None
     variants: list[Fields]
+    logged: Fields  # what logs say of it
+
+    @property
+    def is_listed(self) -> bool:
+        return self.own is not None or bool(self.variants)
 
     @property
     def offers(self) -> list[Fields]:
         """The forms in which it is sold. A variant inherits the fields that it does not set."""
-        if self.variants:
-            return [(self.own or {}) | variant for variant in self.variants]
-        return [] if self.own is None else [self.own]
+        common = self.logged | (self.own or {})
+        return [common | variant for variant in self.variants] or ([common] if common else [])
 
     @property
     def available_offers(self) -> list[Fields]:

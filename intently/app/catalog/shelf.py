@@ -24,6 +24,7 @@ class Shelf:
         self.index = index
         self.database = database
         self.version = index.version
+        self.has_catalog = database.is_listed
         self.ids = GrowingVocabulary(index.ids)
         self.attributes = GrowingVocabulary(index.attributes)
         self.terms = GrowingVocabulary(index.terms)
@@ -37,9 +38,9 @@ class Shelf:
         # Rows whose terms changed, so that `index.term_items` is out of date for them.
         self.changed = NO_ROWS
         # The product that a row counts for: itself, unless it has become a variant or an alias.
-        self.product_rows = np.arange(len(index.ids), dtype=np.int32)
+        self.product_rows = index.product_rows.copy()
         # The rows by popularity and then id, and each row's place in that order.
-        self.order = self.product_rows.copy()
+        self.order = np.arange(len(index.ids), dtype=np.int32)
         self.places = self.order.astype(np.float64)
         self.recommendable = self._recommendable()
         self.aliases = GrowingVocabulary(index.aliases)
@@ -49,10 +50,6 @@ class Shelf:
 
     def __len__(self) -> int:
         return len(self.stock)
-
-    @property
-    def has_catalog(self) -> bool:
-        return self.version > 0
 
     @property
     def anything(self) -> NDArray[np.bool_]:
@@ -94,7 +91,7 @@ class Shelf:
         with self.database.reading():
             self._put(self.database.changed_products(self.version))
             self._name(self.database.changed_names(self.version))
-            self.version = self.database.version
+            self.version, self.has_catalog = self.database.version, self.database.is_listed
         self.recommendable = self._recommendable()
 
     def freeze(self) -> CatalogIndex:
@@ -105,6 +102,7 @@ class Shelf:
             version=self.version,
             popular=self.index.popular,
             ids=self.ids.stored,
+            product_rows=self.product_rows,
             stock=self.stock,
             aliases=self.aliases.freeze(),
             alias_rows=self._alias_rows,
@@ -137,8 +135,9 @@ class Shelf:
         for product in products:
             rows.append(row := self.ids.add(product.id))
             offers, on_sale = product.offers, product.available_offers
-            stocks.append(Stock.AVAILABLE if on_sale else Stock.UNAVAILABLE)
-            if offers:
+            in_stock = Stock.AVAILABLE if product.is_listed else Stock.UNLISTED
+            stocks.append(in_stock if on_sale else Stock.UNAVAILABLE)
+            if product.is_listed:
                 listed.append(row)
             terms = sorted(set().union(*map(numbered, offers)))
             if terms != self.item_terms.get(row).tolist():

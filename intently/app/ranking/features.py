@@ -95,7 +95,7 @@ def features(models: Models, shelf: Shelf, profile: Profile, pool: Pool, rows: I
         table,
     )
     table[_VISIT + 2] = len(profile.words[0])
-    if shelf.has_catalog:
+    if len(shelf.terms):
         _from_catalog(
             rows,
             *profile.now,

@@ -20,11 +20,9 @@ from intently.offline.logs.archive import Archive, Change
 from intently.offline.logs.catalog import read_catalog
 from intently.offline.logs.events import Log, read_log
 from intently.offline.logs.formats import expand
-from intently.offline.logs.log_items import LogCatalog, fill_gaps
+from intently.offline.logs.log_items import forget_unnamed
 from intently.offline.logs.parts import scan_parts
 from intently.offline.progress import Report, silent
-
-_LEDGER = "catalog-from-logs.db"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +50,7 @@ class ImportSummary:
     logs: list[LogSummary]
     catalog: CatalogSummary | None
     archived_events: int
-    # Items of the catalog that the logs added or changed.
+    # Items whose features the logs added or changed.
     from_logs: int
 
 
@@ -80,17 +78,14 @@ def import_files(
         with Archive(settings.path("archive")).writing() as change:
             added = [_add(change, log, report) for log in logs]
             # Last, and inside the change: if the catalog is refused, the events are too.
-            stored = None
-            if catalog:
+            stored, from_logs = None, 0
+            if catalog or logged:
                 with _catalog(settings) as database:
-                    earlier = LogCatalog(database, settings.path(_LEDGER)).give_way()
-                    listed = read_catalog(catalog, silent, reading)
-                    outcome = _put(database, catalog, listed, replace, force)
-                    from_logs = fill_gaps(database, [*earlier, *logged])
-                settings.path(_LEDGER).unlink(missing_ok=True)
-                stored = CatalogSummary(catalog, account, items, *outcome)
-            else:
-                from_logs = _take_log_items(settings, change, logged)
+                    if catalog:
+                        listed = read_catalog(catalog, silent, reading)
+                        outcome = _put(database, catalog, listed, replace, force)
+                        stored = CatalogSummary(catalog, account, items, *outcome)
+                    from_logs = database.put_logged(logged)
     return ImportSummary(added, stored, change.manifest.events, from_logs)
 
 
@@ -98,7 +93,9 @@ def undo_import(settings: Settings, import_id: int) -> tuple[int, int]:
     """Returns how many events went, and how many are left."""
     with Archive(settings.path("archive")).writing() as change:
         removed = change.undo(import_id)
-        _take_log_items(settings, change, [])
+        left = scan_parts([settings.path("archive") / name for name in change.manifest.files])
+        with _catalog(settings) as database:
+            forget_unnamed(database, left)
     return removed, change.manifest.events
 
 
@@ -119,14 +116,6 @@ def _add(change: Change, log: Log, report: Report) -> LogSummary:
         return LogSummary(log.path, log.account, 0, 0)
     held, new = change.add(log, report)
     return LogSummary(log.path, log.account, log.rows, held.added if new else 0, held.id, not new)
-
-
-def _take_log_items(settings: Settings, change: Change, logged: Sequence[Item]) -> int:
-    if not (logged or settings.path(_LEDGER).exists()):
-        return 0
-    events = scan_parts([settings.path("archive") / name for name in change.manifest.files])
-    with _catalog(settings) as database:
-        return LogCatalog(database, settings.path(_LEDGER)).take(logged, events)
 
 
 @contextmanager

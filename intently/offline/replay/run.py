@@ -20,7 +20,6 @@ from intently.offline.logs.archive import Archive
 from intently.offline.logs.catalog import read_catalog
 from intently.offline.logs.events import read_logs
 from intently.offline.logs.formats import expand
-from intently.offline.logs.log_items import with_log_items
 from intently.offline.progress import Report, silent
 from intently.offline.replay import given_n, session, timeline
 from intently.offline.replay.player import Player
@@ -52,11 +51,12 @@ def replay(
         if catalog:
             items = list(read_catalog(catalog, report, spec.reading, account := Account()))
             notes += _notes(catalog, account)
-        items = with_log_items(items, [item for one in logs for item in one.items], log)
+        logged = [item for one in logs for item in one.items]
         if not (events or catalog) and (stored := settings.data / "catalog.db").exists():
             with closing(CatalogDatabase(stored)) as database:
                 items = [Item(**fields) for fields in database.items()]
-        found = replay_table(spec, settings.training, log, items, Path(folder), report)
+                logged = [Item(**fields) for fields in database.logged()]
+        found = replay_table(spec, settings.training, log, items, Path(folder), report, logged)
     found.result.notes[:0] = notes
     return found
 
@@ -77,18 +77,20 @@ def replay_table(
     items: Sequence[Item],
     scratch: Path,
     report: Report = silent,
+    logged: Sequence[Item] = (),
 ) -> Replay:
     # One thread, or one seed would not give one result.
     training = training.model_copy(update={"seed": spec.seed, "threads": training.threads or 1})
     with closing(CatalogDatabase()) as catalog:
         # What is sold out today says nothing of what could be bought then.
         catalog.put(item.model_copy(update={"available": None}) for item in items)
+        catalog.put_logged(logged)
         history = order_history(events, catalog)
         if history.is_empty():
             raise NoCases("There are no events to replay. Give a log, or import one first.")
         player = Player(spec, training, catalog, scratch, report)
         _PROTOCOLS[spec.protocol](history, player)
-        if items and spec.protocol != "given-n":
+        if (items or logged) and spec.protocol != "given-n":
             player.note(
                 "The catalog is taken as given, with every item available. Which items exist, "
                 "and their attributes, is knowledge from after the training period."
@@ -101,7 +103,7 @@ def replay_table(
             version=version("intently"),
             spec=spec,
             training=training.model_dump(),
-            data=_describe(history, items),
+            data=_describe(history, items, logged),
             cut=None if findings.cut is None else to_datetime(findings.cut).isoformat(),
             results=rows,
             verdicts=verdicts,
@@ -114,13 +116,13 @@ def replay_table(
     return Replay(result, cases, titles)
 
 
-def _describe(history: pl.DataFrame, items: Sequence[Item]) -> Data:
+def _describe(history: pl.DataFrame, items: Sequence[Item], logged: Sequence[Item]) -> Data:
     digest = sha256()
     for part in history.select(
         "timestamp", "type", "owner", "session", "item_id", "value"
     ).iter_slices():
         digest.update(part.write_csv(include_header=False).encode())
-    for item in sorted(items, key=lambda item: item.item_id):
+    for item in sorted([*items, *logged], key=lambda item: item.item_id):
         digest.update(item.model_dump_json(exclude_none=True, exclude={"available"}).encode())
     times = history["timestamp"]
     return Data(

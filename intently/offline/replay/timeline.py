@@ -33,7 +33,7 @@ def play(history: pl.DataFrame, player: Player) -> None:
         )
     asks = chosen(timeline.with_known(asks, history, cut), player)
     models = player.train(training)
-    listed = player.catalog.product_ids()
+    listed = player.catalog.product_ids() if player.catalog.is_listed else []
     player.findings.catalog_size = len(listed) or history["item_id"].drop_nulls().n_unique()
     moments = timeline.moments(history, cut, asks)
     player.play(models, (_turn(moment, spec) for moment in moments), len(asks))
