@@ -17,7 +17,7 @@ demo: setup
 test: setup
 	@# Compile the kernels once, before the test processes would each do it.
 	$(RUN) python -c "import intently.app.api.server"
-	$(RUN) pytest --numprocesses 2 --dist loadfile
+	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 check: setup
 	$(RUN) ruff check .
