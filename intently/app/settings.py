@@ -84,6 +84,8 @@ class Settings(BaseSettings, Shop):
     )
     public_purchases: bool = Field(True, description="Whether the public key may send purchases.")
     max_upload_mb: int = Field(4000, ge=1, description="The most megabytes in a replay's upload.")
+    drain_seconds: float = Field(60, gt=0, description="How often live events are archived.")
+    train_hours: float = Field(24, ge=0, description="How often the worker trains; 0 is never.")
     training: Training = Training()
 
     @classmethod

@@ -29,5 +29,8 @@ def promote(
     """Make a snapshot current, to roll back or forward."""
     from intently.app.snapshot.folder import Snapshots
 
-    Snapshots(load_settings(data=data).path("snapshots")).promote(snapshot_id)
+    folder = Snapshots(load_settings(data=data).path("snapshots"))
+    folder.promote(snapshot_id)
     results.print(f"Snapshot {snapshot_id} is current.")
+    if snapshot_id != folder.ids()[-1]:
+        messages.print("No training is scheduled until you train, or promote the latest snapshot.")

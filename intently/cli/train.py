@@ -1,5 +1,8 @@
 import time
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from intently.app.reading import AS_IS, Reading
 from intently.app.settings import Settings, load_settings
@@ -23,15 +26,21 @@ def train(
     type_: TypeFlag = None,
     timezone: TimezoneFlag = None,
     dates: DatesFlag = None,
+    force: Annotated[bool, typer.Option("--force", help="Accept much less data.")] = False,
     data: DataFlag = None,
 ) -> None:
     """Import these files, train on the whole archive, and make the new snapshot current."""
     reading = reading_from(column, type_, timezone, dates)
-    run_training(load_settings(data=data), events or [], catalog, reading)
+    run_training(load_settings(data=data), events or [], catalog, reading, force=force)
 
 
 def run_training(
-    settings: Settings, events: list[Path], catalog: Path | None, reading: Reading = AS_IS
+    settings: Settings,
+    events: list[Path],
+    catalog: Path | None,
+    reading: Reading = AS_IS,
+    *,
+    force: bool = False,
 ) -> None:
     if events or catalog:
         run_import(settings, events, catalog, reading)
@@ -39,7 +48,7 @@ def run_training(
 
     started = time.monotonic()
     with progress_bars() as report:
-        snapshot_id, summary = train_and_publish(settings, report)
+        snapshot_id, summary = train_and_publish(settings, report, force=force)
     results.print(f"Snapshot {snapshot_id} is current ({time.monotonic() - started:.1f} s).")
     for name, count in summary.counts.items():
         results.print(f"  {name:<10}{count:>12,}")

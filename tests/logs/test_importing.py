@@ -15,6 +15,7 @@ from intently.offline.logs import archive as archive_module
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.importing import import_files
 from intently.offline.logs.table import EVENTS
+from tests.support.shop import event, table
 
 HEADER = "timestamp,visitor_id,type,item_id\n"
 
@@ -150,13 +151,13 @@ def test_a_killed_import_changes_nothing_and_the_next_one_tidies_up(settings, ar
 
 
 def test_writers_take_turns(archive):
-    def drain(stream):
+    def drain(item):
         with archive.writing() as change:
-            change.manifest.drained[stream] = "1-0"
+            change.add_live(table([event("v", "view", item)]))
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(drain, "abcdefgh"))
-    assert archive.manifest().drained == dict.fromkeys("abcdefgh", "1-0")
+    assert sorted(archive.scan().collect()["item_id"]) == list("abcdefgh")
 
 
 @pytest.mark.parametrize(

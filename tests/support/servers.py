@@ -77,7 +77,7 @@ def api_server(data, *flags, env=None, worker=False):
     """`intently serve`, and a client that holds the secret key."""
     command = [*COMMAND, "serve", "--port", 0, "--data", data, *flags]
     command += [] if worker else ["--no-worker"]
-    env = os.environ | KEYS | (env or {})
+    env = os.environ | KEYS | {"INTENTLY_DRAIN_SECONDS": "3600"} | (env or {})
     with running(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         address = process.stdout.readline().split()[-1]
         headers = {"Authorization": f"Bearer {env['INTENTLY_SECRET_KEY']}"}

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from intently.app.api.cors import PageCors
 from intently.app.api.openapi import add_components
 from intently.app.api.problems import handle_problems
-from intently.app.api.routes import events, health, items, recommendations, replays, web
+from intently.app.api.routes import events, health, items, recommendations, replays, trainings, web
 from intently.app.api.service import Service
 from intently.app.settings import Settings
 
@@ -37,7 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
     )
-    for routes in (recommendations, events, items, replays, health, web):
+    for routes in (recommendations, events, items, replays, trainings, health, web):
         app.include_router(routes.router)
     handle_problems(app)
     add_components(app)

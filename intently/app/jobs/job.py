@@ -1,11 +1,11 @@
-"""A job as callers see it, and the files that a replay takes and leaves."""
+"""A job as callers see it, and what each kind takes and leaves."""
 
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-Kind = Literal["replay"]
+Kind = Literal["replay", "training"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 # In a finished job's folder of results.
@@ -33,3 +33,9 @@ class ReplayRequest(BaseModel):
     spec: str = "{}"  # a valid ReplaySpec, as it was sent
     events: list[Upload] = []
     catalog: Upload | None = None
+
+
+class TrainingRequest(BaseModel):
+    force: bool = False
+    scheduled: bool = False
+    events: int = 0  # in the archive, when it was scheduled

@@ -91,6 +91,15 @@ class Jobs:
             (hold.job_id, kind, request, now()),
         )
 
+    def add(self, kind: Kind, request: str) -> str:
+        """Submit a job that has no files."""
+        hold = self.prepare()
+        try:
+            self.submit(hold, kind, request)
+        finally:
+            hold.release()
+        return hold.job_id
+
     def claim(self) -> Hold | None:
         """Start the job that has waited longest."""
         if not self._db.execute(_QUEUED).fetchall():

@@ -12,6 +12,7 @@ from intently.app.files import replace_text
 from intently.app.snapshot import format
 from intently.app.snapshot.format import Manifest, Snapshot, Summary
 from intently.app.snapshot.models import Models
+from intently.app.snapshot.names import CURRENT, HELD
 
 KEPT = 5
 
@@ -20,7 +21,7 @@ class Snapshots:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         self.folder = folder
-        self._pointer = folder / "current"
+        self._pointer = folder / CURRENT
         self._lock = FileLock(folder / ".lock")
 
     def current(self) -> str | None:
@@ -53,10 +54,19 @@ class Snapshots:
                 shutil.rmtree(self.folder / old)
         return snapshot_id
 
-    def promote(self, snapshot_id: str) -> None:
+    def promote(self, snapshot_id: str, *, unless_held: bool = False) -> bool:
+        """Any but the latest is a rollback, which holds until the latest is promoted."""
+        held = self.folder / HELD
         with self._lock:
+            if unless_held and held.exists():
+                return False
             self.load(snapshot_id)
+            if rollback := snapshot_id != self.ids()[-1]:
+                held.touch()
             replace_text(self._pointer, snapshot_id)
+            if not rollback:
+                held.unlink(missing_ok=True)
+        return True
 
     def _path(self, snapshot_id: str) -> Path:
         if snapshot_id not in self.ids():

@@ -14,9 +14,9 @@ from pydantic import BaseModel
 from intently.app.errors import UserError, check_format
 from intently.app.files import sync
 from intently.app.snapshot.models import Models
+from intently.app.snapshot.names import MANIFEST
 
 FORMAT = 1
-MANIFEST = "manifest.json"
 
 
 class Recalls(BaseModel):
@@ -89,7 +89,7 @@ class Snapshot:
 
 def write(folder: Path, models: Models, summary: Summary, created: datetime) -> None:
     values, checksums = {}, {}
-    for place, part in _parts(models):
+    for place, part in parts_of(models):
         if isinstance(part, np.ndarray):
             path = folder / f"{place}.npy"
             np.save(path, np.ascontiguousarray(part), allow_pickle=False)
@@ -127,11 +127,12 @@ def read(folder: Path) -> Snapshot:
         raise _damaged(folder, MANIFEST) from None
 
 
-def _parts(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
+def parts_of(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
+    """Each array or plain value, under its dotted place."""
     parts = []
     for field in fields(model):
         place, part = prefix + field.name, getattr(model, field.name)
-        parts += _parts(part, f"{place}.") if is_dataclass(part) else [(place, part)]
+        parts += parts_of(part, f"{place}.") if is_dataclass(part) else [(place, part)]
     return parts
 
 

@@ -108,6 +108,8 @@ def _shared(source: Source, other: Source) -> list[pl.Expr]:
 
 
 async def _oldest_live(settings: Settings) -> int | None:
+    if archived := Archive(settings.data / "archive").manifest().live:
+        return archived.first_time
     if not settings.redis_url and not (settings.data / "store.db").exists():
         return None  # opening the store would make one
     store = open_store(settings)

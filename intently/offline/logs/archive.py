@@ -3,7 +3,9 @@
 A key is in exactly one listed file. Writers see to that, so that reading costs no de-duplication.
 """
 
+import math
 import secrets
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,8 +21,10 @@ from intently.offline.logs.manifest import Import, Manifest
 from intently.offline.logs.parts import scan_parts, split_known
 from intently.offline.progress import Report, silent
 
-# How long a frame from `scan` stays readable after an undo has dropped its files.
+# How long a frame from `scan` stays readable after an undo or a merge has dropped its files.
 RETIRED_FOR = DAY
+MERGED_AT_ONCE = 16
+_LARGE_FILE_ROWS = MERGED_AT_ONCE**4
 
 
 class Archive:
@@ -65,7 +69,7 @@ class Archive:
     def _sweep(self) -> None:
         """Delete what the manifest on disk does not list, such as a killed writer's files."""
         manifest = self.manifest()
-        spares = [name for one in manifest.imports for name in one.spares]
+        spares = [name for one in manifest.sources for name in one.spares]
         listed = {*manifest.files, *spares, *manifest.retired}
         for file in self.folder.glob("*.parquet"):
             if file.name not in listed:
@@ -107,6 +111,43 @@ class Change:
         manifest.next_position += log.rows
         return new, True
 
+    def add_live(self, rows: pl.DataFrame) -> int:
+        """Take events from the store, in the order of their arrival. Returns how many were new."""
+        manifest, before = self.manifest, self.manifest.events
+        first, last = rows.select(pl.col("timestamp").min(), last=pl.col("timestamp").max()).row(0)
+        live = manifest.live = manifest.live or Import(
+            id=0,
+            source="live",
+            imported_at=now(),
+            fingerprint="",
+            events=0,
+            first_time=first,
+            last_time=last,
+        )
+        live.first_time, live.last_time = min(live.first_time, first), max(live.last_time, last)
+        rows = rows.unique("key", keep="first", maintain_order=True)
+        rows, _ = split_known(rows, [self._folder / name for name in live.files | live.spares])
+        rows = rows.with_columns(position=pl.int_range(pl.len()) + manifest.next_position)
+        self._store(live, rows, [name for one in manifest.imports for name in one.files])
+        live.events += len(rows)
+        manifest.next_position += len(rows)
+        for listing in (live.files, live.spares):
+            self._compact(listing)
+        return manifest.events - before
+
+    def _compact(self, listing: dict[str, int]) -> None:
+        """Merge files of like size: they stay few, and a row is rewritten only a few times."""
+        tiers = defaultdict(list)
+        for name, rows in listing.items():
+            if rows < _LARGE_FILE_ROWS:
+                tiers[int(math.log(rows, MERGED_AT_ONCE))].append(name)
+        for names in tiers.values():
+            if len(names) >= MERGED_AT_ONCE:
+                self._write(0, listing, scan_parts(self._folder / one for one in names).collect())
+                for name in names:
+                    del listing[name]
+                    self.manifest.retired[name] = now()
+
     def undo(self, import_id: int) -> int:
         """Take an import out. Returns how many events went: those that no other one brought."""
         manifest, before = self.manifest, self.manifest.events
@@ -115,7 +156,7 @@ class Change:
             raise UserError(f"There is no import {import_id}. See `intently import --list`.")
         manifest.imports.remove(gone)
         manifest.retired |= dict.fromkeys(gone.files, now())
-        for later in [one for one in manifest.imports if one.id > import_id]:
+        for later in [one for one in manifest.sources if one.spares]:
             known, spares, later.spares = manifest.files, later.spares, {}
             for name in spares:
                 self._store(later, scan_parts([self._folder / name]).collect(), known)
@@ -125,7 +166,10 @@ class Change:
         halves = split_known(rows, [self._folder / name for name in known])
         for listing, half in zip((owner.files, owner.spares), halves, strict=True):
             if len(half):
-                file = self._folder.absolute() / f"{owner.id}-{secrets.token_hex(8)}.parquet"
-                half.write_parquet(file)
-                sync(file)
-                listing[file.name] = len(half)
+                self._write(owner.id, listing, half)
+
+    def _write(self, owner_id: int, listing: dict[str, int], rows: pl.DataFrame) -> None:
+        file = self._folder.absolute() / f"{owner_id}-{secrets.token_hex(8)}.parquet"
+        rows.write_parquet(file)
+        sync(file)
+        listing[file.name] = len(rows)

@@ -38,18 +38,22 @@ class Manifest(BaseModel):
     # Neither is ever used twice, not even after an undo.
     next_id: int = 1
     next_position: int = 0
-    # For each stream of live events, the last entry that the archive holds.
-    drained: dict[str, str] = {}
+    # The events that came through the API, as one import that grows and cannot be undone.
+    live: Import | None = None
     # Files that left the archive, and when. A training may still be reading them.
     retired: dict[str, int] = {}
 
     @property
+    def sources(self) -> list[Import]:
+        return [*self.imports, self.live] if self.live else self.imports
+
+    @property
     def files(self) -> list[str]:
-        return [name for one in self.imports for name in one.files]
+        return [name for one in self.sources for name in one.files]
 
     @property
     def events(self) -> int:
-        return sum(one.added for one in self.imports)
+        return sum(one.added for one in self.sources)
 
     @classmethod
     def load(cls, path: Path) -> "Manifest":

@@ -17,7 +17,10 @@ from intently.offline.worker import tether
 
 _NICENESS = 10
 # Each has `run(settings, jobs, job_id, request)`, which fills the job's folder of results.
-_MODULES: dict[Kind, str] = {"replay": "intently.offline.worker.replay_job"}
+_MODULES: dict[Kind, str] = {
+    "replay": "intently.offline.worker.replay_job",
+    "training": "intently.offline.worker.training_job",
+}
 
 
 def _give_way() -> None:

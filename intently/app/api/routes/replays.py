@@ -1,20 +1,18 @@
 """Routes that are plain functions run in threads, so the queue's disk never holds up a list."""
 
 import asyncio
-import json
-from collections.abc import Iterator
-from contextlib import closing
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import BaseModel
 
 from intently.app.api.access import require_secret_key
+from intently.app.api.jobs import Accepted, Outcome, Queue, find_job, outcome_of
 from intently.app.api.openapi import described
 from intently.app.api.service import service_of
 from intently.app.api.uploads import receive_replay
-from intently.app.jobs.job import CASES, REPORT, RESULT, Job
+from intently.app.jobs.job import CASES, REPORT, Job
 from intently.app.jobs.queue import Jobs
 from intently.app.jobs.replay_spec import ReplaySpec
 
@@ -33,25 +31,10 @@ _FORM = {
 _EXAMPLES = {"The archive": {"protocol": "timeline", "strategies": ["poprank", "auto"]}}
 
 
-class Accepted(BaseModel):
-    id: str
-
-
-class Replay(Job):
-    result: dict[str, Any] | None = None
-
-
 class Replays(BaseModel):
     replays: list[Job]
 
 
-def _open_jobs(request: Request) -> Iterator[Jobs]:
-    with closing(Jobs(service_of(request).settings)) as jobs:
-        jobs.sweep()  # a job that was cut off says so even while no worker runs
-        yield jobs
-
-
-Queue = Annotated[Jobs, Depends(_open_jobs)]
 router = APIRouter(tags=["Replays"], dependencies=[Depends(require_secret_key)])
 
 
@@ -85,23 +68,20 @@ def list_replays(
 
 
 @router.get("/v1/replays/{id}", openapi_extra=described(404))
-def show_replay(id: str, jobs: Queue) -> Replay:
+def show_replay(id: str, jobs: Queue) -> Outcome:
     """How far it is and, once it is done, its result."""
-    job = _find(jobs, id)
-    done = job.status == "done"
-    result = json.loads((jobs.results(job.id) / RESULT).read_bytes()) if done else None
-    return Replay(**dict(job), result=result)
+    return outcome_of(jobs, find_job(jobs, "replay", id))
 
 
 @router.delete("/v1/replays/{id}", openapi_extra=described(404, 409))
-def cancel_replay(id: str, jobs: Queue) -> Replay:
+def cancel_replay(id: str, jobs: Queue) -> Outcome:
     """Cancel a replay that is queued or running."""
-    jobs.end(_find(jobs, id).id, "cancelled")
-    job = _find(jobs, id)
+    jobs.end(find_job(jobs, "replay", id).id, "cancelled")
+    job = find_job(jobs, "replay", id)
     if job.status != "cancelled":
         raise HTTPException(409, f"This replay has already ended: its status is {job.status}.")
     jobs.sweep()
-    return Replay(**dict(job))
+    return Outcome(**dict(job))
 
 
 @router.get(
@@ -126,15 +106,8 @@ def replay_cases(id: str, jobs: Queue) -> Response:
     )
 
 
-def _find(jobs: Jobs, job_id: str) -> Job:
-    job = jobs.get(job_id)
-    if not job or job.kind != "replay":
-        raise HTTPException(404, "There is no such replay. GET /v1/replays lists them.")
-    return job
-
-
 def _done(jobs: Jobs, job_id: str) -> Job:
-    job = _find(jobs, job_id)
+    job = find_job(jobs, "replay", job_id)
     if job.status != "done":
         raise HTTPException(409, f"This replay has no result: its status is {job.status}.")
     return job

@@ -1,0 +1,43 @@
+"""What the routes of replays and of trainings share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from pydantic import BaseModel
+
+from intently.app.api.service import service_of
+from intently.app.jobs.job import RESULT, Job, Kind
+from intently.app.jobs.queue import Jobs
+
+
+class Accepted(BaseModel):
+    id: str
+
+
+class Outcome(Job):
+    result: dict[str, Any] | None = None
+
+
+def _open_jobs(request: Request) -> Iterator[Jobs]:
+    with closing(Jobs(service_of(request).settings)) as jobs:
+        jobs.sweep()  # a job that was cut off says so even while no worker runs
+        yield jobs
+
+
+Queue = Annotated[Jobs, Depends(_open_jobs)]
+
+
+def find_job(jobs: Jobs, kind: Kind, job_id: str) -> Job:
+    job = jobs.get(job_id)
+    if not job or job.kind != kind:
+        raise HTTPException(404, f"There is no such {kind}. GET /v1/{kind}s lists them.")
+    return job
+
+
+def outcome_of(jobs: Jobs, job: Job) -> Outcome:
+    done = job.status == "done"
+    result = json.loads((jobs.results(job.id) / RESULT).read_bytes()) if done else None
+    return Outcome(**dict(job), result=result)

@@ -1,0 +1,73 @@
+"""Trainings, and the snapshots that they leave. These routes run in threads."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+
+from intently.app.api.access import require_secret_key
+from intently.app.api.jobs import Accepted, Outcome, Queue, find_job, outcome_of
+from intently.app.api.openapi import described
+from intently.app.api.service import service_of
+from intently.app.errors import UserError
+from intently.app.jobs.job import Job, TrainingRequest
+from intently.app.snapshot.folder import Snapshots
+from intently.app.snapshot.format import Summary
+
+router = APIRouter(tags=["Training"], dependencies=[Depends(require_secret_key)])
+
+
+class Stored(Summary):
+    id: str
+    current: bool
+    created: datetime | None = None
+    problem: str | None = None
+
+
+@router.post("/v1/trainings", status_code=202, openapi_extra=described(422))
+def start_training(
+    response: Response,
+    jobs: Queue,
+    force: Annotated[bool, Query(description="Accept much less data than before.")] = False,
+) -> Accepted:
+    """Queue a training on the archive and the latest live events."""
+    job_id = jobs.add("training", TrainingRequest(force=force).model_dump_json())
+    response.headers["Location"] = f"/v1/trainings/{job_id}"
+    return Accepted(id=job_id)
+
+
+@router.get("/v1/trainings", openapi_extra=described())
+def list_trainings(jobs: Queue) -> dict[str, list[Job]]:
+    """The latest hundred, scheduled ones included."""
+    return {"trainings": jobs.latest("training", 100)}
+
+
+@router.get("/v1/trainings/{id}", openapi_extra=described(404))
+def show_training(id: str, jobs: Queue) -> Outcome:
+    """How far it is. If its snapshot was refused, `error` says why."""
+    return outcome_of(jobs, find_job(jobs, "training", id))
+
+
+@router.get("/v1/snapshots", openapi_extra=described())
+def list_snapshots(request: Request) -> dict[str, list[Stored]]:
+    """The latest first."""
+    snapshots = service_of(request).snapshots
+    return {"snapshots": [_stored(snapshots, one) for one in reversed(snapshots.ids())]}
+
+
+@router.post("/v1/snapshots/{id}/promote", openapi_extra=described(404, 422))
+def promote(id: str, request: Request) -> Stored:
+    """Make a snapshot current. While it is not the latest, no training is scheduled."""
+    snapshots = service_of(request).snapshots
+    if id not in snapshots.ids():
+        raise HTTPException(404, "There is no such snapshot. GET /v1/snapshots lists them.")
+    snapshots.promote(id)
+    return _stored(snapshots, id)
+
+
+def _stored(snapshots: Snapshots, snapshot_id: str) -> Stored:
+    current = snapshot_id == snapshots.current()
+    try:
+        return Stored(id=snapshot_id, current=current, **dict(snapshots.manifest(snapshot_id)))
+    except UserError as error:
+        return Stored(id=snapshot_id, current=current, problem=str(error))
