@@ -15,7 +15,8 @@ demo: setup
 	$(RUN) intently demo
 
 test: setup
-	@# Compile the kernels once, before the test processes would each do it.
+	@# Compile once, before the many processes of the tests would each do it.
+	$(RUN) python -m compileall -q intently
 	$(RUN) python -c "import intently.app.api.server"
 	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from intently.app.strategies import STRATEGIES
+from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Dense, Sparse
 from intently.offline.cases import density
 from intently.offline.cases.history import IS_PURCHASE
@@ -20,6 +21,9 @@ class OneScore(Dense):
 
     def of(self, rows):
         return np.ones(len(rows))
+
+    def reason(self, row):
+        return Reason("in_catalog")
 
 
 def test_a_scorer_that_gives_every_item_one_score_lands_at_chance(run, monkeypatch):
@@ -143,11 +147,12 @@ def test_the_gini_index_by_hand():
     [
         {"protocol": "timeline", "max_cases": 40},
         {"protocol": "session", "max_cases": 15},
-        {"protocol": "given-n", "max_cases": 20, "draws": 2},
+        {"protocol": "given-n", "max_cases": 30, "draws": 2},
     ],
     ids=lambda spec: spec["protocol"],
 )
 def test_a_real_server_gives_identical_lists(run, simulated, spec):
-    direct, served = (run(*simulated, over_http=http, **spec).cases for http in (False, True))
+    events, items = simulated[0].head(6000), simulated[1]
+    direct, served = (run(events, items, over_http=http, **spec).cases for http in (False, True))
     assert direct["items"].list.len().sum() > 500
     assert_frame_equal(direct, served)

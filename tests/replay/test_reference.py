@@ -57,7 +57,7 @@ def test_session(real_data, reference):
 
 def test_given_n(real_data, reference):
     expected = reference["given-n"]
-    found = rows(real_data, protocol="given-n", d_rec=["view"], strategies=list(expected))
+    found = rows(real_data, protocol="given-n", d_rec=["view"], draws=4, strategies=list(expected))
     for name, cells in expected.items():
         for slice_, cell in cells.items():
             recall, coverage = map(float, cell.split("/"))
