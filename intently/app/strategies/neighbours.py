@@ -26,6 +26,7 @@ from intently.app.strategies.scores import Ask, Sparse
 
 NOBODY = -1
 _DOMAINS = len(Domain)
+_NUMBERS = {domain.name.lower(): domain.value for domain in Domain}
 _DOMAIN_OF_KIND = np.array([DOMAIN_OF.get(kind, -1) for kind in Kind], np.int64)
 
 
@@ -35,9 +36,10 @@ class Visit:
     def __init__(self, ask: Ask) -> None:
         self._ask = ask
         self._domains, self._things = _ratings(ask.profile.events, ask.profile.ages)
+        self._rated = set(self._domains.tolist())
 
     def has(self, domain: DomainName) -> bool:
-        return Domain[domain.upper()].value in self._domains
+        return _NUMBERS[domain] in self._rated
 
     @property
     def is_empty(self) -> bool:
@@ -58,7 +60,7 @@ class Visit:
             neighbours, similarities = nearest(
                 peers, self._domains, self._things, weight_array(weights), options.k, left_out
             )
-        d_rec = Domain[(options.d_rec or ("view" if models.has_views else "buy")).upper()].value
+        d_rec = _NUMBERS[options.d_rec or ("view" if models.has_views else "buy")]
         lists, zeros = peers.ratings, scratch(len(models.popularity))
         votes = _votes(neighbours, similarities, d_rec, lists.offsets, lists.values, zeros)
         return Sparse(*votes, lambda _: Reason("similar_visits"))
@@ -78,7 +80,7 @@ class Visit:
 def weight_array(weights: Mapping[DomainName, float]) -> Doubles:
     array = np.zeros(_DOMAINS)
     for name, weight in weights.items():
-        array[Domain[name.upper()]] = weight
+        array[_NUMBERS[name]] = weight
     return array
 
 
