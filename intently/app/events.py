@@ -98,6 +98,7 @@ class Event(BaseModel):
     recommendation_id: Id | None = Field(None, description="The list that led to this event.")
     price: Amount | None = None
     quantity: Amount | None = None
+    _hearsay: bool = False
 
     @field_validator("item_id", "value")
     @classmethod
@@ -107,6 +108,10 @@ class Event(BaseModel):
             raise ValueError(f"a {type_} event needs it")
         return given
 
+    def mark_as_hearsay(self) -> None:
+        """An order that a page reports gives way, in the archive, to the shop's own report."""
+        self._hearsay = self.order_id is not None
+
     def record(self, time: int) -> dict[str, Any]:
         """The event as the archive holds it, with its key; `time` stands in for no timestamp."""
         record = self.model_dump(exclude_none=True)
@@ -115,5 +120,7 @@ class Event(BaseModel):
             parts = ["order", self.order_id]
         else:
             parts = ["event", self.visitor_id, self.event_id or secrets.token_hex(12)]
+        if self._hearsay:
+            record["hearsay"] = True
         record["key"] = digest(KEY_SEPARATOR.join([*parts, self.item_id or ""]))
         return record

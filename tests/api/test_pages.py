@@ -131,6 +131,7 @@ def test_a_pages_purchase_is_priced_by_the_catalog_and_its_order_counts_once(tmp
     asyncio.run(store.close())
     records = [json.loads(record) for record in stored]
     assert [record.get("price") for record in records] == [22, 20, None]
+    assert all(record["hearsay"] for record in records)
     assert not any("user_token" in record or ann in record.values() for record in records)
 
 

@@ -83,3 +83,15 @@ def test_an_order_in_both_an_import_and_the_stream_counts_once_and_outlives_an_u
     with Archive(settings.data / "archive").writing() as change:
         assert change.undo(1) == 0
     assert archived(settings)["timestamp"].to_list() == [START]
+
+
+def test_an_order_that_a_page_reported_gives_way_to_the_shops_own(settings):
+    from_page = Event(**event("browser", "purchase", "x", order_id="1"))
+    from_page.mark_as_hearsay()
+    with_store(settings, lambda store: store.exchange([to_write(from_page.record(START))]))
+    drain(settings)
+    assert archived(settings)["visitor_id"].to_list() == ["browser"]
+    log = settings.data / "orders.csv"
+    log.write_text("timestamp,visitor_id,type,item_id,order_id\n2024-01-01,ann,purchase,x,1\n")
+    import_files(settings, [log], None, silent)
+    assert archived(settings)["visitor_id"].to_list() == ["ann"]

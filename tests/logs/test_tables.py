@@ -131,7 +131,9 @@ def test_what_unpacks_past_the_limits_is_refused(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "content", [gzip.compress(CLEAN.encode()), json.dumps(RECORDS).encode(), b"PK\x03\x04" * 9]
+    "content",
+    [gzip.compress(CLEAN.encode()), json.dumps(RECORDS).encode(), b"PK\x03\x04" * 9],
+    ids=["gzip", "json", "zip"],
 )
 def test_a_file_that_was_cut_off_is_refused(content, tmp_path):
     (tmp_path / "file").write_bytes(content[:-1])

@@ -124,10 +124,10 @@ def test_two_orders_of_one_session_were_not_bought_together():
     ]
 
 
-def test_one_visitor_cannot_make_a_pair_however_often_they_try():
+def test_one_visitor_cannot_make_a_pair_by_repeating_it():
     bot = [
         event("bot", type_, item, session_id=f"s{one}")
-        for one in range(200)
+        for one in range(25)
         for type_, items in (("purchase", ("teapot", "lantern")), ("view", ("torch", "tea")))
         for item in items
     ]

@@ -70,9 +70,9 @@ class CatalogDatabase(CatalogTables):
                 "DELETE FROM items WHERE id = ?1 OR product = ?1 RETURNING id, product", (item_id,)
             ).fetchall()
             for item, product in gone:
-                self._db.execute("REPLACE INTO deleted VALUES (?)", (item,))
+                self._db.execute("REPLACE INTO deleted VALUES (?, ?)", (item, product))
                 self._db.execute(
-                    "REPLACE INTO deleted SELECT name FROM names WHERE item = ?", (item,)
+                    "REPLACE INTO deleted SELECT name, ? FROM names WHERE item = ?", (product, item)
                 )
                 self._db.execute("DELETE FROM names WHERE item = ?", (item,))
                 self._db.execute("DELETE FROM absent WHERE id = ?", (item,))

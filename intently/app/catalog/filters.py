@@ -1,15 +1,18 @@
 """Which products pass a filter. All its conditions must hold on one variant that is on sale."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from intently.app.catalog.index import END_OF_OFFER, PARENT_CATEGORY, category_path, term
+from intently.app.catalog.index import END_OF_OFFER, PARENT_CATEGORY, category_path, term, terms_of
+from intently.app.catalog.item import Fields
 from intently.app.catalog.shelf import Shelf
 from intently.app.errors import FieldError
 from intently.app.kernels import Doubles, Ints, Longs, Mask, Scratch, kernel, scratch
+from intently.app.lists import ChangingLists, Lists
 from intently.app.merchandising import Condition, Filter, Value
 from intently.app.vocabulary import UNKNOWN
 
@@ -50,6 +53,33 @@ class Filters:
 
     def passing(self, conditions: Filter, rows: Ints, field: str) -> Mask:
         """A row that the shelf lacks has no attributes: it passes only conditions with `not`."""
+        return self._passing(conditions, rows, field, self.shelf.item_terms, self.shelf.offer_terms)
+
+    def passing_offers(self, filters: Sequence[Filter], offers: Sequence[Fields]) -> Mask:
+        """For variants of products that pass: which of them do."""
+        terms = ChangingLists(Lists.empty())
+        found = (self.shelf.terms.rows([text for _, text in terms_of(offer)]) for offer in offers)
+        terms.replace(
+            {at: one[one != UNKNOWN].tolist() for at, one in enumerate(found)}, len(offers)
+        )
+        rows, plain = (
+            np.arange(len(offers), dtype=np.int32),
+            ChangingLists(Lists.empty(len(offers))),
+        )
+        passing = np.ones(len(offers), np.bool_)
+        for conditions in filters:
+            others = {name: one for name, one in conditions.items() if name != "item_id"}
+            passing &= self._passing(others, rows, "filter", terms, plain)
+        return passing
+
+    def _passing(
+        self,
+        conditions: Filter,
+        rows: Ints,
+        field: str,
+        terms: ChangingLists,
+        offers: ChangingLists,
+    ) -> Mask:
         shelf = self.shelf
         marks: dict[int, int] = {}
         ranges: list[float] = []
@@ -74,8 +104,8 @@ class Filters:
             np.array(list(marks.values()), np.int64),
             np.array(ranges, np.float64),
             needed,
-            *shelf.item_terms.arrays,
-            *shelf.offer_terms.arrays,
+            *terms.arrays,
+            *offers.arrays,
             shelf.term_attributes,
             shelf.term_numbers,
             scratch(len(shelf.terms)),
@@ -91,7 +121,8 @@ class Filters:
     def _terms(self, name: str, values: list[Value]) -> list[int]:
         texts = [term(name, value) for value in values]
         if name == "category":
-            texts += [term(PARENT_CATEGORY, category_path(str(value))) for value in values]
+            paths = [category_path(value) if isinstance(value, str) else value for value in values]
+            texts = [term(level, path) for level in (name, PARENT_CATEGORY) for path in paths]
         return [row for row in self.shelf.terms.rows(texts).tolist() if row != UNKNOWN]
 
     def _by_identity(self, name: str, condition: Condition, rows: Ints, field: str) -> Mask:

@@ -89,12 +89,12 @@ def terms_of(offer: Fields) -> Iterator[tuple[str, str]]:
         if attribute in _NOT_ATTRIBUTES:
             continue
         for value in given if isinstance(given, list) else (given,):
-            if value != "":
-                yield attribute, term(attribute, value)
             if attribute == "category" and ">" in str(value):
-                path = category_path(value)
+                path = value = category_path(value)
                 while path := path.rpartition(" > ")[0]:
                     yield PARENT_CATEGORY, term(PARENT_CATEGORY, path)
+            if value != "":
+                yield attribute, term(attribute, value)
     for word in words_of(offer.get("title", "")):
         yield TITLE_WORD, term(TITLE_WORD, word)
 

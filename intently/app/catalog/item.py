@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from math import isfinite
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from intently.app.fields import Amount, Id
 
@@ -45,6 +45,13 @@ class Item(BaseModel):
         None, max_length=MAX_VALUES, description="Other ids by which events name this item."
     )
 
+    @model_validator(mode="after")
+    def _no_near_miss(self) -> Self:
+        for name in self.model_extra or ():
+            if name.lower() in type(self).model_fields:
+                raise ValueError(f"write {name} as {name.lower()}")
+        return self
+
 
 @dataclass(frozen=True, slots=True)
 class Product:
@@ -78,3 +85,8 @@ class Product:
         available = self.available_offers
         shown = (available or self.offers or [{}])[0]
         return shown | (self.own or {}) | {"item_id": self.id, "available": bool(available)}
+
+    def fields_as(self, offer: Fields) -> Fields:
+        """What to show where a filter has chosen a variant."""
+        title = {"title": self.own["title"]} if self.own and "title" in self.own else {}
+        return offer | title | {"item_id": self.id, "available": True}

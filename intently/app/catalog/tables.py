@@ -28,7 +28,8 @@ CREATE INDEX names_by_item ON names (item);
 CREATE TABLE absent (id TEXT PRIMARY KEY) WITHOUT ROWID;
 -- What logs say of items. It lies under the shop's own fields, and lists nothing.
 CREATE TABLE logged (id TEXT PRIMARY KEY, fields TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE deleted (id TEXT PRIMARY KEY) WITHOUT ROWID
+CREATE TABLE deleted (id TEXT PRIMARY KEY, product TEXT NOT NULL) WITHOUT ROWID;
+CREATE INDEX deleted_by_product ON deleted (product)
 """
 
 
@@ -111,7 +112,12 @@ class CatalogTables:
     def describe(self, ids: Sequence[str]) -> list[Fields]:
         """The fields to show for each product, variant or alias; none for an unknown id."""
         products = self.products(ids)
-        return [products[one].fields if one in products else self._variant(one) for one in ids]
+        return [
+            found.fields
+            if found and found.is_listed
+            else self._variant(one) or (found.fields if found else {})
+            for one, found in zip(ids, map(products.get, ids), strict=True)
+        ]
 
     def changed_products(self, since: int) -> Iterator[Product]:
         return self._products("p.version > ?", since)
@@ -125,7 +131,13 @@ class CatalogTables:
                 SELECT n.name, p.id {changed} JOIN names n ON n.item = i.id
                 -- An item's own id outranks another item's alias.
                 WHERE p.version > ?1 AND NOT EXISTS
-                    (SELECT 1 FROM items WHERE id = n.name OR product = n.name)""",
+                    (SELECT 1 FROM items WHERE id = n.name OR product = n.name)
+                UNION ALL
+                -- What was bought as a variant that is gone still counts for its product.
+                SELECT d.id, p.id FROM products p JOIN deleted d ON d.product = p.id
+                WHERE p.version > ?1 AND d.id != p.id
+                    AND NOT EXISTS (SELECT 1 FROM items WHERE id = d.id OR product = d.id)
+                    AND NOT EXISTS (SELECT 1 FROM names WHERE name = d.id)""",
             (since,),
         ).fetchall()
 
@@ -148,7 +160,9 @@ class CatalogTables:
     def _variant(self, name: str) -> Fields:
         alias = self._db.execute("SELECT item FROM names WHERE name = ?", (name,)).fetchone()
         own = self.item(name) or (alias and self.item(alias[0])) or {}
-        return (self.item(own.get("group_id", "")) or {}) | own
+        parent = self.item(own.get("group_id", "")) or {}
+        available = parent.get("available", True) and own.get("available", True)
+        return parent | own | {"available": available} if own else {}
 
     def _products(self, where: str, argument: object) -> Iterator[Product]:
         rows = self._db.execute(

@@ -59,6 +59,13 @@ def _kept(filters: Filters, profile: Profile, query: Query, plan: Plan) -> tuple
     kept = _not_unavailable(rows, shelf.stock)
     for conditions in plan.filters:
         kept &= filters.passing(conditions, rows, "filter")
+    if plan.filters and len(shelf.aliases):  # a variant has to pass by itself
+        passed = np.flatnonzero(kept & (rows != UNKNOWN)).tolist()
+        products = profile.ids(rows[passed].tolist())
+        others = [at for at, product in zip(passed, products, strict=True) if names[at] != product]
+        offers = shelf.database.describe([names[at] for at in others])
+        variants = {at: one for at, one in zip(others, offers, strict=True) if "group_id" in one}
+        kept[list(variants)] = filters.passing_offers(plan.filters, list(variants.values()))
     exclude = [*(query.exclude or ()), *(query.item_ids or ())]
     dropped = set(exclude)
     if exclude:

@@ -16,7 +16,6 @@ from intently.app.kernels import NO_ROWS, Mask
 from intently.app.placements.built_in import rankings
 from intently.app.placements.selection import Pick, select
 from intently.app.profile.profile import Profile
-from intently.app.profile.sessions import taken
 from intently.app.snapshot.models import Models
 from intently.app.strategies.eligible import Eligible
 from intently.app.strategies.scores import DEFAULT_N, Ask
@@ -41,9 +40,11 @@ def answer(models: Models, filters: Filters, profile: Profile, query: Query, pla
         about = profile.rows(query.item_ids)
         about = about[about != UNKNOWN]
     elif plan.base == "cart":
-        about = taken(profile.events, profile.ages, False)
+        about = profile.taken(with_bought=False)
     about = np.array(list(dict.fromkeys(about.tolist())), np.int32) if len(about) > 1 else about
-    found = rankings(plan.base, plan.strategy, ask, about, fill=plan.fill)
+    # Given candidates are the shortlist that a placement's strategy orders.
+    base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
+    found = rankings(base, plan.strategy, ask, about, fill=plan.fill)
     if query.candidates is not None:
         return Answer(*order_candidates(found[0], ask, filters, query, plan), found[0].threshold)
 
@@ -61,7 +62,7 @@ def ask_for(
     # A stranger has no attributes, and only a shop without a catalog lists it.
     strangers = not (shelf.has_catalog or plan.filters)
     eligible = Eligible.of(shelf, profile, allowed, strangers=strangers)
-    eligible = eligible.without(taken(profile.events, profile.ages, True))
+    eligible = eligible.without(profile.taken(with_bought=True))
     if query.exclude or query.item_ids:
         eligible = eligible.without(profile.rows([*(query.exclude or ()), *(query.item_ids or ())]))
     if plan.max_seen == 0:

@@ -79,7 +79,7 @@ class Engine:
             "strategy": plan.strategy,
             "snapshot": snapshot.id,
             "degraded": degraded,
-            "items": listing(found, query, profile, shelf.database, self._shop),
+            "items": listing(found, query, plan, profile, filters, self._shop),
         }
         if found.threshold is not None:
             reply["threshold"] = found.threshold

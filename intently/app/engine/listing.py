@@ -9,8 +9,10 @@ from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.filters import Filters
 from intently.app.catalog.item import Fields
 from intently.app.engine.core import Answer
+from intently.app.engine.plan import Plan
 from intently.app.engine.query import Query
 from intently.app.placements.selection import Pick
 from intently.app.profile.profile import Profile
@@ -38,20 +40,32 @@ class Listed(TypedDict):
 
 
 def listing(
-    answer: Answer, query: Query, profile: Profile, catalog: CatalogDatabase, shop: Shop
+    answer: Answer, query: Query, plan: Plan, profile: Profile, filters: Filters, shop: Shop
 ) -> list[Listed]:
+    catalog = filters.shelf.database
     items: list[Any] = [
         {"item_id": item_id, "score": pick.score}
         for item_id, pick in zip(answer.ids, answer.picks, strict=True)
     ]
     if query.fields:
-        for item, fields in zip(items, catalog.describe(answer.ids), strict=True):
+        for item, fields in zip(items, _described(answer.ids, plan, filters), strict=True):
             fields = _completed(fields | {"item_id": item["item_id"]}, query.fields, shop)
             item |= {name: fields.get(name) for name in query.fields}
     if query.explain:
         for item, pick in zip(items, answer.picks, strict=True):
             item["reason"] = _explanation(pick, profile, catalog, shop)
     return items
+
+
+def _described(ids: list[str], plan: Plan, filters: Filters) -> list[Fields]:
+    """Under a filter, a product shows a variant that passed it."""
+    described = filters.shelf.database.describe(ids)
+    if plan.filters and len(filters.shelf.aliases):
+        for name, product in filters.shelf.database.products(ids).items():
+            if product.variants and (offers := product.available_offers):
+                first = int(filters.passing_offers(plan.filters, offers).argmax())
+                described[ids.index(name)] = product.fields_as(offers[first])
+    return described
 
 
 def _completed(fields: Fields, wanted: Sequence[str], shop: Shop) -> Fields:
@@ -75,7 +89,9 @@ def _explanation(pick: Pick, profile: Profile, catalog: CatalogDatabase, shop: S
     if reason.item is not None:
         name = explanation["item_id"] = profile.ids([reason.item])[0]
         if "title" in shop.public_fields:
-            name = catalog.describe([name])[0].get("title", name)
+            fields = catalog.describe([name])[0]
+            # An item that is not on sale may be a draft, whose title is not for the public yet.
+            name = fields.get("title", name) if fields.get("available", True) else "an item you saw"
     if reason.details:
         explanation["details"] = reason.details
     if pick.boost != 1:

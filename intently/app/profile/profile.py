@@ -72,6 +72,10 @@ class Profile:
         """Jannach et al.'s context: the views of this session and of so many previous ones."""
         return sessions.viewed_within(self.events, self.ages, previous)
 
+    def taken(self, *, with_bought: bool) -> Ints:
+        offers = self._shelf.offer_terms
+        return sessions.taken(self.events, self.ages, with_bought, offers.starts, offers.ends)
+
     def things(self, *kinds: Kind) -> Ints:
         """The items of the latest events of these kinds, oldest first."""
         return self.events[np.isin(self.events[:, KIND], kinds), THING].astype(np.int32)

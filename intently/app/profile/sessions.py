@@ -72,20 +72,30 @@ def ages(events: LongTable, session: int, ignored_bits: int, time: int) -> Longs
 
 
 @kernel
-def taken(events: LongTable, event_ages: Longs, with_bought: bool) -> Ints:
-    """The items in this session's cart, latest first, and perhaps those that it has bought."""
+def taken(
+    events: LongTable, event_ages: Longs, with_bought: bool, offer_starts: Longs, offer_ends: Longs
+) -> Ints:
+    """The items in this session's cart, latest first, and perhaps those that it has bought.
+
+    Of a product with variants, an `uncart` takes out one: the visitor may have changed the size.
+    """
     items = np.empty(len(events), np.int32)
     count = 0
-    removed = {-1}
+    removed = {-1: 0}
     for index in range(len(events) - 1, -1, -1):
         kind, item = events[index, KIND], events[index, THING]
-        if event_ages[index] != CURRENT:
+        if event_ages[index] != CURRENT or kind > Kind.PURCHASE:
             continue
-        if kind in (Kind.UNCART.value, Kind.PURCHASE.value):
-            removed.add(item)
-        if (with_bought and kind == Kind.PURCHASE) or (kind == Kind.CART and item not in removed):
+        pending = removed.get(item, 0)
+        if (with_bought and kind == Kind.PURCHASE) or (kind == Kind.CART and pending <= 0):
             items[count] = item
             count += 1
+        if kind == Kind.UNCART and item < len(offer_ends) and offer_ends[item] > offer_starts[item]:
+            removed[item] = pending + 1
+        elif kind in (Kind.UNCART.value, Kind.PURCHASE.value):
+            removed[item] = len(events)
+        elif kind == Kind.CART and pending > 0:
+            removed[item] = pending - 1
     return items[:count]
 
 

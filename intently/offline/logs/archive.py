@@ -6,7 +6,7 @@ A key is in exactly one listed file. Writers see to that, so that reading costs 
 import math
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,11 +43,16 @@ class Archive:
 
     def scan(self) -> pl.LazyFrame:
         """Every event, once, as the archive stands now."""
-        files = [self.folder / name for name in self.manifest().files]
-        for file in files:
+        manifest = self.manifest()
+        files = [self.folder / name for name in manifest.files]
+        hearsay = [self.folder / name for name in manifest.hearsay]
+        for file in files + hearsay:
             if not file.exists():
                 raise UserError(f"{file} is missing from the archive. Restore it from a backup.")
-        return scan_parts(files)
+        if not hearsay:
+            return scan_parts(files)
+        unconfirmed, _ = split_known(scan_parts(hearsay).collect(), files)
+        return pl.concat([scan_parts(files), unconfirmed.lazy()])
 
     @contextmanager
     def writing(self) -> Iterator["Change"]:
@@ -70,7 +75,7 @@ class Archive:
         """Delete what the manifest on disk does not list, such as a killed writer's files."""
         manifest = self.manifest()
         spares = [name for one in manifest.sources for name in one.spares]
-        listed = {*manifest.files, *spares, *manifest.retired}
+        listed = {*manifest.files, *spares, *manifest.hearsay, *manifest.retired}
         for file in self.folder.glob("*.parquet"):
             if file.name not in listed:
                 file.unlink()
@@ -112,7 +117,7 @@ class Change:
         return new, True
 
     def add_live(self, rows: pl.DataFrame) -> int:
-        """Take events from the store, in the order of their arrival. Returns how many were new."""
+        """Take events from the store. Returns how many were new."""
         manifest, before = self.manifest, self.manifest.events
         first, last = rows.select(pl.col("timestamp").min(), last=pl.col("timestamp").max()).row(0)
         live = manifest.live = manifest.live or Import(
@@ -125,15 +130,29 @@ class Change:
             last_time=last,
         )
         live.first_time, live.last_time = min(live.first_time, first), max(live.last_time, last)
-        rows = rows.unique("key", keep="first", maintain_order=True)
-        rows, _ = split_known(rows, [self._folder / name for name in live.files | live.spares])
-        rows = rows.with_columns(position=pl.int_range(pl.len()) + manifest.next_position)
+        rows = self._new_to(live.files | live.spares, rows)
         self._store(live, rows, [name for one in manifest.imports for name in one.files])
         live.events += len(rows)
-        manifest.next_position += len(rows)
         for listing in (live.files, live.spares):
             self._compact(listing)
         return manifest.events - before
+
+    def add_hearsay(self, rows: pl.DataFrame) -> None:
+        """Take orders that pages reported."""
+        listing = self.manifest.hearsay
+        if len(rows := self._new_to(listing, rows)):
+            self._write(0, listing, rows)
+            self._compact(listing)
+
+    def _new_to(self, files: Iterable[str], rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.unique("key", keep="first", maintain_order=True)
+        return split_known(rows, [self._folder / name for name in files])[0]
+
+    def positioned(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Number rows from the store in the order of their arrival."""
+        first = self.manifest.next_position
+        self.manifest.next_position += len(rows)
+        return rows.with_columns(position=pl.int_range(first, first + len(rows)))
 
     def _compact(self, listing: dict[str, int]) -> None:
         """Merge files of like size: they stay few, and a row is rewritten only a few times."""

@@ -14,7 +14,7 @@ EVENTS_AT_ONCE = 100_000
 
 
 def drain(settings: Settings) -> int:
-    """Returns how many events the archive gained."""
+    """Returns how many events the archive gained, not counting orders that pages reported."""
     if not settings.redis_url and not (settings.data / "store.db").exists():
         return 0
     return asyncio.run(_drain(settings))
@@ -42,6 +42,9 @@ def _archive(settings: Settings, records: list[bytes]) -> int:
     from intently.offline.logs.archive import Archive
     from intently.offline.logs.table import EVENTS
 
-    rows = pl.DataFrame(list(map(json.loads, records)), schema=EVENTS)
+    events = list(map(json.loads, records))
+    hearsay = pl.Series(["hearsay" in event for event in events])
     with Archive(settings.path("archive")).writing() as change:
-        return change.add_live(rows)
+        rows = change.positioned(pl.DataFrame(events, schema=EVENTS))
+        change.add_hearsay(rows.filter(hearsay))
+        return 0 if hearsay.all() else change.add_live(rows.filter(~hearsay))

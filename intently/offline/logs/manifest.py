@@ -40,6 +40,8 @@ class Manifest(BaseModel):
     next_position: int = 0
     # The events that came through the API, as one import that grows and cannot be undone.
     live: Import | None = None
+    # Orders that pages reported: files and their rows. One counts while no source has its key.
+    hearsay: dict[str, int] = {}
     # Files that left the archive, and when. A training may still be reading them.
     retired: dict[str, int] = {}
 
