@@ -3,10 +3,19 @@
 import os
 import re
 import tomllib
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -79,6 +88,18 @@ class Settings(BaseSettings, Shop):
     redis_url: SecretStr | None = Field(None, description="Keep live profiles in this Redis.")
     secret_key: Key | None = Field(None, description="The key that may do everything.")
     public_key: Key | None = Field(None, description="The key for the shop's pages.")
+    other_secret_key: Key | None = Field(None, description="Works too, during a change of keys.")
+    other_public_key: Key | None = Field(None, description="Works too, during a change of keys.")
+    rate_limit: int = Field(
+        1200, ge=0, description="The public key's requests a minute for each client; 0 is no limit."
+    )
+    trusted_proxies: list[IPvAnyNetwork] = Field(
+        [ip_network("127.0.0.0/8"), ip_network("::1")],
+        description="The addresses or networks whose X-Forwarded-For names the client.",
+    )
+    root_path: str = Field(
+        "", pattern=r"^(/[\w.~-]+)*$", description="The prefix that a proxy strips, such as /recs."
+    )
     allowed_origins: list[Annotated[str, AfterValidator(_origin)]] = Field(
         ["*"], description="The origins whose pages may read the API's replies."
     )
@@ -86,6 +107,17 @@ class Settings(BaseSettings, Shop):
     max_upload_mb: int = Field(4000, ge=1, description="The most megabytes in a replay's upload.")
     drain_seconds: float = Field(60, gt=0, description="How often live events are archived.")
     train_hours: float = Field(24, ge=0, description="How often the worker trains; 0 is never.")
+    retention_days: int | None = Field(
+        None, ge=1, description="The worker deletes archived events older than this."
+    )
+    catalog_feed: SecretStr | None = Field(
+        None, description="A catalog, as a path or a URL, that the worker reads again and again."
+    )
+    catalog_feed_minutes: float = Field(60, gt=0, description="How often it is read.")
+    catalog_feed_complete: bool = Field(
+        False, description="Whether items that it lacks become unavailable."
+    )
+    log_requests: bool = Field(False, description="Log every request, not only the failed ones.")
     training: Training = Training()
 
     @classmethod

@@ -12,7 +12,6 @@ from intently.app.catalog.index import PARENT_CATEGORY, TITLE_WORD
 from intently.app.engine.query import Query
 from intently.app.errors import FieldError
 from intently.app.events import Event
-from intently.app.keys import Keys
 from intently.app.settings import Settings
 
 # Too long to guess, so that nobody reads another visitor's history.
@@ -21,8 +20,9 @@ _DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category"}
 _SECRET_ONLY = "this needs the secret key"
 
 
-def is_public(request: Request, keys: Keys) -> bool:
+def is_public(request: Request) -> bool:
     """Whether the request carries the public key rather than the secret one; 401 for neither."""
+    keys = service_of(request).keys
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         given = key.strip().encode("latin-1")
@@ -41,7 +41,7 @@ def is_public(request: Request, keys: Keys) -> bool:
 
 
 async def require_secret_key(request: Request) -> None:
-    if is_public(request, service_of(request).keys):
+    if is_public(request):
         raise HTTPException(403, "This route needs the secret key.")
 
 

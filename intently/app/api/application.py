@@ -11,7 +11,18 @@ from starlette.types import ASGIApp
 from intently.app.api.cors import PageCors
 from intently.app.api.openapi import add_components
 from intently.app.api.problems import handle_problems
-from intently.app.api.routes import events, health, items, recommendations, replays, trainings, web
+from intently.app.api.routes import (
+    console,
+    earnings,
+    events,
+    health,
+    items,
+    recommendations,
+    replays,
+    trainings,
+    visitors,
+    web,
+)
 from intently.app.api.service import Service
 from intently.app.settings import Settings
 
@@ -21,8 +32,10 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         service = Service(settings)
         following = asyncio.create_task(service.follow_snapshots())
+        recording = asyncio.create_task(service.recorder.run())
         yield {"service": service}
         following.cancel()
+        recording.cancel()
         await service.close()
 
     class Application(FastAPI):
@@ -37,7 +50,18 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
     )
-    for routes in (recommendations, events, items, replays, trainings, health, web):
+    for routes in (
+        recommendations,
+        events,
+        items,
+        visitors,
+        replays,
+        trainings,
+        earnings,
+        console,
+        health,
+        web,
+    ):
         app.include_router(routes.router)
     handle_problems(app)
     add_components(app)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-PAGE_PATHS = frozenset({"/v1/events", "/v1/recommendations", "/intently.js"})
+PAGE_PATHS = frozenset({"/v1/events", "/v1/events/shown", "/v1/recommendations", "/intently.js"})
 _PREFLIGHT_SECONDS = 86_400
 
 

@@ -11,9 +11,11 @@ from fastapi import HTTPException, Request
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.shelf import Shelf
+from intently.app.earnings.recorder import Recorder
 from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
 from intently.app.keys import load_keys
+from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
 from intently.app.snapshot.format import Snapshot
@@ -36,7 +38,11 @@ class Service:
         self.catalog = self._open_catalog()
         self._writing = asyncio.Lock()
         self.snapshot_problem: str | None = None
-        self.engine = Engine(open_store(settings), self._first_snapshot(), self.catalog, settings)
+        self.erasures = Erasures(settings)
+        self.recorder = Recorder(settings)
+        self.engine = Engine(
+            open_store(settings), self._first_snapshot(), self.catalog, settings, self.erasures
+        )
 
     async def follow_snapshots(self) -> None:
         """Swap in each snapshot that becomes current. One that does not load changes nothing."""
@@ -70,7 +76,9 @@ class Service:
             raise HTTPException(503, detail, {"Retry-After": "5"}) from None
 
     async def close(self) -> None:
+        await self.recorder.close()
         await self.engine.store.close()
+        self.erasures.close()
         self.catalog.close()
 
     def _open_catalog(self) -> CatalogDatabase:

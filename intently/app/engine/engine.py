@@ -17,6 +17,7 @@ from intently.app.engine.query import Query
 from intently.app.errors import FieldError
 from intently.app.events import Event
 from intently.app.fields import DAY, to_micros
+from intently.app.privacy.erasures import Erasures
 from intently.app.profile.profile import Profile
 from intently.app.settings import Shop
 from intently.app.snapshot.format import Snapshot
@@ -40,6 +41,7 @@ class Reply(TypedDict):
     snapshot: str | None
     degraded: bool
     items: list[Listed]
+    arm: NotRequired[str]
     threshold: NotRequired[Sequence[str]]
     events_stored: NotRequired[bool]
 
@@ -48,9 +50,15 @@ class Engine:
     """Time is a parameter: microseconds since 1970, on the caller's clock."""
 
     def __init__(
-        self, store: Store, snapshot: Snapshot, catalog: CatalogDatabase, shop: Shop | None = None
+        self,
+        store: Store,
+        snapshot: Snapshot,
+        catalog: CatalogDatabase,
+        shop: Shop | None = None,
+        erasures: Erasures | None = None,
     ) -> None:
         self.store = store
+        self._erasures = erasures
         self._shop = shop or Shop()
         self._plans = Plans(self._shop.placements)
         self.serve(snapshot, Shelf(snapshot.models.catalog, catalog))
@@ -81,6 +89,8 @@ class Engine:
             "degraded": degraded,
             "items": listing(found, query, plan, profile, filters, self._shop),
         }
+        if plan.arm:
+            reply["arm"] = plan.arm
         if found.threshold is not None:
             reply["threshold"] = found.threshold
         if query.events is not None:

@@ -22,6 +22,7 @@ class Plan:
     max_seen: int | None = None
     filters: tuple[Filter, ...] = ()
     rules: Rules = Rules()  # noqa: RUF009 (it is frozen)
+    arm: str | None = None
 
 
 class Plans:

@@ -41,4 +41,16 @@ class Store(Protocol):
     async def trim(self, marks: dict[str, str]) -> None:
         """Drop the records up to these marks, once the archive has them."""
 
+    async def waiting(self) -> int:
+        """How many records the streams hold."""
+
+    async def newest(self, limit: int) -> list[bytes]:
+        """The records that reached the streams last, latest first."""
+
+    async def records(self) -> list[bytes]:
+        """Every record in the streams."""
+
+    async def forget(self, owners: Sequence[str]) -> None:
+        """Delete these owners' profiles. Their records stay in the streams."""
+
     async def close(self) -> None: ...

@@ -73,6 +73,23 @@ class RedisStore:
             after = f"{time}-{int(count) + 1}"
             await _answer(self._redis.xtrim(stream, minid=after, approximate=False))
 
+    async def waiting(self) -> int:
+        return sum([await _answer(self._redis.xlen(stream)) for stream in _STREAMS])
+
+    async def newest(self, limit: int) -> list[bytes]:
+        found = []
+        for stream in _STREAMS:
+            found += await _answer(self._redis.xrevrange(stream, count=limit))
+        found.sort(key=lambda one: tuple(map(int, one[0].split(b"-"))), reverse=True)
+        return [fields[b"e"] for _, fields in found[:limit]]
+
+    async def records(self) -> list[bytes]:
+        return (await self.backlog(2**40)).records
+
+    async def forget(self, owners: Sequence[str]) -> None:
+        for owner in owners:
+            await _answer(self._redis.delete(_keys(owner)[0]))
+
     async def close(self) -> None:
         await self._redis.aclose()
 

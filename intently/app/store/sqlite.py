@@ -60,6 +60,22 @@ class SqliteStore:
             self._db.execute("DELETE FROM stream WHERE position <= ?", (marks.get(_STREAM, 0),))
             self._db.execute("DELETE FROM profiles WHERE expires <= ?", (self._clock(),))
 
+    async def waiting(self) -> int:
+        with self._transaction(write=False):
+            return int(self._db.execute("SELECT count(*) FROM stream").fetchone()[0])
+
+    async def newest(self, limit: int) -> list[bytes]:
+        with self._transaction(write=False):
+            query = "SELECT record FROM stream ORDER BY position DESC LIMIT ?"
+            return [record for (record,) in self._db.execute(query, (limit,))]
+
+    async def records(self) -> list[bytes]:
+        return (await self.backlog(-1)).records
+
+    async def forget(self, owners: Sequence[str]) -> None:
+        with self._transaction(write=True):
+            self._db.executemany("DELETE FROM profiles WHERE owner = ?", zip(owners))
+
     async def close(self) -> None:
         self._db.close()
 

@@ -4,18 +4,15 @@ import logging
 import os
 import signal
 import sqlite3
-import subprocess
 import threading
-import time
 from contextlib import closing, suppress
 
 from intently.app.errors import UserError
-from intently.app.fields import now
 from intently.app.jobs.hold import Hold
 from intently.app.jobs.queue import CUT_OFF, Jobs
 from intently.app.settings import Settings
 from intently.offline.worker import tether
-from intently.offline.worker.schedule import train_if_due
+from intently.offline.worker.chores import Chores
 
 log = logging.getLogger("intently")
 
@@ -32,7 +29,7 @@ def work(settings: Settings, stop: threading.Event) -> None:
     with (
         closing(Jobs(settings)) as jobs,
         closing(_Runner(settings, jobs)) as runner,
-        closing(_Chores(settings, jobs)) as chores,
+        closing(Chores(settings, jobs)) as chores,
     ):
         while not (signalled or stop.is_set()):
             try:
@@ -42,31 +39,6 @@ def work(settings: Settings, stop: threading.Event) -> None:
                 log.error("The worker cannot use the data folder, and will try again: %s", error)
                 stop.wait(_RETRY_SECONDS)
             stop.wait(_STEP_SECONDS)
-
-
-class _Chores:
-    """Every so often: drain the store, in a process beside any job, and consult the schedule."""
-
-    def __init__(self, settings: Settings, jobs: Jobs) -> None:
-        self._settings = settings
-        self._jobs = jobs
-        self._next = time.monotonic() + settings.drain_seconds
-        self._drain: subprocess.Popen[bytes] | None = None
-
-    def step(self) -> None:
-        if time.monotonic() < self._next:
-            return
-        self._next = time.monotonic() + self._settings.drain_seconds
-        if not self._drain or self._drain.poll() is not None:
-            self.close()
-            self._drain = tether.start("intently.offline.worker.drain", self._settings)
-        if job_id := train_if_due(self._settings, self._jobs, now()):
-            log.info("Job %s: a scheduled training is queued.", job_id)
-
-    def close(self) -> None:
-        if self._drain:
-            tether.let_go(self._drain)
-            self._drain.wait()
 
 
 class _Runner:

@@ -37,7 +37,7 @@ async def track(request: Request) -> Response:
     The reply comes once they are stored, and the next list reflects them.
     """
     service = service_of(request)
-    public = is_public(request, service.keys)
+    public = is_public(request)
     body = await read_body(request)
     events = parse(_BATCH, body) if body.lstrip().startswith(b"[") else [parse(_ONE, body)]
     if public:

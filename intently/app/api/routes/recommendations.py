@@ -37,11 +37,14 @@ _EXAMPLES = {
 async def recommend(request: Request) -> Response:
     """A list for this visitor now, best first. An unknown visitor or item is no error."""
     service = service_of(request)
-    public = is_public(request, service.keys)
+    public = is_public(request)
     query = parse(_QUERY, await read_body(request) or b"{}")
     if public:
         check_public_query(query, service.settings)
     log_in_query(query, service.keys.secret)
     if public:
         price_from_catalog(query.events or (), service.catalog)
-    return reply(await service.engine.recommend(query, now()))
+    time = now()
+    answer = await service.engine.recommend(query, time)
+    service.recorder.served(query, answer, time)
+    return reply(answer)

@@ -1,0 +1,5 @@
+from intently.app.settings import Settings
+
+
+def run(settings: Settings) -> None:
+    pass
