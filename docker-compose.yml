@@ -14,8 +14,15 @@ services:
       # Left empty, each key is made at the first start and kept in the data volume.
       INTENTLY_SECRET_KEY: ${INTENTLY_SECRET_KEY:-}
       INTENTLY_PUBLIC_KEY: ${INTENTLY_PUBLIC_KEY:-}
+      INTENTLY_OTHER_SECRET_KEY: ${INTENTLY_OTHER_SECRET_KEY:-}
+      INTENTLY_OTHER_PUBLIC_KEY: ${INTENTLY_OTHER_PUBLIC_KEY:-}
+      # A proxy on this host arrives from Docker's own network, which is in one of these.
+      INTENTLY_TRUSTED_PROXIES: '["127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"]'
     volumes:
       - data:/data
+    logging: &logging
+      driver: json-file
+      options: {max-size: 10m, max-file: "5"}
     depends_on:
       redis:
         condition: service_healthy
@@ -30,6 +37,7 @@ services:
     environment: *settings
     volumes:
       - data:/data
+    logging: *logging
     healthcheck:
       # The image's check asks the API, which is not in this container.
       disable: true
@@ -41,6 +49,7 @@ services:
     command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
     volumes:
       - redis:/data
+    logging: *logging
     healthcheck:
       # redis-cli also succeeds on the LOADING error, so look at the answer.
       test: redis-cli ping | grep -q PONG

@@ -1,11 +1,31 @@
 import shlex
+from typing import Annotated
 
-from intently.app.keys import load_keys
+import typer
+
+from intently.app.keys import Role, load_keys, retire_key, rotate_key
 from intently.app.settings import load_settings
-from intently.cli.terminal import DataFlag, results
+from intently.cli.terminal import DataFlag, messages, results
 
 
-def keys(data: DataFlag = None) -> None:
+def keys(
+    rotate: Annotated[
+        Role | None, typer.Option(help="Make a new key. The old one works until it is retired.")
+    ] = None,
+    retire: Annotated[Role | None, typer.Option(help="Stop the old key from working.")] = None,
+    data: DataFlag = None,
+) -> None:
     """Print the two keys, as lines that a shell can evaluate."""
-    for role, key in load_keys(load_settings(data=data))._asdict().items():
+    settings = load_settings(data=data)
+    if rotate:
+        rotate_key(settings, rotate)
+    if retire:
+        retire_key(settings, retire)
+    found = load_keys(settings)
+    for role, key, other in (
+        ("secret", found.secret, found.other_secret),
+        ("public", found.public, found.other_public),
+    ):
         results.print(f"INTENTLY_{role.upper()}_KEY={shlex.quote(key)}")
+        if other:
+            messages.print(f"Another {role} key works too, until it is retired.")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from hmac import compare_digest
 
 from fastapi import HTTPException, Request
 
@@ -21,17 +20,21 @@ _SECRET_ONLY = "this needs the secret key"
 
 
 def is_public(request: Request) -> bool:
-    """Whether the request carries the public key rather than the secret one; 401 for neither."""
-    keys = service_of(request).keys
+    """Whether the request carries the public key rather than the secret one.
+
+    Raises 401 for neither, and 429 for a client of the public key that is over its allowance.
+    """
+    service = service_of(request)
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        given = key.strip().encode("latin-1")
-        if compare_digest(given, keys.public.encode()):
-            return True
-        if compare_digest(given, keys.secret.encode()):
+        role = service.keys.role_of(key.strip().encode("latin-1"))
+        if role == "secret":
             return False
-    # sendBeacon sets no headers. An address ends up in logs, so the secret key never works there.
-    elif compare_digest(request.query_params.get("key", "").encode(), keys.public.encode()):
+    else:
+        # sendBeacon sets no headers. An address ends up in logs, so it is no place for the secret.
+        role = service.keys.role_of(request.query_params.get("key", "").encode())
+    if role == "public":
+        service.rate_limit.admit(request)
         return True
     raise HTTPException(
         401,

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from intently.app.api.cors import PageCors
+from intently.app.api.observed import Observed
 from intently.app.api.openapi import add_components
 from intently.app.api.problems import handle_problems
 from intently.app.api.routes import (
@@ -17,6 +18,7 @@ from intently.app.api.routes import (
     events,
     health,
     items,
+    metrics,
     recommendations,
     replays,
     trainings,
@@ -31,7 +33,7 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         service = Service(settings)
-        following = asyncio.create_task(service.follow_snapshots())
+        following = asyncio.create_task(service.follow_changes())
         recording = asyncio.create_task(service.recorder.run())
         yield {"service": service}
         following.cancel()
@@ -41,7 +43,9 @@ def create_app(settings: Settings) -> FastAPI:
     class Application(FastAPI):
         def build_middleware_stack(self) -> ASGIApp:
             # Outside FastAPI's own layers, so that a page can read even a 500.
-            return PageCors(super().build_middleware_stack(), settings.allowed_origins)
+            inner = super().build_middleware_stack()
+            shared = PageCors(inner, settings.allowed_origins, settings.root_path)
+            return Observed(shared, log_all=settings.log_requests)
 
     app = Application(
         title="Intently",
@@ -49,6 +53,8 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("intently"),
         lifespan=lifespan,
         redoc_url=None,
+        root_path=settings.root_path,
+        redirect_slashes=False,
     )
     for routes in (
         recommendations,
@@ -60,6 +66,7 @@ def create_app(settings: Settings) -> FastAPI:
         earnings,
         console,
         health,
+        metrics,
         web,
     ):
         app.include_router(routes.router)

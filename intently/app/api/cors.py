@@ -10,17 +10,18 @@ _PREFLIGHT_SECONDS = 86_400
 
 
 class PageCors:
-    def __init__(self, app: ASGIApp, origins: Sequence[str]) -> None:
+    def __init__(self, app: ASGIApp, origins: Sequence[str], root_path: str) -> None:
+        self._paths = PAGE_PATHS | {root_path + path for path in PAGE_PATHS}
         self._plain = app
         self._shared = CORSMiddleware(
             app,
             allow_origins=origins,
             allow_methods=("GET", "POST"),
             allow_headers=("Authorization",),
-            expose_headers=("Retry-After",),
+            expose_headers=("Retry-After", "X-Request-Id"),
             max_age=_PREFLIGHT_SECONDS,
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._shared if scope.get("path") in PAGE_PATHS else self._plain
+        app = self._shared if scope.get("path") in self._paths else self._plain
         await app(scope, receive, send)

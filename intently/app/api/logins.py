@@ -16,30 +16,33 @@ LONGEST_LIFE = DAY + 5 * MINUTE
 _ID: TypeAdapter[str] = TypeAdapter(Id)
 
 
-def log_in_events(events: Sequence[SentEvent], secret: str, field: str = "") -> None:
+def log_in_events(events: Sequence[SentEvent], secrets: Sequence[str], field: str = "") -> None:
     customers: dict[str, str] = {}
     for index, event in enumerate(events):
-        _log_in(event, secret, f"{field}[{index}].user_token", customers)
+        _log_in(event, secrets, f"{field}[{index}].user_token", customers)
 
 
-def log_in_query(query: Query, secret: str) -> None:
-    _log_in(query, secret, "user_token", {})
-    log_in_events(query.events or (), secret, "events")
+def log_in_query(query: Query, secrets: Sequence[str]) -> None:
+    _log_in(query, secrets, "user_token", {})
+    log_in_events(query.events or (), secrets, "events")
     query.share_ids()
 
 
-def _log_in(sent: SentEvent | Query, secret: str, field: str, customers: dict[str, str]) -> None:
+def _log_in(
+    sent: SentEvent | Query, secrets: Sequence[str], field: str, customers: dict[str, str]
+) -> None:
     if sent.user_token is None:
         return
     token, sent.user_token = sent.user_token.get_secret_value(), None
     if token not in customers:
-        customers[token] = _customer(token, secret, field)
+        customers[token] = _customer(token, secrets, field)
     if sent.user_id not in (None, customers[token]):
         raise _refused(field, "it names another customer than user_id does")
     sent.user_id = customers[token]
 
 
-def _customer(token: str, secret: str, field: str) -> str:
+def _customer(token: str, secrets: Sequence[str], field: str) -> str:
+    secret, *others = secrets
     try:
         # Customer numbers are often integers, and `iat` would fail on a clock a second ahead.
         claims = jwt.decode(
@@ -52,6 +55,8 @@ def _customer(token: str, secret: str, field: str) -> str:
     except jwt.ExpiredSignatureError:
         raise _refused(field, "it has expired") from None
     except (jwt.PyJWTError, ValueError, TypeError, OverflowError):
+        if others:
+            return _customer(token, others, field)
         raise _refused(
             field, "this is a JWT with `sub` and `exp`, signed with HS256 and the secret key"
         ) from None

@@ -16,6 +16,7 @@ _PROBLEMS = {
     409: "Not in this state.",
     413: "The body is too large.",
     422: "A field is wrong; `errors` names it.",
+    429: "This client of the public key is over its allowance.",
     503: "The store or the catalog is unavailable. Send the same request again.",
     507: "The disk has no room.",
 }

@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problem documents."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 
@@ -12,8 +11,6 @@ from starlette.requests import ClientDisconnect
 
 from intently.app.errors import FieldError, UserError
 from intently.app.store.protocol import StoreUnavailable
-
-log = logging.getLogger("intently")
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_ERRORS = 20
@@ -79,6 +76,9 @@ def handle_problems(app: FastAPI) -> None:
 
     @app.exception_handler(StoreUnavailable)
     async def unavailable(_: Request, error: StoreUnavailable) -> Response:
-        log.warning("Events refused. %s", error)
-        detail = "The store is unavailable. Send the events again, with the same event ids."
+        detail = f"{str(error).rstrip('.')}. Send this again, with the same event ids."
         return problem(503, detail, headers={"Retry-After": "1"})
+
+    @app.exception_handler(Exception)
+    async def faulty(_: Request, error: Exception) -> Response:
+        return problem(500, "The service ran into a fault. Its log has this reply's X-Request-Id.")

@@ -4,15 +4,15 @@ import asyncio
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from copy import deepcopy
 from functools import partial
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.config import LOGGING_CONFIG
 from uvicorn.supervisors import Multiprocess
 
+from intently.app import json_log
 from intently.app.api.application import create_app
+from intently.app.api.metrics import shared_between_processes
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.engine.plan import Plans
 from intently.app.errors import UserError
@@ -47,21 +47,25 @@ def address(listener: socket.socket) -> str:
 def serve(
     settings: Settings, listener: socket.socket, app: Callable[[Settings], ASGIApp] = create_app
 ) -> None:
-    logging = deepcopy(LOGGING_CONFIG)
-    logging["loggers"]["intently"] = {"handlers": ["default"], "level": "INFO"}
+    json_log.log_as_json()
     config = uvicorn.Config(
         partial(app, settings),
         factory=True,
         workers=settings.workers,
-        log_config=logging,
+        log_config=json_log.CONFIG,
         log_level="warning",
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        ws="none",
+        # Longer than proxies keep an idle connection, or they would send into a closing one.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=8,
         timeout_worker_healthcheck=120,
     )
     with suppress(KeyboardInterrupt):
         if settings.workers > 1:
-            Multiprocess(config, [listener]).run()
+            with shared_between_processes():
+                Multiprocess(config, [listener]).run()
         else:
             uvicorn.Server(config).run([listener])

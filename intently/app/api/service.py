@@ -9,12 +9,13 @@ from typing import TypeVar
 
 from fastapi import HTTPException, Request
 
+from intently.app.api.keyring import Keyring
+from intently.app.api.rate_limit import RateLimit
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.shelf import Shelf
 from intently.app.earnings.recorder import Recorder
 from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
-from intently.app.keys import load_keys
 from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
@@ -25,6 +26,7 @@ from intently.app.store import open_store
 log = logging.getLogger("intently")
 
 _POLL_SECONDS = 0.1
+_KEYS_SECONDS = 0.5
 _RETRY_SECONDS = 5
 
 Result = TypeVar("Result")
@@ -33,7 +35,8 @@ Result = TypeVar("Result")
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.keys = load_keys(settings)
+        self.keys = Keyring(settings)
+        self.rate_limit = RateLimit(settings.rate_limit, settings.trusted_proxies)
         self.snapshots = Snapshots(settings.path("snapshots"))
         self.catalog = self._open_catalog()
         self._writing = asyncio.Lock()
@@ -44,7 +47,15 @@ class Service:
             open_store(settings), self._first_snapshot(), self.catalog, settings, self.erasures
         )
 
-    async def follow_snapshots(self) -> None:
+    async def follow_changes(self) -> None:
+        await asyncio.gather(self._follow_keys(), self._follow_snapshots())
+
+    async def _follow_keys(self) -> None:
+        while True:
+            await asyncio.sleep(_KEYS_SECONDS)
+            self.keys.refresh()
+
+    async def _follow_snapshots(self) -> None:
         """Swap in each snapshot that becomes current. One that does not load changes nothing."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
@@ -56,7 +67,7 @@ class Service:
                     self.engine.serve(snapshot, shelf)
                     log.info("Serving snapshot %s.", current)
                 self.snapshot_problem = None
-            except (UserError, OSError) as error:
+            except (UserError, OSError, ValueError) as error:
                 self._report(error)
                 await asyncio.sleep(_RETRY_SECONDS)
 

@@ -1,21 +1,26 @@
-"""The process that does one chore once. It runs beside any job."""
+"""The process that does some chores, once each. It runs beside any job."""
 
 import logging
 import os
 import sqlite3
-import sys
 from importlib import import_module
 
 from intently.app.errors import UserError
+from intently.app.jobs.chores import mark_done
+from intently.app.json_log import log_as_json
 from intently.app.store.protocol import StoreUnavailable
 from intently.offline.worker import tether
 
+log = logging.getLogger("intently")
+
 if __name__ == "__main__":
-    settings, name = tether.attach(lambda: os._exit(1))
-    try:
-        import_module(f"intently.offline.worker.{name}").run(settings)
-    except (StoreUnavailable, UserError, OSError, sqlite3.OperationalError) as error:
-        logging.getLogger("intently").error(
-            "The %s failed, and will be tried again. %s", name, error
-        )
-        sys.exit(1)
+    log_as_json()
+    settings, chores = tether.attach(lambda: os._exit(1))
+    for chore in chores:
+        try:
+            import_module(f"intently.offline.worker.{chore}").run(settings)
+            mark_done(settings, chore)
+        except (StoreUnavailable, UserError, OSError, sqlite3.OperationalError) as error:
+            log.error("The chore `%s` failed, and will be tried again. %s", chore, error)
+        except Exception:
+            log.exception("The chore `%s` ran into a fault, and will be tried again.", chore)

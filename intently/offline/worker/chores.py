@@ -3,6 +3,7 @@
 import logging
 import subprocess
 import time
+from collections.abc import Sequence
 
 from intently.app.fields import now
 from intently.app.jobs.queue import Jobs
@@ -14,34 +15,48 @@ log = logging.getLogger("intently")
 
 
 class Chores:
-    """A chore is a module of this package with `run(settings)`.
-
-    Each run has a process of its own, which gives its memory back and cannot hold up the others.
-    """
+    """A chore is a module of this package with `run(settings)`."""
 
     def __init__(self, settings: Settings, jobs: Jobs) -> None:
         self._settings = settings
         self._jobs = jobs
-        self._next = time.monotonic() + settings.drain_seconds
-        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        seconds = settings.drain_seconds
+        self._archive = _Round(settings, ("drain", "credit", "purge"), seconds, first_in=seconds)
+        self._feed = _Round(settings, ("feed",), settings.catalog_feed_minutes * 60, first_in=0)
 
     def step(self) -> None:
-        if time.monotonic() < self._next:
-            return
-        self._next = time.monotonic() + self._settings.drain_seconds
-        for name in ("drain", "credit", "purge"):
-            self._start(name)
-        if job_id := train_if_due(self._settings, self._jobs, now()):
+        if self._settings.catalog_feed:
+            self._feed.step()
+        if self._archive.step() and (job_id := train_if_due(self._settings, self._jobs, now())):
             log.info("Job %s: a scheduled training is queued.", job_id)
 
     def close(self) -> None:
-        for process in self._running.values():
-            tether.let_go(process)
-            process.wait()
+        self._archive.close()
+        self._feed.close()
 
-    def _start(self, name: str) -> None:
-        if last := self._running.get(name):
-            if last.poll() is None:
-                return
-            tether.let_go(last)
-        self._running[name] = tether.start("intently.offline.worker.chore", self._settings, name)
+
+class _Round:
+    """Chores that run in turn, each time in a new process, which then gives its memory back."""
+
+    def __init__(
+        self, settings: Settings, chores: Sequence[str], seconds: float, *, first_in: float
+    ) -> None:
+        self._arguments = settings, chores
+        self._seconds = seconds
+        self._next = time.monotonic() + first_in
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def step(self) -> bool:
+        """Whether a round was due. One that is still running is not doubled."""
+        if time.monotonic() < self._next:
+            return False
+        self._next = time.monotonic() + self._seconds
+        if not self._process or self._process.poll() is not None:
+            self.close()
+            self._process = tether.start("intently.offline.worker.chore", *self._arguments)
+        return True
+
+    def close(self) -> None:
+        if self._process:
+            tether.let_go(self._process)
+            self._process.wait()

@@ -1,9 +1,8 @@
 """The process of one job."""
 
+import logging
 import os
 import signal
-import sys
-import traceback
 from contextlib import closing, suppress
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +11,7 @@ from intently.app.errors import UserError
 from intently.app.files import sync
 from intently.app.jobs.job import Kind
 from intently.app.jobs.queue import Jobs
+from intently.app.json_log import log_as_json
 from intently.app.settings import Settings
 from intently.offline.worker import tether
 
@@ -44,13 +44,14 @@ def _explain(error: BaseException, settings: Settings) -> str:
     """For a caller of the API, who is not to learn the server's paths."""
     if isinstance(error, UserError):
         return str(error).replace(f"{settings.data}{os.sep}", "")
-    traceback.print_exception(error, file=sys.stderr)
+    logging.getLogger("intently").error("A job ran into a fault.", exc_info=error)
     cause = error.strerror if isinstance(error, OSError) else None
     return f"The job failed ({cause or type(error).__name__}). See the worker's log."
 
 
 def main() -> None:
     _give_way()
+    log_as_json()
     settings, job_id = tether.attach(lambda: os.killpg(os.getpid(), signal.SIGKILL))
     settings = settings.model_copy(update={"data": settings.data.absolute()})
     with closing(Jobs(settings)) as jobs:

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from intently.app.errors import UserError
 from intently.app.jobs.hold import Hold
 from intently.app.jobs.queue import CUT_OFF, Jobs
+from intently.app.json_log import log_as_json
 from intently.app.settings import Settings
 from intently.offline.worker import tether
 from intently.offline.worker.chores import Chores
@@ -22,7 +23,7 @@ _RETRY_SECONDS = 5
 
 def work(settings: Settings, stop: threading.Event) -> None:
     """Run jobs, one at a time, until `stop` is set or a signal asks for the same."""
-    logging.basicConfig(level=logging.INFO, format="%(levelname)s: %(message)s")
+    log_as_json()
     signalled: list[int] = []  # an Event's lock must not be taken in a signal handler
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signalled.append(number))

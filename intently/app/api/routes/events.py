@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import Field, TypeAdapter
 
+from intently.app.api import metrics
 from intently.app.api.access import check_public_events, is_public
 from intently.app.api.bodies import parse, read_body, reply
 from intently.app.api.logins import log_in_events
@@ -29,7 +30,7 @@ _EXAMPLES = {
 @router.post(
     "/v1/events",
     response_model=Receipt,
-    openapi_extra=described(413, 422, 503, body=SentEvent | Batch, examples=_EXAMPLES),
+    openapi_extra=described(413, 422, 429, 503, body=SentEvent | Batch, examples=_EXAMPLES),
 )
 async def track(request: Request) -> Response:
     """Store one event, or a list of up to 1,000. All are valid or none is taken.
@@ -41,8 +42,11 @@ async def track(request: Request) -> Response:
     body = await read_body(request)
     events = parse(_BATCH, body) if body.lstrip().startswith(b"[") else [parse(_ONE, body)]
     if public:
+        service.rate_limit.charge(request, len(events))
         check_public_events(events, service.settings)
-    log_in_events(events, service.keys.secret)
+    log_in_events(events, service.keys.secrets)
     if public:
         price_from_catalog(events, service.catalog)
-    return reply(await service.engine.track(events, now()))
+    receipt = await service.engine.track(events, now())
+    metrics.count_events(len(events))
+    return reply(receipt)

@@ -1,6 +1,7 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
+from intently.app.api import metrics
 from intently.app.api.access import check_public_query, is_public
 from intently.app.api.bodies import parse, read_body, reply
 from intently.app.api.logins import log_in_query
@@ -32,7 +33,7 @@ _EXAMPLES = {
 @router.post(
     "/v1/recommendations",
     response_model=Reply,
-    openapi_extra=described(413, 422, body=Query, examples=_EXAMPLES),
+    openapi_extra=described(413, 422, 429, body=Query, examples=_EXAMPLES),
 )
 async def recommend(request: Request) -> Response:
     """A list for this visitor now, best first. An unknown visitor or item is no error."""
@@ -40,11 +41,15 @@ async def recommend(request: Request) -> Response:
     public = is_public(request)
     query = parse(_QUERY, await read_body(request) or b"{}")
     if public:
+        service.rate_limit.charge(request, len(query.events or ()))
         check_public_query(query, service.settings)
-    log_in_query(query, service.keys.secret)
+    log_in_query(query, service.keys.secrets)
     if public:
         price_from_catalog(query.events or (), service.catalog)
     time = now()
     answer = await service.engine.recommend(query, time)
     service.recorder.served(query, answer, time)
+    placement = service.settings.placements.get(query.placement)
+    metrics.count_list(query, answer, placement.n if placement else None)
+    request.scope["strategy"] = answer["strategy"]
     return reply(answer)

@@ -53,7 +53,7 @@ async def start_replay(request: Request, response: Response, jobs: Queue) -> Acc
     finally:
         hold.release()
         await asyncio.to_thread(jobs.sweep)
-    response.headers["Location"] = f"/v1/replays/{hold.job_id}"
+    response.headers["Location"] = f"{request.app.root_path}/v1/replays/{hold.job_id}"
     return Accepted(id=hold.job_id)
 
 

@@ -26,13 +26,14 @@ class Stored(Summary):
 
 @router.post("/v1/trainings", status_code=202, openapi_extra=described(422))
 def start_training(
+    request: Request,
     response: Response,
     jobs: Queue,
     force: Annotated[bool, Query(description="Accept much less data than before.")] = False,
 ) -> Accepted:
     """Queue a training on the archive and the latest live events."""
     job_id = jobs.add("training", TrainingRequest(force=force).model_dump_json())
-    response.headers["Location"] = f"/v1/trainings/{job_id}"
+    response.headers["Location"] = f"{request.app.root_path}/v1/trainings/{job_id}"
     return Accepted(id=job_id)
 
 

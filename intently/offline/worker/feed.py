@@ -1,0 +1,70 @@
+"""The chore that reads the catalog feed."""
+
+import hashlib
+import logging
+import shutil
+import time
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+
+from intently.app.errors import UserError
+from intently.app.files import replace_text
+from intently.app.settings import Settings
+
+log = logging.getLogger("intently")
+
+_PATIENCE_SECONDS = 60
+_LONGEST_DOWNLOAD_SECONDS = 1800
+
+
+def run(settings: Settings) -> None:
+    assert settings.catalog_feed
+    source, folder = settings.catalog_feed.get_secret_value(), settings.path("feed")
+    folder.mkdir(exist_ok=True)
+    copy, last = folder / "catalog_feed", folder / "last-read"
+    with FileLock(folder / "lock"):
+        try:
+            if source.lower().startswith(("http://", "https://")):
+                _download(source, copy, settings.max_upload_mb)
+            else:  # a copy, since the shop may write the next one while this one is read
+                shutil.copyfile(settings.data / source, copy)
+            with copy.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            # An unchanged feed is no news, and would undo a later change made through the API.
+            mark = f"{digest} {settings.catalog_feed_complete}"
+            if not last.exists() or last.read_text(encoding="utf-8") != mark:
+                _import(settings, copy)
+                replace_text(last, mark)
+        finally:
+            copy.unlink(missing_ok=True)
+
+
+def _import(settings: Settings, path: Path) -> None:
+    from intently.offline.logs.importing import import_files  # not for an unchanged feed
+
+    feed = import_files(settings, [], path, replace=settings.catalog_feed_complete).catalog
+    assert feed
+    counts = {"items": feed.items, "changed": feed.changed, "withdrawn": feed.withdrawn}
+    log.info("Read the catalog feed.", extra={"fields": counts | {"broken": feed.account.broken}})
+
+
+def _download(url: str, path: Path, most_mb: int) -> None:
+    """No message quotes the address, which may hold a password."""
+    deadline = time.monotonic() + _LONGEST_DOWNLOAD_SECONDS
+    try:
+        with (
+            httpx.stream("GET", url, follow_redirects=True, timeout=_PATIENCE_SECONDS) as response,
+            path.open("wb") as file,
+        ):
+            if response.status_code != httpx.codes.OK:
+                raise UserError(f"catalog_feed answered with status {response.status_code}.")
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                if file.tell() > most_mb * 1_000_000:
+                    raise UserError(f"catalog_feed is larger than max_upload_mb ({most_mb:,}).")
+                if time.monotonic() > deadline:
+                    raise UserError("catalog_feed took more than half an hour to download.")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise UserError(f"catalog_feed could not be fetched ({type(error).__name__}).") from None
