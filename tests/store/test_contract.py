@@ -1,7 +1,6 @@
-"""What every store must do."""
+"""What every store must do, on every kind of Redis."""
 
 import asyncio
-import json
 import random
 
 import pytest
@@ -9,44 +8,37 @@ import pytest
 from intently.app.events import Event
 from intently.app.settings import Settings
 from intently.app.store import open_store
-from intently.app.store.entries import HEADER, to_write
-from intently.app.store.protocol import PROFILE_EVENTS
+from intently.app.store.entries import to_write
+from intently.app.store.protocol import PROFILE_BYTES, PROFILE_EVENTS
+from tests.support import redis_setups
+from tests.support.writes import items, numbers, profile, view
 
 pytestmark = pytest.mark.anyio
 
+KINDS = ["sqlite", "plain", "password_and_tls", "valkey", "managed", "sentinel", "cluster"]
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def setup(request, tmp_path_factory):
+    if request.param == "sqlite":
+        yield redis_setups.Setup(None, [])
+    else:
+        with getattr(redis_setups, request.param)(tmp_path_factory.mktemp("redis")) as found:
+            yield found
+
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
-def settings(store_env, tmp_path):
-    return Settings(data=tmp_path, redis_url=store_env.get("INTENTLY_REDIS_URL"))
+def settings(setup, tmp_path):
+    for master in setup.masters:
+        master.client.flushall()
+    return Settings(data=tmp_path, redis_url=setup.url)
 
 
 @pytest.fixture
 async def store(settings):
-    store = open_store(settings)
+    store = open_store(settings, patient=True)
     yield store
     await store.close()
-
-
-def view(visitor, item, time=1, **more):
-    return to_write(Event(type="view", visitor_id=visitor, item_id=item, **more).record(time))
-
-
-def items(entries):
-    found = []
-    while entries:
-        end = HEADER.size + HEADER.unpack_from(entries)[-1]
-        found.append(entries[HEADER.size : end].decode())
-        entries = entries[end:]
-    return found
-
-
-async def profile(store, owner):
-    return items((await store.exchange([], [owner]))[1][0])
 
 
 async def test_an_unknown_owner_has_an_empty_profile(store):
@@ -93,8 +85,7 @@ async def test_trimming_drops_only_what_was_taken(store):
     await store.trim(backlog.marks)
     rest = await store.backlog(10_000)
     assert 0 < len(backlog.records) <= 32
-    streamed = [int(json.loads(record)["item_id"]) for record in backlog.records + rest.records]
-    assert sorted(streamed) == list(range(101))
+    assert sorted(numbers(backlog.records + rest.records)) == list(range(101))
 
 
 async def test_ids_that_look_like_keys_or_queries_stay_apart(store):
@@ -104,7 +95,58 @@ async def test_ids_that_look_like_keys_or_queries_stay_apart(store):
 
 
 async def test_two_connections_lose_no_concurrent_write(store, settings):
-    other = open_store(settings)
+    other = open_store(settings, patient=True)
     await asyncio.gather(*((store, other)[n % 2].exchange([view("a", str(n))]) for n in range(300)))
     assert sorted(map(int, await profile(other, "a"))) == list(range(300))
     await other.close()
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+async def test_long_texts_cannot_make_a_profile_large(store, shuffled):
+    times = list(range(200))
+    if shuffled:
+        random.Random(0).shuffle(times)
+    searches = {time: Event(type="search", visitor_id="a", value=f"{time:01000}") for time in times}
+    writes = [to_write(search.record(time)) for time, search in searches.items()]
+    _, (entries,) = await store.exchange(writes, ["a"])
+    fit = PROFILE_BYTES // len(writes[0].entry)
+    assert sorted(map(int, items(entries))) == list(range(200 - fit, 200))
+
+
+async def test_a_large_batch_over_many_visitors_is_stored_and_read_in_one_exchange(store):
+    writes = [view(f"v{number % 250}", str(number)) for number in range(1000)]
+    accepted, profiles = await store.exchange(writes, ["v249", "nobody", "v0"])
+    expected = [["249", "499", "749", "999"], [], ["0", "250", "500", "750"]]
+    assert (accepted, list(map(items, profiles))) == (1000, expected)
+
+
+async def test_a_backlog_of_many_pages_is_counted_read_and_trimmed_whole(store):
+    assert (await store.waiting(), await store.records(), await store.newest(5)) == (0, [], [])
+    await store.exchange([view("a", str(number), number) for number in range(2100)])
+    assert (await store.waiting(), numbers(await store.records())) == (2100, list(range(2100)))
+    await store.trim((await store.backlog(100_000)).marks)
+    await store.exchange([view("b", "7")])
+    assert (await store.waiting(), numbers(await store.records())) == (1, [7])
+
+
+async def test_the_newest_records_come_latest_first(store):
+    for number in range(8):
+        await store.exchange([view(f"v{number}", str(number))])
+        await asyncio.sleep(0.002)  # Redis orders shards by the millisecond
+    assert (numbers(await store.newest(3)), await store.newest(0)) == ([7, 6, 5], [])
+
+
+async def test_forgetting_deletes_those_profiles_and_no_record(store):
+    await store.exchange([view(owner, "1") for owner in "abc"])
+    await store.forget(["a", "c", "nobody"])
+    assert [await profile(store, owner) for owner in "abc"] == [[], ["1"], []]
+    assert await store.waiting() == 3
+
+
+async def test_a_caller_that_gives_up_does_not_mix_up_the_others_replies(store):
+    await store.exchange([view(f"v{number}", str(number)) for number in range(20)])
+    reads = [asyncio.create_task(profile(store, f"v{number}")) for number in range(20)]
+    await asyncio.sleep(0)
+    for read in reads[::2]:
+        read.cancel()
+    assert await asyncio.gather(*reads[1::2]) == [[str(number)] for number in range(1, 20, 2)]

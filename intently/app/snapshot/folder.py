@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from intently.app.disk import cause
 from intently.app.errors import UserError
 from intently.app.files import replace_text
 from intently.app.snapshot import format
@@ -25,7 +26,11 @@ class Snapshots:
         self._lock = FileLock(folder / ".lock")
 
     def current(self) -> str | None:
-        return self._pointer.read_text(encoding="utf-8").strip() if self._pointer.exists() else None
+        if not self._pointer.exists():
+            return None
+        # A pointer that is empty or garbled names a snapshot that does not load; None would pass
+        # for a new shop.
+        return self._pointer.read_text(encoding="utf-8", errors="replace").strip()[:100] or "?"
 
     def ids(self) -> list[str]:
         """Oldest first."""
@@ -44,10 +49,14 @@ class Snapshots:
             snapshot_id = f"{created:%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(2)
             draft = self.folder / ".draft"
             shutil.rmtree(draft, ignore_errors=True)  # left by a training that was killed
-            draft.mkdir()
             try:
+                draft.mkdir()
                 format.write(draft, models, summary, created)
                 draft.rename(self.folder / snapshot_id)
+            except OSError as error:
+                raise UserError(
+                    f"The new snapshot cannot be written, so the current one stays. {cause(error)}"
+                ) from None
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
             for old in set(self.ids()[:-KEPT]) - {self.current() or ""}:

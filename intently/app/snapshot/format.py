@@ -118,9 +118,12 @@ def read(folder: Path) -> Snapshot:
     parts = dict(manifest.values)
     for name, checksum in manifest.checksums.items():
         path = folder / name
-        if not path.is_file() or _checksum(path) != checksum:
-            raise _damaged(folder, name)
-        parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        try:
+            if _checksum(path) != checksum:
+                raise _damaged(folder, name)
+            parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        except OSError:
+            raise _damaged(folder, name) from None
     try:
         return Snapshot(folder.name, _assemble(Models, parts))
     except KeyError:

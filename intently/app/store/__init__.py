@@ -4,11 +4,12 @@ from intently.app.settings import Settings
 from intently.app.store.protocol import Store
 
 
-def open_store(settings: Settings) -> Store:
+def open_store(settings: Settings, *, patient: bool = False) -> Store:
+    """A `patient` store is for a caller that would rather wait for a profile than go without."""
     if settings.redis_url:
         from intently.app.store.redis import RedisStore
 
-        return RedisStore(settings.redis_url.get_secret_value())
+        return RedisStore(settings.redis_url.get_secret_value(), patient=patient)
     from intently.app.store.sqlite import SqliteStore
 
     return SqliteStore(settings.path("store.db"))

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from intently.app.events import KINDS, Kind, digest
-from intently.app.store.protocol import PROFILE_EVENTS, Write
+from intently.app.store.protocol import PROFILE_BYTES, PROFILE_EVENTS, Write
 
 HEADER = struct.Struct("<qqqBH")
 KEY_BYTES = 8
@@ -46,4 +46,8 @@ def keep_latest(profile: bytes) -> bytes:
         _, time, _, _, length = HEADER.unpack_from(profile, start)
         spans.append((time, start, start + HEADER.size + length))
         start += HEADER.size + length
-    return b"".join(profile[start:end] for _, start, end in sorted(spans)[-PROFILE_EVENTS:])
+    latest = [profile[start:end] for _, start, end in sorted(spans)[-PROFILE_EVENTS:]]
+    first, size = 0, sum(map(len, latest))
+    while size > PROFILE_BYTES:
+        first, size = first + 1, size - len(latest[first])
+    return b"".join(latest[first:])

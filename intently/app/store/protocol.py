@@ -7,11 +7,21 @@ from intently.app.fields import DAY
 
 FORMAT = 1
 PROFILE_EVENTS = 500
+# Room for that many events on the longest ASCII ids. Only longer texts make a profile hold fewer.
+PROFILE_BYTES = 150_000
 PROFILE_LIFETIME = 30 * DAY
 
 
 class StoreUnavailable(Exception):
-    """The store did not answer, or refused. Some of the writes may have happened."""
+    """The store did not answer, or refused. Some of the writes may have happened.
+
+    Its text is fit for any caller: it holds no address, password or id. `profiles` has what an
+    exchange read, if only its writes were refused.
+    """
+
+    def __init__(self, message: str, profiles: list[bytes] | None = None) -> None:
+        super().__init__(message)
+        self.profiles = profiles
 
 
 class Write(NamedTuple):
@@ -33,6 +43,8 @@ class Store(Protocol):
 
         A write reaches its profile and the stream in one atomic step, unless the profile has its
         key already. Returns how many were new, and each owner's entries.
+
+        With owners it is for a list, which a page waits for, so it gives up much sooner.
         """
 
     async def backlog(self, limit: int) -> Backlog:

@@ -1,102 +1,160 @@
 """The store in Redis or Valkey: a string for each profile, and a stream for each shard."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
+from hashlib import sha1
 from importlib.resources import files
+from string import Template
 from typing import Any
 from zlib import crc32
 
-from redis.asyncio import BlockingConnectionPool, Redis
-from redis.exceptions import RedisError
-
-from intently.app.errors import UserError
 from intently.app.fields import SECOND
+from intently.app.store.entries import HEADER
+from intently.app.store.outage import Outage
 from intently.app.store.protocol import (
     FORMAT,
+    PROFILE_BYTES,
     PROFILE_EVENTS,
     PROFILE_LIFETIME,
     Backlog,
     StoreUnavailable,
     Write,
 )
+from intently.app.store.redis_errors import refusal, warn_of_losses
+from intently.app.store.redis_nodes import SHARDS, Nodes
+from intently.app.store.redis_url import parse_url
 
 # The braces keep a shard's keys in one cluster slot, as a script needs.
-_SHARDS = [f"intently:{FORMAT}:{{{shard}}}:" for shard in range(16)]
-_STREAMS = [shard + "stream" for shard in _SHARDS]
-_SCRIPT = (files(__package__) / "exchange.lua").read_text(encoding="utf-8")
-_TIMEOUT_SECONDS = 2
+_PROFILES = [f"intently:{FORMAT}:{{{shard}}}:profile:" for shard in range(SHARDS)]
+_STREAMS = [f"intently:{FORMAT}:{{{shard}}}:stream" for shard in range(SHARDS)]
+_SCRIPT = Template((files(__package__) / "exchange.lua").read_text(encoding="utf-8")).substitute(
+    header=HEADER.size,
+    events=PROFILE_EVENTS,
+    bytes=PROFILE_BYTES,
+    lifetime=PROFILE_LIFETIME // SECOND,
+)
+_SHA = sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
+# Redis does one command at a time, so lists wait for as long as the longest takes.
+_WRITES_AT_ONCE = 100
+_RECORDS_AT_ONCE = 1000
 
 
-def _keys(owner: str) -> tuple[str, str]:
-    """The owner's profile, and its stream."""
-    shard = crc32(owner.encode()) % len(_SHARDS)
-    return f"{_SHARDS[shard]}profile:{owner}", _STREAMS[shard]
+def _shard(owner: str) -> int:
+    return crc32(owner.encode()) % SHARDS
 
 
 class RedisStore:
-    def __init__(self, url: str) -> None:
-        # Made from a URL, the client never retries by itself; a plain pool would raise when full.
-        try:
-            pool = BlockingConnectionPool.from_url(url, max_connections=64, socket_timeout=None)
-        except ValueError:
-            raise UserError("redis_url must look like redis://HOST:6379/0.") from None
-        self._redis = Redis.from_pool(pool)
-        self._exchange = self._redis.register_script(_SCRIPT)
+    def __init__(self, url: str, *, patient: bool = False) -> None:
+        parsed = parse_url(url)
+        self._nodes = Nodes(parsed, {_SHA: _SCRIPT})
+        self._step = self._on_each_shard if parsed.cluster else self._on_one_node
+        self._patient = patient
+        self._outage = Outage()
+        self._warned = False
 
     async def exchange(
         self, writes: Sequence[Write], owners: Sequence[str] = ()
     ) -> tuple[int, list[bytes]]:
-        by_owner: dict[str, list[bytes]] = {}
-        for owner, entry, record in writes:
-            by_owner.setdefault(owner, []).extend((entry, record))
-        keys: list[str] = []
-        arguments: list[int | bytes] = [PROFILE_LIFETIME // SECOND, PROFILE_EVENTS, len(by_owner)]
-        for owner, pairs in by_owner.items():
-            keys += _keys(owner)
-            arguments += (len(pairs) // 2, *pairs)
-        keys += (_keys(owner)[0] for owner in owners)
-        accepted, *profiles = await _answer(self._exchange(keys, arguments))
+        hurried, accepted, profiles = bool(owners) and not self._patient, 0, []
+        try:
+            for start in range(0, len(writes) or 1, _WRITES_AT_ONCE):
+                end = start + _WRITES_AT_ONCE
+                read = owners if end >= len(writes) else ()
+                new, *profiles = await self._step(writes[start:end], read, hurried)
+                if isinstance(new, bytes):
+                    if new.startswith(b"READONLY"):
+                        # After a managed Redis fails over, its host name leads to the new master.
+                        self._nodes.reconnect()
+                    if owners and not read:
+                        _, *profiles = await self._step((), owners, hurried)
+                    raise StoreUnavailable(refusal(new.decode(errors="replace")), profiles)
+                accepted += new
+        except StoreUnavailable as error:
+            self._outage.failed(error)
+            raise
+        if writes:
+            self._outage.succeeded()
+            if not self._warned:
+                self._warned = True
+                warn_of_losses(self._nodes.info or b"")
         return accepted, profiles
 
     async def backlog(self, limit: int) -> Backlog:
         backlog = Backlog([], {})
-        for stream in _STREAMS:
-            found = await _answer(self._redis.xrange(stream, count=-(-limit // len(_STREAMS))))
-            if found:
-                backlog.records.extend(fields[b"e"] for _, fields in found)
-                backlog.marks[stream] = found[-1][0].decode()
+        for shard, stream in enumerate(_STREAMS):
+            left, start = -(-limit // SHARDS), "-"
+            while count := min(left, _RECORDS_AT_ONCE):
+                found = await self._nodes.call(
+                    shard, ("XRANGE", stream, start, "+", "COUNT", count)
+                )
+                if found:
+                    backlog.records.extend(record for _, (_, record) in found)
+                    backlog.marks[stream] = found[-1][0].decode()
+                    start = f"({backlog.marks[stream]}"
+                left = left - count if len(found) == count else 0
         return backlog
 
     async def trim(self, marks: dict[str, str]) -> None:
         for stream, mark in marks.items():
             time, _, count = mark.partition("-")
             after = f"{time}-{int(count) + 1}"
-            await _answer(self._redis.xtrim(stream, minid=after, approximate=False))
+            await self._nodes.call(_STREAMS.index(stream), ("XTRIM", stream, "MINID", after))
 
     async def waiting(self) -> int:
-        return sum([await _answer(self._redis.xlen(stream)) for stream in _STREAMS])
+        return sum(await self._on_each_stream("XLEN"))
 
     async def newest(self, limit: int) -> list[bytes]:
-        found = []
-        for stream in _STREAMS:
-            found += await _answer(self._redis.xrevrange(stream, count=limit))
+        streams = await self._on_each_stream("XREVRANGE", "+", "-", "COUNT", limit)
+        found = [one for stream in streams for one in stream or ()]
         found.sort(key=lambda one: tuple(map(int, one[0].split(b"-"))), reverse=True)
-        return [fields[b"e"] for _, fields in found[:limit]]
+        return [record for _, (_, record) in found[:limit]]
 
     async def records(self) -> list[bytes]:
         return (await self.backlog(2**40)).records
 
     async def forget(self, owners: Sequence[str]) -> None:
         for owner in owners:
-            await _answer(self._redis.delete(_keys(owner)[0]))
+            await self._nodes.call(_shard(owner), ("DEL", _PROFILES[_shard(owner)] + owner))
 
     async def close(self) -> None:
-        await self._redis.aclose()
+        await self._nodes.close()
 
+    async def _on_one_node(
+        self, writes: Sequence[Write], owners: Sequence[str], hurried: bool, shard: int = 0
+    ) -> Any:
+        """What exchange.lua returns."""
+        read = [_PROFILES[_shard(owner)] + owner for owner in owners]
+        if not writes:
+            found = await self._nodes.call(shard, ("MGET", *read), hurried) if read else ()
+            return [0, *[profile or b"" for profile in found]]
+        by_owner: dict[str, list[bytes]] = {}
+        for owner, entry, record in writes:
+            by_owner.setdefault(owner, []).extend((entry, record))
+        keys: list[str] = []
+        arguments: list[int | bytes] = [len(by_owner)]
+        for owner, pairs in by_owner.items():
+            own = _shard(owner)
+            keys += (_PROFILES[own] + owner, _STREAMS[own])
+            arguments += (len(pairs) // 2, *pairs)
+        command = ("EVALSHA", _SHA, len(keys) + len(read), *keys, *read, *arguments)
+        return await self._nodes.call(shard, command, hurried)
 
-async def _answer(call: Awaitable[Any]) -> Any:
-    try:
-        async with asyncio.timeout(_TIMEOUT_SECONDS):
-            return await call
-    except (RedisError, OSError) as error:
-        raise StoreUnavailable(f"Redis: {str(error) or 'no answer in time'}") from error
+    async def _on_each_shard(
+        self, writes: Sequence[Write], owners: Sequence[str], hurried: bool
+    ) -> Any:
+        shards: dict[int, tuple[list[Write], list[str]]] = {}
+        for write in writes:
+            shards.setdefault(_shard(write.owner), ([], []))[0].append(write)
+        for owner in owners:
+            shards.setdefault(_shard(owner), ([], []))[1].append(owner)
+        calls = [self._on_one_node(*part, hurried, shard) for shard, part in shards.items()]
+        replies = [await calls[0]] if len(calls) == 1 else await asyncio.gather(*calls)
+        profiles: dict[str, bytes] = {}
+        for (_, read), reply in zip(shards.values(), replies, strict=True):
+            profiles.update(zip(read, reply[1:], strict=True))
+        refused = next((reply[0] for reply in replies if isinstance(reply[0], bytes)), None)
+        return [refused or sum(reply[0] for reply in replies), *map(profiles.get, owners)]
+
+    async def _on_each_stream(self, name: str, *arguments: str | int) -> list[Any]:
+        commands = [(name, stream, *arguments) for stream in _STREAMS]
+        return await asyncio.gather(*map(self._nodes.call, range(SHARDS), commands))

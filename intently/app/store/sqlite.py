@@ -1,16 +1,22 @@
 """The store in one SQLite file, for a shop that names no Redis.
 
-Calls run on the event loop: they take less time than a hop to a thread would.
+Calls run on the event loop: they take less time than a hop to a thread would. So SQLite itself
+never waits for a lock; the call sleeps, and other requests go on meanwhile.
 """
 
+import asyncio
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
+from intently.app import disk
 from intently.app.fields import now
 from intently.app.files import open_database, transaction
 from intently.app.store.entries import KEY_BYTES, keep_latest
+from intently.app.store.outage import Outage
 from intently.app.store.protocol import FORMAT, PROFILE_LIFETIME, Backlog, StoreUnavailable, Write
 
 _SCHEMA = """
@@ -19,65 +25,93 @@ CREATE INDEX profiles_by_expiry ON profiles (expires);
 CREATE TABLE stream (position INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB NOT NULL)
 """
 _STREAM = "sqlite"
+_ROWS_AT_ONCE = 2000
+_LIST_SECONDS, _OTHER_SECONDS, _LONGEST_PAUSE = 0.5, 5, 0.01
+_FAILURES = {
+    sqlite3.SQLITE_BUSY: "The store is locked: another process is holding store.db.",
+    sqlite3.SQLITE_FULL: disk.FULL,
+    sqlite3.SQLITE_IOERR: "The disk is full or failing: store.db cannot be written.",
+    sqlite3.SQLITE_CORRUPT: "The store is damaged: restore store.db from a backup, or delete it.",
+}
+
+Result = TypeVar("Result")
 
 
 class SqliteStore:
     def __init__(self, path: Path | None = None, clock: Callable[[], int] = now) -> None:
         """With no path, the store is private and lives in memory."""
         self._db = open_database(path, _SCHEMA, FORMAT)
+        # Without secure_delete, a forgotten profile would stay readable in the file's free pages.
+        self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA secure_delete = ON")
         self._clock = clock
+        self._outage = Outage()
 
     async def exchange(
         self, writes: Sequence[Write], owners: Sequence[str] = ()
     ) -> tuple[int, list[bytes]]:
-        time = self._clock()
-        with self._transaction(write=bool(writes)):
-            profiles: dict[str, bytes] = {}
-            records = []
-            for owner, entry, record in writes:
-                profile = profiles.get(owner) or self._read(owner, time)
-                if entry[:KEY_BYTES] not in profile:
-                    profiles[owner] = profile + entry
-                    records.append((record,))
-            if records:
-                expires = time + PROFILE_LIFETIME
-                self._db.executemany("INSERT INTO stream (record) VALUES (?)", records)
-                self._db.executemany(
-                    "REPLACE INTO profiles VALUES (?, ?, ?)",
-                    [(owner, expires, keep_latest(profile)) for owner, profile in profiles.items()],
-                )
-            return len(records), [self._read(owner, time) for owner in owners]
+        seconds = _LIST_SECONDS if owners else _OTHER_SECONDS
+        try:
+            found = await self._run(partial(self._exchange, writes, owners), bool(writes), seconds)
+        except StoreUnavailable as error:
+            self._outage.failed(error)
+            with suppress(sqlite3.DatabaseError):  # reading needs neither the lock nor room
+                error.profiles = self._exchange((), owners)[1]
+            raise
+        if writes:
+            self._outage.succeeded()
+        return found
 
     async def backlog(self, limit: int) -> Backlog:
-        with self._transaction(write=False):
-            rows = self._db.execute(
-                "SELECT position, record FROM stream ORDER BY position LIMIT ?", (limit,)
-            ).fetchall()
-        return Backlog([record for _, record in rows], {_STREAM: str(rows[-1][0])} if rows else {})
+        backlog, position = Backlog([], {}), 0
+        query = "SELECT position, record FROM stream WHERE position > ? ORDER BY position LIMIT ?"
+        while rows := await self._rows(
+            query, position, min(limit - len(backlog.records), _ROWS_AT_ONCE)
+        ):
+            backlog.records.extend(record for _, record in rows)
+            backlog.marks[_STREAM] = str(position := rows[-1][0])
+            await asyncio.sleep(0)
+        return backlog
 
     async def trim(self, marks: dict[str, str]) -> None:
-        with self._transaction(write=True):
-            self._db.execute("DELETE FROM stream WHERE position <= ?", (marks.get(_STREAM, 0),))
-            self._db.execute("DELETE FROM profiles WHERE expires <= ?", (self._clock(),))
+        await self._delete("stream", "position", int(marks.get(_STREAM, 0)))
+        await self._delete("profiles", "expires", self._clock())
 
     async def waiting(self) -> int:
-        with self._transaction(write=False):
-            return int(self._db.execute("SELECT count(*) FROM stream").fetchone()[0])
+        # Positions have no gaps, and counting would read every row.
+        ends = "SELECT (SELECT max(position) FROM stream) - (SELECT min(position) FROM stream) + 1"
+        return int((await self._rows(ends))[0][0] or 0)
 
     async def newest(self, limit: int) -> list[bytes]:
-        with self._transaction(write=False):
-            query = "SELECT record FROM stream ORDER BY position DESC LIMIT ?"
-            return [record for (record,) in self._db.execute(query, (limit,))]
+        query = "SELECT record FROM stream ORDER BY position DESC LIMIT ?"
+        return [record for (record,) in await self._rows(query, limit)]
 
     async def records(self) -> list[bytes]:
-        return (await self.backlog(-1)).records
+        return (await self.backlog(2**40)).records
 
     async def forget(self, owners: Sequence[str]) -> None:
-        with self._transaction(write=True):
-            self._db.executemany("DELETE FROM profiles WHERE owner = ?", zip(owners))
+        query = "DELETE FROM profiles WHERE owner = ?"
+        await self._run(lambda: self._db.executemany(query, zip(owners)), True)
 
     async def close(self) -> None:
         self._db.close()
+
+    def _exchange(self, writes: Sequence[Write], owners: Sequence[str]) -> tuple[int, list[bytes]]:
+        time = self._clock()
+        profiles: dict[str, bytes] = {}
+        records = []
+        for owner, entry, record in writes:
+            profile = profiles.get(owner) or self._read(owner, time)
+            if entry[:KEY_BYTES] not in profile:
+                profiles[owner] = profile + entry
+                records.append((record,))
+        if records:
+            expires = time + PROFILE_LIFETIME
+            self._db.executemany("INSERT INTO stream (record) VALUES (?)", records)
+            self._db.executemany(
+                "REPLACE INTO profiles VALUES (?, ?, ?)",
+                [(owner, expires, keep_latest(profile)) for owner, profile in profiles.items()],
+            )
+        return len(records), [self._read(owner, time) for owner in owners]
 
     def _read(self, owner: str, time: int) -> bytes:
         found = self._db.execute(
@@ -85,10 +119,28 @@ class SqliteStore:
         ).fetchone()
         return bytes(found[0]) if found else b""
 
-    @contextmanager
-    def _transaction(self, *, write: bool) -> Iterator[None]:
-        try:
-            with transaction(self._db, write=write):
-                yield
-        except sqlite3.OperationalError as error:
-            raise StoreUnavailable(f"SQLite: {error}") from error
+    async def _rows(self, query: str, *values: int) -> list[Any]:
+        return await self._run(lambda: self._db.execute(query, values).fetchall(), False)
+
+    async def _delete(self, table: str, column: str, last: int) -> None:
+        """A little at a time, so that the API's writes get their turns."""
+        some = f"SELECT rowid FROM {table} WHERE {column} <= ? ORDER BY {column} LIMIT ?"
+        query = f"DELETE FROM {table} WHERE rowid IN ({some})"
+        delete = partial(self._db.execute, query, (last, _ROWS_AT_ONCE))
+        while (await self._run(delete, True)).rowcount == _ROWS_AT_ONCE:
+            await asyncio.sleep(2 * _LONGEST_PAUSE)
+
+    async def _run(
+        self, work: Callable[[], Result], write: bool, seconds: float = _OTHER_SECONDS
+    ) -> Result:
+        pause = 0.001
+        while True:
+            try:
+                with transaction(self._db, write=write):
+                    return work()
+            except sqlite3.DatabaseError as error:
+                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+                if code != sqlite3.SQLITE_BUSY or seconds <= 0:
+                    raise StoreUnavailable(_FAILURES.get(code, f"SQLite: {error}.")) from error
+            await asyncio.sleep(pause)
+            seconds, pause = seconds - pause, min(2 * pause, _LONGEST_PAUSE)

@@ -1,0 +1,101 @@
+"""A store that is slow, full, locked or loses a reply."""
+
+import asyncio
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from intently.app.store.protocol import StoreUnavailable
+from intently.app.store.redis import RedisStore
+from intently.app.store.sqlite import SqliteStore
+from tests.support.proxy import proxy_to
+from tests.support.redis_setups import Server
+from tests.support.writes import closing_store, items, numbers, profile, view
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+async def store(server):
+    async with closing_store(RedisStore(server.url)) as store:
+        await store.exchange([view("a", "1")])
+        yield store
+
+
+async def test_while_redis_hangs_a_list_gives_up_and_an_event_waits(server, store):
+    with server.paused():
+        event = asyncio.create_task(store.exchange([view("a", "2")]))
+        with pytest.raises(StoreUnavailable, match="does not answer in time"):
+            await profile(store, "a")
+        with pytest.raises(StoreUnavailable):
+            profile(store, "a").send(None)  # the next list fails before it would first wait
+        assert not event.done()
+    assert await event == (1, [])
+    await store.waiting()
+    assert await profile(store, "a") == ["1", "2"]
+
+
+async def test_a_busy_process_does_not_blame_redis(store):
+    async def hog():
+        for _ in range(3):
+            time.sleep(0.15)
+            await asyncio.sleep(0)
+
+    assert (await asyncio.gather(profile(store, "a"), hog()))[0] == ["1"]
+
+
+async def test_a_flushed_script_and_a_closed_connection_go_unnoticed(server, store):
+    server.client.script_flush()
+    server.client.client_kill_filter(_type="normal", skipme=True)
+    assert await store.exchange([view("a", "2")]) == (1, [])
+
+
+async def test_a_lost_reply_is_made_up_for_and_doubles_no_event_even_without_an_id(server):
+    async with proxy_to(server.port) as proxy, closing_store(RedisStore(proxy.url)) as store:
+        proxy.to_lose = 1
+        await store.exchange([view("a", "1")])
+        assert (proxy.to_lose, numbers(await store.records())) == (0, [1])
+
+        proxy.to_lose = 2
+        with pytest.raises(StoreUnavailable, match="closed the connection"):
+            await store.exchange([view("a", "2", event_id="e")])
+        assert await store.exchange([view("a", "2", event_id="e")]) == (0, [])
+        assert numbers(await store.records()) == [1, 2]
+
+
+async def test_a_full_redis_refuses_events_but_still_gives_profiles(server, store, caplog):
+    server.client.config_set("maxmemory", 1)
+    for count in (1, 150):
+        with pytest.raises(StoreUnavailable, match="Redis is full") as refused:
+            await store.exchange([view("a", "2") for _ in range(count)], ["a"])
+        assert list(map(items, refused.value.profiles)) == [["1"]]
+    assert caplog.text.count("Redis is full") == 1
+
+
+async def test_settings_that_lose_events_are_warned_of_once(server, caplog):
+    server.client.config_set("maxmemory-policy", "allkeys-lru")
+    async with closing_store(RedisStore(server.url)) as store:
+        for item in "xy":
+            await store.exchange([view("a", item)])
+    assert caplog.text.count("appendonly off") == caplog.text.count("allkeys") == 1
+
+
+async def test_a_locked_sqlite_holds_up_only_those_who_write(tmp_path):
+    async with closing_store(SqliteStore(tmp_path / "store.db")) as store:
+        await store.exchange([view("a", "1")])
+        with closing(sqlite3.connect(tmp_path / "store.db")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            event = asyncio.create_task(store.exchange([view("a", "2")]))
+            with pytest.raises(StoreUnavailable, match="locked") as refused:
+                await store.exchange([view("a", "3")], ["a"])
+            assert list(map(items, refused.value.profiles)) == [["1"]]
+            assert (await profile(store, "a"), event.done()) == (["1"], False)
+        assert await event == (1, [])
