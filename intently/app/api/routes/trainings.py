@@ -4,15 +4,17 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field
 
 from intently.app.api.access import require_secret_key
 from intently.app.api.jobs import Accepted, Outcome, Queue, find_job, outcome_of
 from intently.app.api.openapi import described
-from intently.app.api.service import service_of
+from intently.app.api.service import Service, service_of
+from intently.app.console.checks import without_erased
 from intently.app.errors import UserError
 from intently.app.jobs.job import Job, TrainingRequest
-from intently.app.snapshot.folder import Snapshots
 from intently.app.snapshot.format import Summary
+from intently.app.snapshot.names import HELD
 
 router = APIRouter(tags=["Training"], dependencies=[Depends(require_secret_key)])
 
@@ -22,6 +24,11 @@ class Stored(Summary):
     current: bool
     created: datetime | None = None
     problem: str | None = None
+
+
+class Kept(BaseModel):
+    snapshots: list[Stored]
+    held: bool = Field(description="Whether a rollback holds, so that no training is scheduled.")
 
 
 @router.post("/v1/trainings", status_code=202, openapi_extra=described(422))
@@ -44,16 +51,21 @@ def list_trainings(jobs: Queue) -> dict[str, list[Job]]:
 
 
 @router.get("/v1/trainings/{id}", openapi_extra=described(404))
-def show_training(id: str, jobs: Queue) -> Outcome:
+def show_training(id: str, request: Request, jobs: Queue) -> Outcome:
     """How far it is. If its snapshot was refused, `error` says why."""
-    return outcome_of(jobs, find_job(jobs, "training", id))
+    outcome = outcome_of(jobs, find_job(jobs, "training", id))
+    if outcome.result:
+        checks = Summary.model_validate(outcome.result).checks
+        outcome.result["checks"] = without_erased(checks, service_of(request).settings)
+    return outcome
 
 
 @router.get("/v1/snapshots", openapi_extra=described())
-def list_snapshots(request: Request) -> dict[str, list[Stored]]:
+def list_snapshots(request: Request) -> Kept:
     """The latest first."""
-    snapshots = service_of(request).snapshots
-    return {"snapshots": [_stored(snapshots, one) for one in reversed(snapshots.ids())]}
+    service = service_of(request)
+    stored = [_stored(service, one) for one in reversed(service.snapshots.ids())]
+    return Kept(snapshots=stored, held=(service.snapshots.folder / HELD).exists())
 
 
 @router.post("/v1/snapshots/{id}/promote", openapi_extra=described(404, 422))
@@ -63,12 +75,14 @@ def promote(id: str, request: Request) -> Stored:
     if id not in snapshots.ids():
         raise HTTPException(404, "There is no such snapshot. GET /v1/snapshots lists them.")
     snapshots.promote(id)
-    return _stored(snapshots, id)
+    return _stored(service_of(request), id)
 
 
-def _stored(snapshots: Snapshots, snapshot_id: str) -> Stored:
-    current = snapshot_id == snapshots.current()
+def _stored(service: Service, snapshot_id: str) -> Stored:
+    current = snapshot_id == service.snapshots.current()
     try:
-        return Stored(id=snapshot_id, current=current, **dict(snapshots.manifest(snapshot_id)))
+        manifest = service.snapshots.manifest(snapshot_id)
     except UserError as error:
         return Stored(id=snapshot_id, current=current, problem=str(error))
+    manifest.checks = without_erased(manifest.checks, service.settings)
+    return Stored(id=snapshot_id, current=current, **dict(manifest))

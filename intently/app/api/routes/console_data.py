@@ -1,0 +1,109 @@
+"""What only the console reads. Ids travel in bodies, since a proxy logs addresses."""
+
+from typing import Any, get_args
+
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from intently.app.api.access import require_secret_key
+from intently.app.api.bodies import parse, read_body, reply
+from intently.app.api.service import service_of
+from intently.app.console.checks import latest_checks, without_erased
+from intently.app.console.portrait import portrait
+from intently.app.console.traffic import SHOWN, traffic
+from intently.app.engine.query import Query, StrategyName
+from intently.app.fields import Id, now
+from intently.app.keys import load_keys
+from intently.app.merchandising import BuiltIn
+from intently.app.store.protocol import StoreUnavailable
+from intently.app.strategies import STRATEGIES
+
+router = APIRouter(prefix="/console/data", dependencies=[Depends(require_secret_key)])
+
+
+class OnScreen(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    people: list[Id] = Field([], max_length=2 * SHOWN)
+
+
+class Person(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    visitor_id: Id
+
+
+class Look(Person):
+    """The part of a query that changes nothing."""
+
+    placement: Id = "for_you"
+    strategy: StrategyName | None = None
+    item_ids: list[Id] | None = Field(None, max_length=100)
+
+
+_ON_SCREEN, _PERSON, _LOOK = TypeAdapter(OnScreen), TypeAdapter(Person), TypeAdapter(Look)
+
+
+@router.get("/setup")
+def setup(request: Request) -> Response:
+    service = service_of(request)
+    bases: dict[str, str] = {base: base for base in get_args(BuiltIn)}
+    for name, one in service.settings.placements.items():
+        bases[name] = one.base if "base" in one.model_fields_set else bases.get(name, one.base)
+    return _private(
+        {
+            "placements": list(bases.items()),
+            "strategies": list(dict.fromkeys(["auto", *STRATEGIES])),
+            "store": "Redis" if service.settings.redis_url else "SQLite",
+            "train_hours": service.settings.train_hours,
+            "max_upload_mb": service.settings.max_upload_mb,
+            "public_key": load_keys(service.settings).public,
+        }
+    )
+
+
+@router.post("/traffic")
+async def arriving(request: Request) -> Response:
+    service = service_of(request)
+    people = parse(_ON_SCREEN, await read_body(request) or b"{}").people
+    store, catalog = service.engine.store, service.catalog
+    return _private(
+        await traffic(service.settings, store, catalog, service.erasures, people, now())
+    )
+
+
+@router.get("/checks")
+def checks(request: Request) -> Response:
+    service = service_of(request)
+    if found := latest_checks(service.settings, service.snapshots):
+        found.checks = without_erased(found.checks, service.settings)
+    return _private(found)
+
+
+@router.post("/profile")
+async def profile(request: Request) -> Response:
+    service = service_of(request)
+    engine, person = service.engine, parse(_PERSON, await read_body(request)).visitor_id
+    try:
+        entries, degraded = (await engine.store.exchange([], [person]))[1], False
+    except StoreUnavailable:
+        entries, degraded = [], True
+    engine.shelf.catch_up()
+    found = engine.profile(Query(visitor_id=person), entries, now())
+    described = portrait(found, engine.snapshot.models, entries, service.catalog)
+    erased_at = service.erasures.erased_at(person) or None
+    return _private(described | {"degraded": degraded, "erased_at": erased_at})
+
+
+@router.post("/list")
+async def look(request: Request) -> Response:
+    """The list that a page would get. No visitor sees it, so it is not recorded as served."""
+    asked = parse(_LOOK, await read_body(request)).model_dump(exclude_none=True)
+    query = Query(**asked, explain=True, fields=["title"])
+    return _private(await service_of(request).engine.recommend(query, now()))
+
+
+def _private(content: Any) -> Response:
+    response = reply(content)
+    response.headers["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,109 @@
+// Whether all is well, and the events that are arriving.
+
+import { button, keepFresh } from "./actions.js";
+import { api } from "./api.js";
+import { aside, badge, card, code, el, fill, notice, row, soft, stack, table, thing } from "./parts.js";
+import { visitorLink } from "./visitors.js";
+import { ago, count, counted, duration, moment } from "./words.js";
+
+const KEPT = 50;
+const peopleOf = (event) => [event.visitor_id, event.user_id].filter(Boolean);
+const link = (name, text) => el("a", { href: `#${name}`, "data-focus": name }, text);
+
+const tile = (name, figure, note, tone = "") =>
+  el("div", { class: "card", role: "group", "aria-label": name },
+    aside(name), el("div", { class: `figure ${tone}` }, figure), aside(note));
+
+function tiles({ traffic, ready, snapshots }, setup) {
+  const { waiting, archived, latest, time } = traffic;
+  const serving = snapshots.snapshots.find(({ id }) => id === ready.snapshot);
+  return el("div", { class: "tiles" },
+    waiting === null
+      ? tile("Store", "Down", setup.store, "bad")
+      : tile("Store", "Answering", setup.store, "good"),
+    tile("Latest event", latest ? ago(latest, time) : waiting === null ? "Unknown" : "None yet",
+      `${counted(traffic.archived_live + waiting, "live event")} in all`),
+    tile("Backlog", waiting === null ? "Unknown" : count(waiting),
+      `Drained every ${duration(traffic.drain_seconds)}`, traffic.stalled ? "warn" : ""),
+    tile("Archive", archived === null ? "Unreadable" : count(archived), "Imported and live events",
+      archived === null ? "bad" : ""),
+    ready.snapshot
+      ? tile("Last trained", serving?.created ? ago(serving.created, time) : "Unknown", ready.snapshot)
+      : tile("Last trained", "Never", "No snapshot yet"));
+}
+
+function warnings({ traffic, ready, snapshots, trainings, checked }) {
+  const last = trainings.trainings.find(({ ended_at }) => ended_at);
+  const newest = snapshots.snapshots[0]?.created;
+  const failed = last?.status === "failed" && !(new Date(newest) > new Date(last.ended_at));
+  const found = checked?.checks.filter(({ status }) => status === "warning").length;
+  return [
+    ready.problems.map((problem) => notice("bad", problem)),
+    traffic.waiting === null && notice("warn", traffic.store_problem,
+      " Until the store is back, lists come from the snapshot alone and events are refused."),
+    traffic.stalled && notice("warn",
+      "Events are waiting, and none has been archived lately. Check that the worker runs."),
+    failed && notice("warn", `The latest training failed. ${last.error} `, link("snapshots", "See the trainings")),
+    snapshots.held && notice("warn",
+      "Rolled back: no training is scheduled. ", link("snapshots", "See the snapshots")),
+    found > 0 && notice("warn", `The data checks have ${counted(found, "warning")}. `, link("checks", "See the checks")),
+  ];
+}
+
+function firstSteps(setup, archived) {
+  const script = new URL("intently.js", location.href);
+  return stack(
+    el("p", {}, "No event has arrived yet. Put this in the shop’s pages, at an address that they can reach:"),
+    el("pre", {}, `<script async src="${script}" data-key="${setup.public_key}"></script>`),
+    el("p", {}, "Once a visitor agrees to tracking, call ", code("Intently.consent(true)"), " and then ",
+      code('Intently.track("view", {item_id: "sku-1"})'), ". A server sends to ", code("POST /v1/events"), "."),
+    !archived && el("p", {}, "To start from the shop’s history, run ",
+      code("intently train events.csv --catalog catalog.csv"), ". Without it, Intently learns from live events."));
+}
+
+function feed(events, traffic, setup) {
+  if (events.length) {
+    return table("Events", ["Time:tight", "Event", "Item or words", "Visitor"], events.map((event) => [
+      moment(event.timestamp),
+      badge(event.type, event.type === "purchase" ? "good" : ""),
+      thing(event),
+      visitorLink(event.user_id ?? event.visitor_id, event.key),
+    ]));
+  }
+  if (traffic.waiting === null) return soft("Events cannot be shown while the store is down.");
+  if (!traffic.latest) return firstSteps(setup, traffic.archived);
+  return soft("The latest event came at ", moment(traffic.latest), ". New ones appear here as they arrive.");
+}
+
+export function showOverview(panel, setup) {
+  const [state, arriving] = [stack(), stack()];
+  let events = [];
+  let paused = false;
+  const pause = button("Pause", () => {
+    paused = !paused;
+    pause.textContent = paused ? "Resume" : "Pause";
+  });
+  const section = card("Events arriving", arriving);
+  section.prepend(row(section.firstChild, pause));
+  panel.append(state, section);
+
+  async function load() {
+    const [traffic, ready, snapshots, trainings, checked] = await Promise.all([
+      api("console/data/traffic", { json: { people: [...new Set(events.flatMap(peopleOf))] } }),
+      ...["readyz", "v1/snapshots", "v1/trainings", "console/data/checks"].map((path) => api(path)),
+    ]);
+    return { traffic, ready, snapshots, trainings, checked };
+  }
+
+  keepFresh(panel, load, (loaded) => {
+    const { traffic } = loaded;
+    const erased = new Map(Object.entries(traffic.erased));
+    // The worker empties the store's streams again and again; what was seen stays on the page.
+    const kept = events.filter((one) => !peopleOf(one).some((id) => erased.get(id) >= one.timestamp));
+    const all = new Map([...(paused ? [] : traffic.events), ...kept].map((one) => [one.key, one]));
+    events = [...all.values()].slice(0, KEPT);
+    pause.hidden = !events.length && !paused;
+    fill(state, warnings(loaded), tiles(loaded, setup));
+    fill(arriving, feed(events, traffic, setup));
+  });
+}
