@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from intently.app.errors import UserError
+from intently.cli.backup import backup, restore
 from intently.cli.check import check
 from intently.cli.demo import demo
 from intently.cli.importing import import_
@@ -38,6 +39,8 @@ for command in (
     keys,
     snapshots,
     promote,
+    backup,
+    restore,
     simulate,
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -11,6 +11,7 @@ from intently.app.engine.engine import Engine, Reply
 from intently.app.engine.query import Query
 from intently.app.errors import UserError
 from intently.app.fields import now
+from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
 from intently.app.store import open_store
@@ -28,10 +29,13 @@ async def write_lists(
     snapshots = Snapshots(settings.path("snapshots"))
     if not (current := snapshots.current()):
         raise UserError(f"{settings.data} holds no snapshot. Run `intently train` first.")
-    snapshot, store, unknown = snapshots.load(current), open_store(settings), 0
+    snapshot, store, unknown = snapshots.load(current), open_store(settings, patient=True), 0
     try:
-        with closing(CatalogDatabase(settings.path("catalog.db"))) as catalog:
-            engine = Engine(store, snapshot, catalog, settings)
+        with (
+            closing(CatalogDatabase(settings.path("catalog.db"))) as catalog,
+            closing(Erasures(settings)) as erasures,
+        ):
+            engine = Engine(store, snapshot, catalog, settings, erasures)
             for customer in customers:
                 theirs, time = query.model_copy(update={"user_id": customer}), now()
                 _, entries = await store.exchange([], theirs.owners)

@@ -1,6 +1,5 @@
 """`track` and `recommend`: go to the store once, then call the core."""
 
-import logging
 import secrets
 from collections.abc import Sequence
 from typing import NotRequired
@@ -23,8 +22,6 @@ from intently.app.settings import Shop
 from intently.app.snapshot.format import Snapshot
 from intently.app.store.entries import to_write
 from intently.app.store.protocol import Store, StoreUnavailable, Write
-
-log = logging.getLogger("intently")
 
 # Clocks differ a little. Beyond that, an event from the future would stay a visitor's latest.
 CLOCK_SKEW = DAY
@@ -98,15 +95,17 @@ class Engine:
         return reply
 
     def profile(self, query: Query, entries: Sequence[bytes], time: int) -> Profile:
+        owners = query.owners
         return Profile(
             self.snapshot.models,
             self.shelf,
-            owners=query.owners,
+            owners=owners,
             entries=entries,
             visitor_id=query.visitor_id,
             session_id=query.session_id,
             time=time,
             replayed=query.at is not None,
+            erased=self._erasures.times(owners) if self._erasures and owners else (),
         )
 
     async def _exchange(
@@ -118,9 +117,9 @@ class Engine:
         try:
             return (await self.store.exchange(writes, owners))[1], True, False
         except StoreUnavailable as error:
-            log.warning("Answering without live profiles. %s", error)
-            sent = b"".join(write.entry for write in writes if write.owner in owners)
-            return [sent], not writes, True
+            sent = [b"".join(one.entry for one in writes if one.owner == who) for who in owners]
+            read = error.profiles or [b""] * len(owners)
+            return [had + new for had, new in zip(read, sent, strict=True)], not writes, True
 
 
 def _writes(events: Sequence[Event], time: int, field: str) -> list[Write]:

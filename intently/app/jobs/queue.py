@@ -1,6 +1,7 @@
 """The jobs of a data folder, shared by any number of API processes and workers.
 
-`jobs/work/ID` has a job's uploads and scratch files until it ends; `jobs/results/ID` stays.
+`jobs/work/ID` has a job's uploads and scratch files until it ends; `jobs/results/ID` stays
+until the job expires.
 Whoever fills or runs a work folder holds it, so `sweep` can tell what a dead process left.
 """
 
@@ -43,6 +44,7 @@ class Jobs:
 
     def __init__(self, settings: Settings) -> None:
         self._db = open_database(settings.path("jobs.db"), _SCHEMA, FORMAT)
+        self._db.execute("PRAGMA secure_delete = ON")  # an error may quote a row of a log
         self._db.row_factory = sqlite3.Row
         self._work = settings.path("jobs").absolute() / "work"
         self._results = self._work.with_name("results")
@@ -128,6 +130,20 @@ class Jobs:
             " WHERE id = ? AND ended_at IS NULL",
             (status, error, now(), job_id),
         )
+
+    def cut_off(self, error: str) -> None:
+        """Fail every job that has not ended."""
+        for (job_id,) in self._db.execute("SELECT id FROM jobs WHERE ended_at IS NULL").fetchall():
+            self.end(job_id, "failed", error)
+
+    def expire(self, before: int) -> None:
+        """Delete the jobs that were submitted before this time, with their uploads and results."""
+        if self._db.execute("SELECT 1 FROM jobs WHERE created_at < ?", (before,)).fetchall():
+            self._db.execute("DELETE FROM jobs WHERE created_at < ?", (before,))
+            self.sweep()
+        for folder in list(self._results.iterdir()):
+            if not self.status(folder.name):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def sweep(self) -> None:
         """Fail the jobs that nobody is running any more, and delete the files that none needs."""

@@ -9,7 +9,7 @@ from intently.app.catalog.shelf import Shelf
 from intently.app.events import Kind
 from intently.app.kernels import Doubles, DoubleTable, Ints, LongTable, scratch
 from intently.app.profile import interests, live, sessions
-from intently.app.snapshot.models import ITEM, KIND, THING, Models
+from intently.app.snapshot.models import ITEM, KIND, THING, TIME, Models
 from intently.app.store.entries import VISITOR_BITS, session_hash
 from intently.app.vocabulary import UNKNOWN
 
@@ -36,20 +36,34 @@ class Profile:
         session_id: str | None,
         time: int,
         replayed: bool = False,
+        erased: Sequence[int] = (),
     ) -> None:
-        """`entries` are the store's, one for each owner. If `replayed`, `time` is in the past."""
+        """`entries` are the store's, one for each owner. If `replayed`, `time` is in the past.
+
+        `erased` has, for each owner, the time up to which their events are hidden, or 0.
+        """
         self._shelf = shelf
         self._histories = histories = models.histories
         self.time = time
         self.strangers: dict[str, int] = {}
         # The snapshot's rows for these owners; the customer comes before the browser.
-        self.visitors = [row for row in map(histories.visitors.row, owners) if row != UNKNOWN]
+        self.visitors: list[int] = []
 
-        starts = histories.event_offsets
-        tables = [histories.events[:0]]
-        tables += [histories.events[starts[row] : starts[row + 1]] for row in self.visitors]
-        for stored in filter(None, entries):
+        erased = erased or [0] * len(owners)
+        starts, tables = histories.event_offsets, [histories.events[:0]]
+        for owner, hidden in zip(owners, erased, strict=True):
+            if (row := histories.visitors.row(owner)) != UNKNOWN:
+                table = histories.events[starts[row] : starts[row + 1]]
+                # The row goes whole: its tallies, factors and neighbours mix all of its events.
+                if not (hidden and (table[:1, TIME] <= hidden).any()):
+                    self.visitors.append(row)
+                    tables.append(table)
+        for stored, hidden in zip(entries, erased, strict=False):
+            if not stored:
+                continue
             table = live.parse(stored, models)
+            if hidden:
+                table = table[table[:, TIME] > hidden]
             tables.append(self._resolved(live.as_of(table, time) if replayed else table, stored))
         until = time if replayed else _FOREVER
         self.events = sessions.merge(np.concatenate(tables), shelf.product_rows, until)

@@ -7,22 +7,27 @@ import math
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from filelock import FileLock
 
 from intently.app.errors import UserError
-from intently.app.fields import DAY, now
+from intently.app.fields import now
 from intently.app.files import sync
-from intently.offline.logs.events import Log
+from intently.app.privacy.erasures import Erasures, read_erasures
+from intently.app.settings import Settings
+from intently.offline.logs.erased import erased_owners, is_hidden
 from intently.offline.logs.manifest import Import, Manifest
 from intently.offline.logs.parts import scan_parts, split_known
+from intently.offline.logs.readers import RETIRED_FOR
 from intently.offline.progress import Report, silent
 
-# How long a frame from `scan` stays readable after an undo or a merge has dropped its files.
-RETIRED_FOR = DAY
+if TYPE_CHECKING:  # it loads numba, which a drain, a purge and an export can do without
+    from intently.offline.logs.events import Log
+
 MERGED_AT_ONCE = 16
 _LARGE_FILE_ROWS = MERGED_AT_ONCE**4
 
@@ -42,17 +47,30 @@ class Archive:
         return Manifest()
 
     def scan(self) -> pl.LazyFrame:
-        """Every event, once, as the archive stands now."""
+        """Every event, once, as the archive stands now, but for those of erased people.
+
+        Use it inside `readers.reading`, or a purge may delete the files behind it.
+        """
         manifest = self.manifest()
-        files = [self.folder / name for name in manifest.files]
-        hearsay = [self.folder / name for name in manifest.hearsay]
-        for file in files + hearsay:
+        events = self.rows(manifest.files)
+        if manifest.hearsay:
+            files = [self.folder / name for name in manifest.files]
+            unconfirmed, _ = split_known(self.rows(manifest.hearsay).collect(), files)
+            events = pl.concat([events, unconfirmed.lazy()])
+        around = Settings.model_construct(data=self.folder.parent)
+        if not manifest.purged.misses(read_erasures(around)):
+            return events
+        with closing(Erasures(around)) as erasures:
+            erased = erased_owners(self.rows(manifest.listed), erasures)
+        return events.filter(~is_hidden(erased)) if erased else events
+
+    def rows(self, names: Iterable[str]) -> pl.LazyFrame:
+        """What these files hold, erased or not."""
+        files = [self.folder / name for name in names]
+        for file in files:
             if not file.exists():
                 raise UserError(f"{file} is missing from the archive. Restore it from a backup.")
-        if not hearsay:
-            return scan_parts(files)
-        unconfirmed, _ = split_known(scan_parts(hearsay).collect(), files)
-        return pl.concat([scan_parts(files), unconfirmed.lazy()])
+        return scan_parts(files)
 
     @contextmanager
     def writing(self) -> Iterator["Change"]:
@@ -74,8 +92,7 @@ class Archive:
     def _sweep(self) -> None:
         """Delete what the manifest on disk does not list, such as a killed writer's files."""
         manifest = self.manifest()
-        spares = [name for one in manifest.sources for name in one.spares]
-        listed = {*manifest.files, *spares, *manifest.hearsay, *manifest.retired}
+        listed = {*manifest.listed, *manifest.retired}
         for file in self.folder.glob("*.parquet"):
             if file.name not in listed:
                 file.unlink()
@@ -88,7 +105,7 @@ class Change:
         self._folder = folder
         self.manifest = manifest
 
-    def add(self, log: Log, report: Report = silent) -> tuple[Import, bool]:
+    def add(self, log: "Log", report: Report = silent) -> tuple[Import, bool]:
         """The import that holds this log, which has rows, and whether it is a new one."""
         manifest, key, time = self.manifest, pl.col("key"), pl.col("timestamp")
         totals = pl.len(), key.bitwise_xor(), time.min().alias("first"), time.max().alias("last")
@@ -106,6 +123,7 @@ class Change:
             first_time=first,
             last_time=last,
         )
+        self._note_arrival(first)
         known = manifest.files
         for done, part in enumerate(log.parts, 1):
             rows = scan_parts([part]).with_columns(pl.col("position") + manifest.next_position)
@@ -130,6 +148,7 @@ class Change:
             last_time=last,
         )
         live.first_time, live.last_time = min(live.first_time, first), max(live.last_time, last)
+        self._note_arrival(first)
         rows = self._new_to(live.files | live.spares, rows)
         self._store(live, rows, [name for one in manifest.imports for name in one.files])
         live.events += len(rows)
@@ -141,8 +160,14 @@ class Change:
         """Take orders that pages reported."""
         listing = self.manifest.hearsay
         if len(rows := self._new_to(listing, rows)):
+            self._note_arrival(rows.select(pl.col("timestamp").min()).item())
             self._write(0, listing, rows)
             self._compact(listing)
+
+    def _note_arrival(self, oldest: int) -> None:
+        purged = self.manifest.purged
+        if purged.oldest_since is None or oldest < purged.oldest_since:
+            purged.oldest_since = oldest
 
     def _new_to(self, files: Iterable[str], rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.unique("key", keep="first", maintain_order=True)
@@ -180,6 +205,15 @@ class Change:
             for name in spares:
                 self._store(later, scan_parts([self._folder / name]).collect(), known)
         return before - manifest.events
+
+    def delete(self, owner_id: int, listing: dict[str, int], unwanted: pl.Expr) -> None:
+        """Replace the files that hold such rows, one at a time."""
+        for name in list(listing):
+            rows = scan_parts([self._folder / name])
+            if found := rows.filter(unwanted).select(pl.len()).collect().item():
+                if found < listing.pop(name):
+                    self._write(owner_id, listing, rows.filter(~unwanted).collect())
+                self.manifest.retired[name] = now()
 
     def _store(self, owner: Import, rows: pl.DataFrame, known: list[str]) -> None:
         halves = split_known(rows, [self._folder / name for name in known])

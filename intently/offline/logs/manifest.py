@@ -1,12 +1,14 @@
 """The archive's table of contents. A file that it does not list is no part of the archive."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from intently.app.errors import UserError, check_format
 from intently.app.files import replace_text
+from intently.app.privacy.erasures import Erasure
 
 FORMAT = 1
 
@@ -32,6 +34,33 @@ class Import(BaseModel):
         return sum(self.files.values())
 
 
+class Purged(BaseModel):
+    """What the last purge saw, so that the need for another is known without reading an event."""
+
+    at: int = 0
+    erasures: str = ""  # see `erasures_mark`
+    # The earliest time among the rows that it left, and among those that came since.
+    oldest_kept: int | None = None
+    oldest_since: int | None = None
+    # What all purges so far have deleted. An item counts when its last event goes.
+    events: int = 0
+    items: int = 0
+
+    def misses(self, erasures: Sequence[Erasure]) -> bool:
+        """Whether the files may hold events that these erasures hide."""
+        if self.erasures != erasures_mark(erasures):
+            return True
+        since = self.oldest_since
+        return since is not None and any(since <= one.until for one in erasures)
+
+    def holds_older(self, time: int) -> bool:
+        return any(one is not None and one < time for one in (self.oldest_kept, self.oldest_since))
+
+
+def erasures_mark(erasures: Sequence[Erasure]) -> str:
+    return f"{len(erasures)}-{erasures[-1].made}" if erasures else ""
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     imports: list[Import] = []
@@ -44,6 +73,7 @@ class Manifest(BaseModel):
     hearsay: dict[str, int] = {}
     # Files that left the archive, and when. A training may still be reading them.
     retired: dict[str, int] = {}
+    purged: Purged = Purged()
 
     @property
     def sources(self) -> list[Import]:
@@ -52,6 +82,12 @@ class Manifest(BaseModel):
     @property
     def files(self) -> list[str]:
         return [name for one in self.sources for name in one.files]
+
+    @property
+    def listed(self) -> list[str]:
+        """Every file in use. Unlike in `files`, a key may be in several."""
+        spares = [name for one in self.sources for name in one.spares]
+        return [*self.files, *spares, *self.hearsay]
 
     @property
     def events(self) -> int:

@@ -1,7 +1,7 @@
 """One replay, from files or from the archive. It writes only to a scratch folder."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +20,7 @@ from intently.offline.logs.archive import Archive
 from intently.offline.logs.catalog import read_catalog
 from intently.offline.logs.events import read_logs
 from intently.offline.logs.formats import expand
+from intently.offline.logs.readers import reading
 from intently.offline.progress import Report, silent
 from intently.offline.replay import given_n, session, timeline
 from intently.offline.replay.player import Player
@@ -38,7 +39,10 @@ def replay(
     scratch: Path | None = None,
 ) -> Replay:
     """With no event files, replay the archive, with the data folder's catalog unless given one."""
-    with TemporaryDirectory(prefix="intently-replay-", dir=scratch) as folder:
+    with (
+        TemporaryDirectory(prefix="intently-replay-", dir=scratch) as folder,
+        nullcontext() if events else reading(settings.data / "archive"),
+    ):
         if events:
             paths = [
                 p for p in expand(events) if not (catalog and p.resolve() == catalog.resolve())

@@ -6,6 +6,8 @@ from filelock import FileLock
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.errors import UserError
+from intently.app.fields import DAY, now
+from intently.app.privacy.erasures import read_erasures
 from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
 from intently.app.snapshot.format import Summary
@@ -14,6 +16,9 @@ from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.draining import drain
+from intently.offline.logs.origin import ORIGIN, Origin
+from intently.offline.logs.purging import purge
+from intently.offline.logs.readers import reading
 from intently.offline.progress import Report
 from intently.offline.train import gate
 from intently.offline.train.training import train
@@ -34,20 +39,56 @@ def train_and_publish(
         except StoreUnavailable as error:
             notes.append(f"The latest live events could not be fetched. {error}")
         archive = Archive(settings.path("archive"))
-        events = archive.scan()
-        checks = run_checks(events, catalog, settings, imported(archive))
-        models, summary = train(events, catalog, settings.training, report)
-        if not summary.counts["events"] and not summary.counts["items"]:
+        if purged := _purge_first(settings, archive):
+            notes.append(f"Events deleted by erasures or `retention_days`: {purged:,}.")
+        with reading(archive.folder):
+            origin = _origin(archive)
+            events = archive.scan()
+            checks = run_checks(events, catalog, settings, imported(archive))
+            models, summary = train(events, catalog, settings.training, report)
+        summary.settings[ORIGIN] = origin.model_dump()
+        # A purge may leave nothing, and the snapshot from before it must still be replaced.
+        if not (summary.counts["events"] or summary.counts["items"] or origin.purged_events):
             raise UserError("There is nothing to train on. Give a log: intently train EVENTS.csv")
         summary.checks, summary.notes = checks, notes + summary.notes
         _refuse(list(gate.faults(models, summary, catalog)), "")
         if not force:
-            shrunk = list(gate.collapses(summary, _current(snapshots)))
+            shrunk = list(gate.collapses(summary, _less_purged(_current(snapshots), origin)))
             _refuse(shrunk, " If that is as it should be, train with --force.")
         snapshot_id = snapshots.add(models, summary)
         if not snapshots.promote(snapshot_id, unless_held=scheduled):
             summary.notes.append("It is not current, because of a rollback while it trained.")
     return snapshot_id, summary
+
+
+def _purge_first(settings: Settings, archive: Archive) -> int:
+    """So that the snapshot holds nothing that the worker is about to delete."""
+    manifest, days, time = archive.manifest(), settings.retention_days, now()
+    outdated = days is not None and manifest.purged.holds_older(time - days * DAY)
+    if manifest.listed and (outdated or manifest.purged.misses(read_erasures(settings))):
+        with suppress(StoreUnavailable):  # `scan` hides the erased all the same
+            return purge(settings, time)
+    return 0
+
+
+def _origin(archive: Archive) -> Origin:
+    time, manifest = now(), archive.manifest()
+    return Origin(
+        read_at=time,
+        next_position=manifest.next_position,
+        purged_events=manifest.purged.events,
+        purged_items=manifest.purged.items,
+    )
+
+
+def _less_purged(current: Summary, origin: Origin) -> Summary:
+    """What was deleted on purpose since the current snapshot is no collapse."""
+    then = Origin.model_validate(current.settings.get(ORIGIN, {}))
+    gone = {
+        "events": origin.purged_events - then.purged_events,
+        "items": origin.purged_items - then.purged_items,
+    }
+    return Summary(counts={name: current.counts.get(name, 0) - max(gone[name], 0) for name in gone})
 
 
 def _current(snapshots: Snapshots) -> Summary:

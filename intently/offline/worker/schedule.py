@@ -5,35 +5,47 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from intently.app.fields import MINUTE, to_micros
+from intently.app.fields import DAY, MINUTE, to_micros
 from intently.app.jobs.job import TrainingRequest
 from intently.app.jobs.queue import Jobs
+from intently.app.privacy.erasures import read_erasures
 from intently.app.settings import Settings
-from intently.app.snapshot.names import CURRENT, HELD, MANIFEST
+from intently.app.snapshot.names import HELD, MANIFEST
 from intently.offline.logs.manifest import Manifest
+from intently.offline.logs.origin import current_in, origin_of
 
 # A new shop's archive doubles again and again, and each time it has much more to teach.
 SOONEST = 10 * MINUTE
+# So long a snapshot may serve after an erasure. It leaves a week for retries, out of 30 days.
+ERASED_KEPT_FOR = 21 * DAY
 
 
 def train_if_due(settings: Settings, jobs: Jobs, time: int) -> str | None:
     """The id of the training that was queued, if any."""
     archive, snapshots = settings.data / "archive" / "manifest.json", settings.data / "snapshots"
-    if not settings.train_hours or not archive.exists() or (snapshots / HELD).exists():
+    if not archive.exists():
         return None
     with FileLock(settings.path("schedule.lock")):  # or two workers would each queue one
-        events, known, last = Manifest.load(archive).events, 0, 0
-        with suppress(OSError, ValueError, LookupError):  # no snapshot, or one to be replaced
-            current = snapshots / (snapshots / CURRENT).read_text(encoding="utf-8") / MANIFEST
-            known = json.loads(current.read_bytes())["counts"]["events"]
-            last = current.stat().st_mtime_ns // 1000
+        manifest, known, last, overdue = Manifest.load(archive), 0, 0, False
+        with suppress(OSError, ValueError, LookupError):  # a snapshot that is to be replaced
+            if current := current_in(snapshots):
+                overdue = origin_of(current).missed(read_erasures(settings), time - ERASED_KEPT_FOR)
+                known = json.loads((current / MANIFEST).read_bytes())["counts"]["events"]
+                last = (current / MANIFEST).stat().st_mtime_ns // 1000
+        # An archive that purges have emptied still has a snapshot to replace.
+        events, emptied = manifest.events, known and manifest.purged.events
         for job in jobs.latest("training", 1):
             if not job.ended_at:
                 return None
             last = max(last, to_micros(job.created_at))
             known = max(known, TrainingRequest.model_validate_json(jobs.request(job.id)[1]).events)
+        if overdue and time - last >= DAY:
+            # Nothing holds this one back: not `train_hours`, a rollback, or a smaller archive.
+            return jobs.add("training", TrainingRequest(force=True).model_dump_json())
+        if not settings.train_hours or (snapshots / HELD).exists() or not (events or emptied):
+            return None
         wait = settings.train_hours * 60 * MINUTE
-        if not events or time - last < (min(wait, SOONEST) if events >= 2 * known else wait):
+        if time - last < (min(wait, SOONEST) if events >= 2 * known else wait):
             return None
         return jobs.add(
             "training", TrainingRequest(scheduled=True, events=events).model_dump_json()

@@ -1,3 +1,37 @@
-from fastapi import APIRouter
+from typing import Literal
 
-router = APIRouter()
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+
+from intently.app.api.access import require_secret_key
+from intently.app.api.openapi import described
+from intently.app.api.service import service_of
+from intently.app.fields import Id
+from intently.app.privacy.requests import Erased, Export, NotNow, Requests
+
+router = APIRouter(tags=["Privacy"], dependencies=[Depends(require_secret_key)])
+
+_ONE = "/v1/visitors/{id:path}"
+_requests = Requests()
+
+
+@router.get(_ONE, response_model=Export, openapi_extra=described(422, 503))
+async def export_visitor(id: Id, request: Request) -> Response:
+    """Every event of a visitor or a customer, with those of the browsers seen beside theirs."""
+    return await _meet(request, "export", id)
+
+
+@router.delete(_ONE, response_model=Erased, openapi_extra=described(422, 503))
+async def erase_visitor(id: Id, request: Request) -> Response:
+    """Forget a visitor or a customer, and the browsers seen beside theirs. It cannot be undone.
+
+    Their earlier events are hidden from the next request on, and deleted within a day.
+    """
+    return await _meet(request, "erase", id)
+
+
+async def _meet(request: Request, action: Literal["export", "erase"], person: str) -> Response:
+    try:
+        answer = await _requests.meet(service_of(request).settings, action, person)
+    except NotNow as error:
+        raise HTTPException(503, f"{error} Send this again.", {"Retry-After": "5"}) from None
+    return Response(answer, media_type="application/json", headers={"Cache-Control": "no-store"})

@@ -1,0 +1,88 @@
+"""A backup into an empty data folder, and the live profiles back into the store."""
+
+import asyncio
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from intently.app.errors import UserError, check_format
+from intently.app.privacy.erasures import Erasures
+from intently.app.settings import Settings, load_settings
+from intently.app.store import open_store
+from intently.app.store.entries import to_write
+from intently.app.store.protocol import StoreUnavailable
+from intently.offline.backup import FORMAT, MARKER, filling, sync_all
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.erased import erased_owners, is_hidden
+from intently.offline.logs.origin import Origin, current_in, origin_of
+
+_WRITES_AT_ONCE = 500
+
+
+class Restored(NamedTuple):
+    made: str
+    events: int
+    later_erasures: int
+
+
+def restore(backup: Path, data: Path, latest_erasures: Path | None) -> Restored:
+    marker = _marker(backup)
+    with filling(data):
+        for name in marker["files"]:
+            (data / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(backup / name, data / name)
+        settings = load_settings(data=data)  # only now is intently.toml there
+        archive = Archive(data / "archive")
+        with closing(Erasures(settings)) as erasures:
+            later = erasures.adopt(latest_erasures) if latest_erasures else 0
+            try:
+                asyncio.run(_refill(settings, _untrained(settings, archive, erasures)))
+            except StoreUnavailable as error:
+                raise UserError(f"Nothing was restored: start the store first. {error}") from None
+        sync_all(data)
+    return Restored(marker["made"], archive.manifest().events, later)
+
+
+def _marker(backup: Path) -> Any:
+    try:
+        marker = json.loads((backup / MARKER).read_bytes())
+        check_format(str(backup), marker["format"], FORMAT)
+        for name, size in marker["files"].items():
+            file = backup / name
+            inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+            if not (inside and file.is_file() and file.stat().st_size == size):
+                raise UserError(f"{file} is missing or altered. Use another backup.")
+    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
+        raise UserError(f"{backup} is no whole backup: {MARKER} is missing or damaged.") from None
+    return marker
+
+
+def _untrained(settings: Settings, archive: Archive, erasures: Erasures) -> pl.DataFrame:
+    """The live events that the current snapshot's histories lack, in the order of their arrival."""
+    manifest, current = archive.manifest(), current_in(settings.data / "snapshots")
+    origin = origin_of(current) if current else Origin()
+    live = [*manifest.live.files, *manifest.live.spares] if manifest.live else []
+    rows = pl.concat(
+        archive.rows(names).with_columns(hearsay=pl.lit(hearsay, pl.Boolean))
+        for names, hearsay in ((live, None), (list(manifest.hearsay), True))
+    ).filter(pl.col("position") >= origin.next_position)
+    erasures.erase(erased := erased_owners(archive.rows(manifest.listed), erasures))
+    return rows.filter(~is_hidden(erased)).sort("position").drop("position").collect()
+
+
+async def _refill(settings: Settings, rows: pl.DataFrame) -> None:
+    """A profile that has an event ignores it, and so does the archive at the next drain."""
+    store = open_store(settings, patient=True)
+    try:
+        for part in rows.iter_slices(_WRITES_AT_ONCE):
+            records = [
+                {name: value for name, value in row.items() if value is not None}
+                for row in part.iter_rows(named=True)
+            ]
+            await store.exchange(list(map(to_write, records)))
+    finally:
+        await store.close()

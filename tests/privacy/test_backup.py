@@ -1,0 +1,120 @@
+import threading
+from contextlib import closing
+from itertools import count
+
+import pytest
+import redis
+
+from intently.app.errors import UserError
+from intently.app.fields import now
+from intently.app.jobs.queue import Jobs
+from intently.app.privacy.erasures import Erasures
+from intently.app.settings import Settings
+from intently.offline.backup import back_up
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.draining import drain
+from intently.offline.logs.importing import import_files
+from intently.offline.restore import restore
+from tests.support.command import intently
+from tests.support.servers import api_server, wait_for
+from tests.support.shop import event
+from tests.support.small_shop import install, write_files
+
+ASKS = [
+    {"user_id": "customer-4"},
+    {"user_id": "ada", "visitor_id": "phone", "session_id": "s"},
+    {"visitor_id": "phone", "placement": "recently_viewed"},
+    {"placement": "similar", "item_ids": ["mug-1"]},
+]
+
+
+def archived(data):
+    return Archive(data / "archive").scan().collect()
+
+
+def test_a_backup_made_under_traffic_restores_the_same_lists_and_archive(tmp_path, store_env):
+    data, copy, restored = tmp_path / "data", tmp_path / "copy", tmp_path / "restored"
+    url = store_env.get("INTENTLY_REDIS_URL")
+    install(data)
+    acknowledged, stop = [], threading.Event()
+
+    def traffic():
+        for number in count():
+            api.track(event(f"crowd-{number % 7}", "view", "bag-0", event_id=str(number)))
+            acknowledged.append(str(number))
+            if number % 3 == 0:  # so often that the archive's files are merged meanwhile
+                drain(Settings(data=data, redis_url=url))
+            if stop.wait(0.04):
+                return
+
+    with api_server(data, env=store_env) as api:
+        api.patch("/v1/items/mug-0", json={"available": False}).raise_for_status()
+        job = api.post("/v1/trainings").headers["location"]
+        sender = threading.Thread(target=traffic)
+        sender.start()
+        try:
+            wait_for(lambda: len(acknowledged) > 30)
+            api.track(
+                event("phone", "view", "hat-3", session_id="s"),
+                event("phone", "cart", "hat-4", session_id="s", user_id="ada"),
+                event("gone", "view", "hat-5"),
+            )
+            before, lists = set(acknowledged), [api.ids(**ask) for ask in ASKS]
+            intently("backup", copy, "--data", data, env=store_env)
+            assert sender.is_alive()
+        finally:
+            stop.set()
+            sender.join()
+    with closing(Erasures(Settings(data=data))) as erasures:
+        erasures.erase({"gone": now(), "customer-5": now()})
+    drain(Settings(data=data, redis_url=url))
+    if url:
+        with redis.from_url(url) as lost:
+            lost.flushall()
+
+    intently("restore", copy, "--erasures", data / "erasures", "--data", restored, env=store_env)
+    with api_server(restored, env=store_env) as api:
+        assert [api.ids(**ask) for ask in ASKS] == lists
+        assert lists[2] == ["hat-3"]
+        for person in ("gone", "customer-5"):
+            assert api.ids(user_id=person, placement="recently_viewed") == []
+        assert api.get(job).json()["status"] == "failed"
+    drain(Settings(data=restored, redis_url=url))
+    original, found = archived(data).drop("position"), archived(restored).drop("position")
+    assert found["key"].is_unique().all()
+    assert set(found.rows()) <= set(original.rows())
+    lost = original.join(found, on="key", how="anti")["event_id"]
+    assert set(lost) <= set(acknowledged) - before
+
+
+def test_a_mistake_changes_nothing(tmp_path):
+    data, copy, restored = tmp_path / "data", tmp_path / "copy", tmp_path / "restored"
+    settings = Settings(data=data)
+    with pytest.raises(UserError, match="is no data folder"):
+        back_up(settings, copy)
+    import_files(settings, [write_files(tmp_path / "files")[0]], None)
+    with closing(Jobs(settings)) as jobs:
+        jobs.results(done := jobs.add("replay", "{}")).mkdir()
+        (jobs.results(done) / "report.html").write_text("a report")
+        jobs.end(done, "done")
+    with pytest.raises(UserError, match="inside the data folder"):
+        back_up(settings, data / "copy")
+    back_up(settings, copy)
+    with pytest.raises(UserError, match="is not empty"):
+        back_up(settings, copy)
+    with pytest.raises(UserError, match="is not empty"):
+        restore(copy, data, None)
+    assert "--erasures" in intently("restore", copy, "--data", restored, status=2).stderr
+
+    Erasures(Settings(data=tmp_path / "other")).close()
+    with pytest.raises(UserError, match=r"another pseudonyms\.json"):
+        restore(copy, restored, tmp_path / "other" / "erasures")
+    assert restore(copy, restored, None).events == len(archived(data))
+    assert (restored / "jobs" / "results" / done / "report.html").read_text() == "a report"
+
+    next((copy / "archive").glob("*.parquet")).write_bytes(b"cut")
+    with pytest.raises(UserError, match="missing or altered"):
+        restore(copy, tmp_path / "third", None)
+    (copy / "backup.json").unlink()
+    with pytest.raises(UserError, match="no whole backup"):
+        restore(copy, tmp_path / "third", None)

@@ -1,0 +1,167 @@
+"""Export and erasure through a real server."""
+
+import asyncio
+import time
+from urllib.parse import quote
+
+import pytest
+import redis
+
+from intently.app.engine.query import Query
+from intently.app.fields import now
+from intently.app.privacy import requests
+from intently.app.settings import Settings
+from intently.app.snapshot.folder import Snapshots
+from intently.app.store.protocol import StoreUnavailable
+from intently.app.strategies import STRATEGIES
+from intently.offline.campaign import write_lists
+from intently.offline.logs.draining import drain
+from intently.offline.progress import silent
+from intently.offline.train.publish import train_and_publish
+from intently.offline.worker import purge
+from tests.support.servers import AS_PUBLIC, api_server, free_port, redis_server, wait_for
+from tests.support.shop import event
+from tests.support.small_shop import install
+from tests.support.traces import traces
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    install(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def api(data):
+    with api_server(data) as api:
+        yield api
+
+
+def address(person):
+    return f"/v1/visitors/{quote(person)}"
+
+
+def things(export):
+    return [one.get("item_id") or one["value"] for one in export["events"]]
+
+
+def lists(api, **who):
+    """Every strategy's list with its reasons, and the placements that show a person's own items."""
+    asks = [{"strategy": name} for name in STRATEGIES]
+    asks += [{"placement": name} for name in ("recently_viewed", "buy_again")]
+    return [api.ask(**who, **ask, explain=True)["items"] for ask in asks]
+
+
+def test_at_a_shared_computer_each_customer_has_only_their_own(api, data):
+    ada, hour, start = "crm/ada é?", 3600, int(time.time()) - 86_400
+
+    def at(hours, *what, **more):
+        return event(*what, timestamp=start + hours * hour, **more)
+
+    api.track(
+        at(0, "phone", "search", "Green Mugs"),
+        at(1, "phone", "view", "mug-1", user_id=ada),
+        at(2, "library", "view", "mug-2"),
+        at(2.1, "library", "purchase", "mug-3", user_id=ada, order_id="o1", price=13),
+        at(4, "library", "view", "hat-1"),
+        at(4.1, "library", "view", "hat-2", user_id="bo"),
+        at(5, "bo", "view", "hat-3", user_id="bo"),
+        at(6, "bo", "view", "mug-4", user_id=ada),  # under an id that is another customer's
+    )
+    drain(Settings(data=data))
+    api.track(at(7, "tablet", "view", "bag-1"), at(8, "tablet", "cart", "bag-2", user_id=ada))
+
+    export = api.get(address(ada)).json()
+    assert (export["id"], export["browser_ids"]) == (ada, ["library", "phone", "tablet"])
+    assert things(export) == ["Green Mugs", "mug-1", "mug-2", "mug-3", "mug-4", "bag-1", "bag-2"]
+    assert export["events"][3] | {"timestamp": 0} == event(
+        "library", "purchase", "mug-3", user_id=ada, order_id="o1", price=13, timestamp=0
+    )
+    assert things(api.get(address("library")).json()) == ["mug-2", "hat-1"]
+
+    erased = api.delete(address(ada)).json()
+    assert (erased["browser_ids"], erased["degraded"]) == (["library", "phone", "tablet"], False)
+    assert api.get(address(ada)).json() == {"id": ada, "browser_ids": [], "events": []}
+    assert api.ids(visitor_id="tablet", placement="recently_viewed") == []
+    assert api.ids(user_id="bo", placement="recently_viewed") == ["hat-3", "hat-2"]
+
+    drain(Settings(data=data))
+    assert traces(data, "crm/ada")
+    purge.run(Settings(data=data))
+    assert [traces(data, text) for text in ("crm/ada", "tablet", "Green", "green")] == [[]] * 4
+    assert things(api.get(address("bo")).json()) == ["hat-2", "hat-3"]
+
+
+def test_an_erased_customer_is_a_stranger_even_after_a_rollback_and_can_begin_anew(api, data):
+    settings, who = Settings(data=data), {"user_id": "customer-9"}
+    first, stranger = api.ask()["snapshot"], lists(api, user_id="stranger")
+    api.track(event("customer-9", "view", "hat-5", timestamp=int(time.time()) + 1))
+    assert lists(api, **who) != stranger
+    api.delete("/v1/visitors/customer-9").raise_for_status()
+    assert lists(api, **who) == stranger
+
+    mailed = []
+    query = Query(placement="buy_again")
+    customers = ["customer-9", "customer-8"]
+    asyncio.run(write_lists(settings, customers, query, lambda _, got: mailed.append(got["items"])))
+    assert [len(items) for items in mailed] == [0, 1]
+
+    time.sleep(1)  # until the event from a clock that was ahead is past
+    api.track(event("customer-9", "view", "bag-5"), event("twin", "view", "bag-5"))
+    assert lists(api, **who) == lists(api, user_id="twin") != stranger
+    second, _ = train_and_publish(settings, silent)
+    wait_for(lambda: api.ask()["snapshot"] == second)
+    assert api.ids(**who, placement="recently_viewed") == ["bag-5"]
+    Snapshots(data / "snapshots").promote(first)
+    wait_for(lambda: api.ask()["snapshot"] == first)
+    assert api.ids(**who, placement="recently_viewed") == ["bag-5"]
+
+
+def test_the_routes_need_the_secret_key_and_a_proper_id(api):
+    for method in ("GET", "DELETE"):
+        assert api.request(method, "/v1/visitors/customer-1", headers=AS_PUBLIC).status_code == 403
+        for bad in ("", "%00", "x" * 300):
+            refused = api.request(method, f"/v1/visitors/{bad}")
+            assert (refused.status_code, refused.json()["errors"][0]["field"]) == (422, "id")
+    assert api.ids(user_id="customer-1", placement="buy_again")
+
+
+def test_requests_beyond_the_limit_are_refused_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(requests, "MOST_PENDING", 1)
+
+    async def two():
+        shared, settings = requests.Requests(), Settings(data=tmp_path)
+        asks = [shared.meet(settings, "export", "ada") for _ in range(2)]
+        return await asyncio.gather(*asks, return_exceptions=True)
+
+    met, refused = asyncio.run(two())
+    assert b'"events":[]' in met
+    assert isinstance(refused, requests.NotNow)
+
+
+def test_an_erasure_holds_with_redis_down_and_the_worker_completes_it(tmp_path):
+    data, port = tmp_path / "data", free_port()
+    url = f"redis://127.0.0.1:{port}/0"
+    settings, who = Settings(data=data, redis_url=url), {"user_id": "customer-9"}
+    install(data)
+    with api_server(data, env={"INTENTLY_REDIS_URL": url}) as api:
+        with redis_server(tmp_path, "--appendonly", "yes", port=port):
+            seen = [event("laptop", "view", "hat-4"), event("laptop", "view", "hat-5", **who)]
+            wait_for(lambda: api.post("/v1/events", json=seen).is_success)
+
+        assert api.get("/v1/visitors/customer-9").status_code == 503
+        assert api.ids(**who, placement="recently_viewed")
+        assert api.delete("/v1/visitors/customer-9").json()["degraded"]
+        assert api.ids(**who, placement="recently_viewed") == []
+        with pytest.raises(StoreUnavailable):
+            purge.run(settings)
+
+        with redis_server(tmp_path, "--appendonly", "yes", port=port), redis.from_url(url) as held:
+            wait_for(lambda: not api.ask(**who)["degraded"])
+            assert api.ids(**who, placement="recently_viewed") == []
+            assert len(held.keys("*profile:*")) == 2
+            drain(settings)
+            purge.run_at(settings, now())
+            assert held.keys("*profile:*") == []
+            assert traces(data, "laptop") == traces(data / "archive", "customer-9") == []
