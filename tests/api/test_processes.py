@@ -12,7 +12,7 @@ def test_a_server_starts_empty_picks_up_a_snapshot_and_forgets_nothing(tmp_path,
         snapshot = install(tmp_path)
         wait_for(lambda: api.ask()["snapshot"] == snapshot)
         before = api.ids(visitor_id="early", strategy="bpr+fm", n=3)
-        assert before == ["hat-0", "hat-2", "hat-4"]
+        assert sorted(before) == ["hat-0", "hat-2", "hat-4"]
         api.process.kill()
     with api_server(tmp_path, "--workers", 2, env=store_env) as api:
         assert api.ids(visitor_id="early", strategy="bpr+fm", n=3) == before

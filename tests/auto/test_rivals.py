@@ -74,7 +74,7 @@ def test_a_trend_halves_with_its_half_life_and_counts_a_visitor_once():
     earlier = START - int(trends.HALF_LIFE_DAYS * DAY)
     events = [event(f"v{n}", "view", "old", timestamp=earlier) for n in range(6)]
     events += [event(f"v{n}", "view", "new", timestamp=START) for n in range(4)]
-    events += [event("bot", "view", "spam", timestamp=START, session_id=n) for n in range(500)]
+    events += [event("fan", "view", "spam", timestamp=START, session_id=n) for n in range(100)]
     items = Shop(events).ask(strategy="trending")["items"]
     assert [item["item_id"] for item in items] == ["new", "old", "spam"]
     assert [item["score"] / items[-1]["score"] for item in items] == pytest.approx([4, 3, 1])

@@ -107,7 +107,7 @@ def test_an_uploaded_log_gives_the_commands_result_and_changes_nothing_live(api,
 def test_a_mistake_in_a_file_is_told_by_the_senders_name_for_it(api):
     log = b"timestamp,visitor_id,type,item_id\n1700000000,a,stare,mug\n"
     job = start(api, files={"events": ("exports/März.csv", log)})
-    assert when(api, job, status="failed")["error"].startswith("März.csv, line 2, column type")
+    assert when(api, job, status="failed")["error"].startswith("März.csv: none of its event types")
 
 
 def test_cancelling_ends_a_low_priority_job_and_the_server_that_it_started(api, data):
