@@ -1,13 +1,14 @@
-"""What a shop can say about its lists, in a request or in its settings: filters and rules."""
+"""What a shop can say about its lists, in a request or in its settings: filters, rules, arms."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from intently.app.fields import MAX_VALUE_LENGTH, Id
 
 MAX_N = 200
 MAX_CONDITIONS = 20
+MAX_ARMS = 6
 
 BuiltIn = Literal[
     "for_you", "similar", "bought_together", "cart", "trending", "recently_viewed", "buy_again"
@@ -89,6 +90,15 @@ class Rules(_Strict):
         )
 
 
+class Arm(_Strict):
+    """One side of a split test. What it does not set is the placement's."""
+
+    strategy: str | None = None
+    options: dict[str, Any] | None = None
+    fill: bool | None = None
+    weight: int = Field(1, ge=1, le=1000, description="Its part of the visitors.")
+
+
 class Placement(_Strict):
     """A strip that the operator has named. A request's own fields outrank or add to these."""
 
@@ -100,3 +110,16 @@ class Placement(_Strict):
     max_seen: int | None = Field(None, ge=0)
     filter: Filter = {}
     rules: Rules = Rules()
+    arms: dict[Id, Arm] = Field({}, description="Splits visitors; the first is the control.")
+
+    @field_validator("arms")
+    @classmethod
+    def _enough_to_compare(cls, arms: dict[str, Arm]) -> dict[str, Arm]:
+        if arms and not 2 <= len(arms) <= MAX_ARMS:
+            raise ValueError(f"a split test has 2 to {MAX_ARMS} arms")
+        return arms
+
+    def for_arm(self, arm: Arm) -> "Placement":
+        # The placement's options are those of its own strategy.
+        own = {"options": None} if arm.strategy not in (None, self.strategy) else {}
+        return self.model_copy(update=own | arm.model_dump(exclude_none=True, exclude={"weight"}))

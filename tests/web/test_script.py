@@ -68,11 +68,16 @@ class Tab:
         return [item["item_id"] for item in reply["items"]]
 
     def bodies(self, route):
-        return [json.loads(one.post_data) for one in self.requests if f"/v1/{route}" in one.url]
+        return [json.loads(one.post_data) for one in self.requests if f"/v1/{route}?" in one.url]
 
     def events(self):
         self.viewed()
         return [event for batch in self.bodies("events") for event in batch]
+
+    def shown(self):
+        self.run("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.viewed()
+        return [one for body in self.bodies("events/shown") for one in body["recommendation_ids"]]
 
     def stored(self):
         return self.run(
@@ -120,6 +125,7 @@ def test_before_consent_items_show_and_nothing_about_the_visitor_is_stored_or_se
     tab.run("dispatchEvent(new Event('pagehide')); dispatchEvent(new Event('pageshow'))")
     expect(tab.page.locator("#seen")).to_be_hidden()
     assert (tab.stored(), tab.run("Intently.visitorId()"), tab.events()) == ("", None, [])
+    assert tab.shown() == []
     sent = {name for body in tab.bodies("recommendations") for name in body}
     assert sent == {"placement", "item_ids", "n", "explain", "exclude", "fields"}
 
@@ -218,6 +224,31 @@ def test_a_click_passes_its_list_on_to_one_view_on_the_next_page(tab, named):
     tab.page.get_by_role("link").click()
     tab.page.wait_for_url("**/p/mug-2")
     assert [event.get("recommendation_id") for event in tab.events()] == [list_id, None]
+
+
+def test_a_list_is_reported_as_shown_once_and_only_when_it_comes_into_view(tab):
+    note = "<script>lists = []; addEventListener('intently:render', (event) => lists.push("
+    note += "event.detail.recommendation_id))</script>"
+    below = '<div style="height: 300vh"></div>' + strip("low", "trending")
+    tab.open(f"{note}<div hidden>{strip('folded', 'for_you')}</div>{below}", CONSENT)
+    tab.cards("low", 4)
+    assert tab.shown() == []
+    for place in ("low.scrollIntoView()", "scrollTo(0, 0)", "low.scrollIntoView()"):
+        tab.run(place)
+        wait_for(tab.shown, 10)
+    assert tab.shown() == tab.run("lists.slice(-1)")
+    tab.run("low.more().then(() => low.scrollIntoView(false))")
+    wait_for(lambda: tab.shown() == tab.run("lists.slice(-2)"), 10)
+
+
+def test_a_page_that_draws_its_own_cards_has_them_watched(tab):
+    tab.open('<a id="own" href="#mug">A mug</a>', CONSENT)
+    list_id = tab.run("Intently.recommend({})")["recommendation_id"]
+    tab.run("(id) => Intently.watch(own, id, 'mug-2')", list_id)
+    assert wait_for(tab.shown, 10) == [list_id]
+    tab.page.get_by_role("link").click()
+    tab.run("Intently.track('view', {item_id: 'mug-2'})")
+    assert [event["recommendation_id"] for event in tab.events()] == [list_id]
 
 
 def test_events_arrive_as_the_page_unloads(tab, api, site):

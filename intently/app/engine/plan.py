@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import cast, get_args
 
 from pydantic import ValidationError
 
+from intently.app.earnings.split import splits_of
 from intently.app.engine.query import Query
 from intently.app.errors import FieldError, UserError, field_errors
 from intently.app.merchandising import BuiltIn, Filter, Placement, Rules
@@ -28,29 +29,25 @@ class Plan:
 class Plans:
     def __init__(self, named: Mapping[str, Placement]) -> None:
         self._plans = {base: Plan(base) for base in get_args(BuiltIn)}
-        for name, one in named.items():
-            try:
-                checked = Query.model_validate({"strategy": one.strategy, "options": one.options})
-            except ValidationError as error:
-                raise UserError(f"Check placements.{name}.{field_errors(error)[0]}.") from None
-            # Settings under a built-in name adjust that placement.
-            built_in = name in self._plans and "base" not in one.model_fields_set
-            self._plans[name] = Plan(
-                base=self._plans[name].base if built_in else one.base,
-                strategy=one.strategy,
-                options=checked.options or DEFAULTS,
-                fill=one.fill,
-                n=one.n,
-                max_seen=one.max_seen,
-                filters=(one.filter,) if one.filter else (),
-                rules=one.rules,
-            )
+        self._plans |= {name: _planned(name, one, name) for name, one in named.items()}
+        self._splits = splits_of(named)
+        self._arms = {
+            (name, arm): replace(_planned(name, one, f"{name}.arms.{arm}"), arm=arm)
+            for name, split in self._splits.items()
+            for arm, one in split.arms.items()
+        }
+        for name, split in self._splits.items():  # for requests that take no part in the test
+            self._plans[name] = replace(self._arms[name, next(iter(split.arms))], arm=None)
 
     def plan(self, query: Query) -> Plan:
         if (plan := self._plans.get(query.placement)) is None:
             raise FieldError("placement", f"use one of {', '.join(self._plans)}")
+        # The browser's id comes first, so that a login does not change the arm.
+        person = query.visitor_id or query.user_id
         if query.strategy:  # asked for by name, a strategy is not padded
             plan = replace(plan, strategy=query.strategy, options=DEFAULTS, fill=False)
+        elif (split := self._splits.get(query.placement)) and person and not query.options:
+            plan = self._arms[query.placement, split.arm_of(person)]
         return Plan(
             base=plan.base,
             strategy=plan.strategy,
@@ -60,4 +57,24 @@ class Plans:
             max_seen=plan.max_seen if query.max_seen is None else query.max_seen,
             filters=(*plan.filters, query.filter) if query.filter else plan.filters,
             rules=plan.rules + query.rules if query.rules else plan.rules,
+            arm=plan.arm,
         )
+
+
+def _planned(name: str, one: Placement, setting: str) -> Plan:
+    try:
+        checked = Query.model_validate({"strategy": one.strategy, "options": one.options})
+    except ValidationError as error:
+        raise UserError(f"Check placements.{setting}.{field_errors(error)[0]}.") from None
+    # Settings under a built-in name adjust that placement.
+    built_in = name in get_args(BuiltIn) and "base" not in one.model_fields_set
+    return Plan(
+        base=cast(BuiltIn, name) if built_in else one.base,
+        strategy=one.strategy,
+        options=checked.options or DEFAULTS,
+        fill=one.fill,
+        n=one.n,
+        max_seen=one.max_seen,
+        filters=(one.filter,) if one.filter else (),
+        rules=one.rules,
+    )

@@ -210,6 +210,39 @@
     return clicks.find(leadsHere)?.listId;
   }
 
+  // ---- Showings. Without consent no click is reported, so no showing is either.
+
+  const listOf = new WeakMap();
+  const reported = new Set();
+  const sight = new IntersectionObserver(
+    (entries) => {
+      const seen = entries.filter((entry) => entry.intersectionRatio >= 0.5);
+      seen.forEach(({ target }) => sight.unobserve(target));
+      reportShown(seen.map(({ target }) => listOf.get(target)));
+    },
+    { threshold: 0.5 },
+  );
+
+  function reportShown(listIds) {
+    const ids = [...new Set(listIds)].filter((id) => !reported.has(id)).slice(0, BATCH);
+    if (!ids.length || !visitorId()) return;
+    ids.forEach((id) => reported.add(id));
+    navigator.sendBeacon(address("events/shown"), JSON.stringify({ recommendation_ids: ids }));
+  }
+
+  /** Reports the list once half of this link is in view, and notes a click on it. */
+  function watch(link, listId, itemId) {
+    if (!listId) return;
+    listOf.set(link, listId);
+    sight.observe(link);
+    for (const type of ["click", "auxclick", "contextmenu"]) {
+      link.addEventListener(type, () => {
+        reportShown([listId]);
+        noteClick({ itemId: String(itemId), url: link.href || undefined, listId });
+      });
+    }
+  }
+
   // ---- GA4
 
   const GA4_ITEM_EVENTS = new Map([
@@ -346,9 +379,7 @@
       item.price != null && part("span", "price", {}, money(item)),
       item.reason && part("span", "reason", {}, item.reason.text),
     );
-    for (const type of ["click", "auxclick", "contextmenu"]) {
-      link.addEventListener(type, () => noteClick({ itemId: item.item_id, url, listId }));
-    }
+    watch(link, listId, item.item_id);
     const element = part("li", "card", {}, link);
     element.dataset.itemId = item.item_id;
     return element;
@@ -490,7 +521,7 @@
     };
   }
 
-  const calls = { consent, track, recommend, identify, reset, visitorId, listen };
+  const calls = { consent, track, recommend, watch, identify, reset, visitorId, listen };
   window.Intently = Object.fromEntries(
     Object.entries(calls).map(([name, action]) => [name, guarded(action)]),
   );

@@ -3,15 +3,17 @@
 import { el, money, picture, products, productUrl } from "./parts.js";
 import { addToCart, live, visit } from "./visit.js";
 
-function card(product, reason, rise) {
+function card(product, listId, reason, rise) {
   const carted = visit.cart.includes(product.item_id);
   const add = {
     id: `add-${product.item_id}`,
     "aria-label": `${carted ? "In cart" : "Add to cart"}: ${product.title}`,
     onclick: () => addToCart(product),
   };
+  const link = el("a", { href: productUrl(product) }, picture(product), el("span", {}, product.title));
+  Intently.watch(link, listId, product.item_id);
   return el("li", {},
-    el("a", { href: productUrl(product) }, picture(product), el("span", {}, product.title)),
+    link,
     rise > 0 && el("span", { class: "rise" }, `Up ${rise}`),
     el("p", { class: "buy" }, money(product.price), el("button", add, carted ? "In cart" : "Add")),
     reason && el("p", { class: "reason" }, reason.text));
@@ -21,17 +23,17 @@ export function grid(shown) {
   const list = el("ol", { class: "grid" });
   const candidates = shown.map((product) => product.item_id);
   const order = async (placement, explain) => {
-    const { items } = await Intently.recommend({ placement, candidates, explain });
+    const reply = await Intently.recommend({ placement, candidates, explain });
     // Without the service, a shop still has its products to show.
-    return items.length ? items : candidates.map((item_id) => ({ item_id }));
+    return reply.items.length ? reply : { items: candidates.map((item_id) => ({ item_id })) };
   };
   live(
     () => Promise.all([order("for_you", true), order("by_poprank", false)]),
     ([personal, popular]) => {
-      const usual = new Map(popular.map(({ item_id }, place) => [item_id, place]));
+      const usual = new Map(popular.items.map(({ item_id }, place) => [item_id, place]));
       const focused = list.querySelector(":focus")?.id;
-      list.replaceChildren(...personal.map(({ item_id, reason }, place) =>
-        card(products.get(item_id), reason, usual.get(item_id) - place)));
+      list.replaceChildren(...personal.items.map(({ item_id, reason }, place) =>
+        card(products.get(item_id), personal.recommendation_id, reason, usual.get(item_id) - place)));
       if (focused) document.getElementById(focused).focus();
     },
   );

@@ -1,0 +1,109 @@
+"""One round: the inbox and the archive's new events go into the ledger, and the old leaves it.
+
+A source is marked as read only after its rows are in. After a crash in between they are read
+again, and the ledger knows their keys: each counts once.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+
+from filelock import FileLock
+
+from intently.app.earnings import inbox, ledger
+from intently.app.files import transaction
+from intently.app.privacy.erasures import read_erasures
+from intently.app.privacy.pseudonyms import Pseudonyms
+from intently.app.settings import Settings
+from intently.offline.earnings.claims import Claim, Claims
+from intently.offline.earnings.forgetting import erase, expire
+from intently.offline.earnings.lists import file_lists, read_batch
+from intently.offline.earnings.people import People
+from intently.offline.earnings.products import Products
+from intently.offline.logs.manifest import Manifest, erasures_mark
+
+_BYTES_AT_ONCE = 4_000_000
+
+
+def credit(settings: Settings, time: int) -> None:
+    if not any((settings.data / name).exists() for name in (inbox.FILE, ledger.FILE)):
+        return
+    with (
+        FileLock(settings.path("credit.lock")),
+        closing(ledger.open_ledger(settings)) as database,
+        closing(Products(settings.path("catalog.db"))) as products,
+    ):
+        _Round(settings, database, products, time).run()
+
+
+class _Round:
+    def __init__(
+        self, settings: Settings, ledger: sqlite3.Connection, products: Products, time: int
+    ) -> None:
+        self._settings, self._ledger, self._products, self._time = settings, ledger, products, time
+        self._kept_for = inbox.kept_for(settings)
+        self._erasures = read_erasures(settings)
+        self._people = People(ledger, Pseudonyms(settings), self._erasures)
+        self._claims = Claims(ledger, products, time)
+
+    def run(self) -> None:
+        self._apply_erasures()
+        try:
+            self._read_inbox()
+            with transaction(self._ledger):
+                self._claims.retry()
+            self._read_archive()
+        finally:
+            with transaction(self._ledger):
+                expire(self._ledger, self._time, self._kept_for)
+
+    def _apply_erasures(self) -> None:
+        mark = erasures_mark(self._erasures)
+        with transaction(self._ledger):
+            marking = "UPDATE state SET erasures = ?1 WHERE erasures != ?1"
+            if self._ledger.execute(marking, (mark,)).rowcount:
+                erase(self._ledger, self._people.erased)
+
+    def _read_inbox(self) -> None:
+        with closing(inbox.Inbox(self._settings)) as waiting:
+            last, mark = waiting.last(), 0  # under steady traffic, it is never empty for long
+            while mark < last and (found := waiting.oldest(_BYTES_AT_ONCE))[0]:
+                bodies, mark = found
+                batches = list(filter(None, map(read_batch, bodies)))
+                with transaction(self._ledger):
+                    for batch in batches:
+                        file_lists(self._ledger, batch, self._people, self._time, self._kept_for)
+                    shown = (one for batch in batches for one in batch["shown"])
+                    self._claims.file(Claim(bytes.fromhex(one)) for one in shown)
+                waiting.remove(mark)
+
+    def _read_archive(self) -> None:
+        folder = self._settings.data / "archive"
+        if not (folder / "manifest.json").exists():
+            return
+        manifest = Manifest.load(folder / "manifest.json")
+        position, read = self._ledger.execute("SELECT position, imports FROM state").fetchone()
+        imports = [one.id for one in manifest.imports]
+        if undone := set(json.loads(read)) - set(imports):
+            self._ledger.executemany("DELETE FROM purchases WHERE source = ?", zip(undone))
+        # Another import may hold the same orders. An archive from a backup has lower positions.
+        if undone or position > manifest.next_position:
+            position = 0
+        elif position == manifest.next_position:
+            return
+
+        # Imported here, so that finding nothing to do is cheap.
+        from intently.offline.earnings.events import Events
+
+        events = Events(self._ledger, self._people, self._products, self._claims)
+        since = self._time - self._kept_for
+        parts: dict[str, int | None] = dict.fromkeys(manifest.hearsay)
+        for source in manifest.sources:
+            if source.last_time > since:
+                parts |= dict.fromkeys(source.files, source.id)
+        for name, source_id in parts.items():
+            events.file(folder / name, source_id, position, since)
+        self._ledger.execute(
+            "UPDATE state SET position = ?, imports = ?",
+            (manifest.next_position, json.dumps(imports)),
+        )

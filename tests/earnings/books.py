@@ -1,0 +1,86 @@
+"""A shop's data folder with the real engine, recorder and chores, on a clock that a test sets."""
+
+import asyncio
+from contextlib import closing
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.item import Item
+from intently.app.earnings.ledger import open_ledger
+from intently.app.earnings.recorder import Recorder
+from intently.app.earnings.report import earnings
+from intently.app.engine.engine import Engine
+from intently.app.engine.query import Query
+from intently.app.events import Event
+from intently.app.fields import DAY, SECOND, now
+from intently.app.settings import Settings
+from intently.app.snapshot.format import Snapshot
+from intently.app.snapshot.models import Models
+from intently.app.store import open_store
+from intently.offline.earnings.crediting import credit
+from intently.offline.logs.draining import drain
+
+ITEMS = [
+    {"item_id": "mug", "price": 10, "aliases": ["4001"]},
+    {"item_id": "hat-s", "group_id": "hat", "price": 20},
+    {"item_id": "hat-l", "group_id": "hat", "price": 25},
+    {"item_id": "bag", "price": 50},
+]
+TWO_ARMS = {"arms": {"old": {}, "new": {"strategy": "poprank"}}}
+
+
+class Books:
+    def __init__(self, data, items=ITEMS, **settings):
+        self.settings = Settings(data=data, **settings)
+        self.time = (now() // DAY - 20) * DAY
+        self.catalog = CatalogDatabase(self.settings.path("catalog.db"))
+        self.catalog.put(map(Item.model_validate, items))
+        store, snapshot = open_store(self.settings), Snapshot(None, Models.untrained())
+        self.engine = Engine(store, snapshot, self.catalog, self.settings)
+        self.recorder = Recorder(self.settings)
+        self._runner = asyncio.Runner()
+        self.run = self._runner.run
+
+    def close(self):
+        self.run(self.recorder.close())
+        self.run(self.engine.store.close())
+        self.catalog.close()
+        self._runner.close()
+
+    def ask(self, visitor="ann", *, from_page=True, recorder=None, **query):
+        self.time += SECOND
+        query = Query(visitor_id=visitor, **query)
+        reply = self.run(self.engine.recommend(query, self.time))
+        (recorder or self.recorder).served(query, reply, self.time, from_page)
+        return reply
+
+    def serve(self, *arguments, **query):
+        return self.ask(*arguments, **query)["recommendation_id"]
+
+    def send(self, type_, item, visitor="ann", *, from_page=False, **fields):
+        self.time += SECOND
+        event = Event(type=type_, item_id=item, visitor_id=visitor, **fields)
+        if from_page:
+            event.mark_as_hearsay()
+        self.run(self.engine.track([event], self.time))
+
+    def click(self, list_id, item, visitor="ann", **fields):
+        self.send("view", item, visitor, recommendation_id=list_id, **fields)
+
+    def buy(self, *arguments, **fields):
+        self.send("purchase", *arguments, **fields)
+
+    def settle(self):
+        """One round of the worker, and the report after it."""
+        self.run(self.recorder.write())
+        drain(self.settings)
+        credit(self.settings, self.time)
+        return earnings(self.settings, 365, self.time)
+
+    def figures(self, *names):
+        report = self.settle()
+        return tuple(getattr(report, name) for name in names or ("clicks", "bought", "revenue"))
+
+    def stored(self):
+        """The ledger's rows, as SQL text."""
+        with closing(open_ledger(self.settings)) as ledger:
+            return "\n".join(ledger.iterdump()).lower()
