@@ -1,3 +1,4 @@
+import asyncio
 import threading
 from contextlib import closing
 from itertools import count
@@ -5,6 +6,8 @@ from itertools import count
 import pytest
 import redis
 
+from intently.app.api.service import Service
+from intently.app.engine.query import Query
 from intently.app.errors import UserError
 from intently.app.fields import now
 from intently.app.jobs.queue import Jobs
@@ -32,6 +35,13 @@ def archived(data):
     return Archive(data / "archive").scan().collect()
 
 
+async def lists_of(settings, asks):
+    service = Service(settings)
+    replies = [await service.engine.recommend(Query(**ask), now()) for ask in asks]
+    await service.close()
+    return [[item["item_id"] for item in reply["items"]] for reply in replies]
+
+
 def test_a_backup_made_under_traffic_restores_the_same_lists_and_archive(tmp_path, store_env):
     data, copy, restored = tmp_path / "data", tmp_path / "copy", tmp_path / "restored"
     url = store_env.get("INTENTLY_REDIS_URL")
@@ -42,14 +52,14 @@ def test_a_backup_made_under_traffic_restores_the_same_lists_and_archive(tmp_pat
         for number in count():
             api.track(event(f"crowd-{number % 7}", "view", "bag-0", event_id=str(number)))
             acknowledged.append(str(number))
-            if number % 3 == 0:  # so often that the archive's files are merged meanwhile
+            if number % (2 if number < 30 else 8) == 0:  # so that files are merged meanwhile
                 drain(Settings(data=data, redis_url=url))
-            if stop.wait(0.04):
+            if stop.wait(0.05 if number > 30 else 0):
                 return
 
     with api_server(data, env=store_env) as api:
         api.patch("/v1/items/mug-0", json={"available": False}).raise_for_status()
-        job = api.post("/v1/trainings").headers["location"]
+        job = api.post("/v1/trainings").json()["id"]
         sender = threading.Thread(target=traffic)
         sender.start()
         try:
@@ -73,13 +83,13 @@ def test_a_backup_made_under_traffic_restores_the_same_lists_and_archive(tmp_pat
             lost.flushall()
 
     intently("restore", copy, "--erasures", data / "erasures", "--data", restored, env=store_env)
-    with api_server(restored, env=store_env) as api:
-        assert [api.ids(**ask) for ask in ASKS] == lists
-        assert lists[2] == ["hat-3"]
-        for person in ("gone", "customer-5"):
-            assert api.ids(user_id=person, placement="recently_viewed") == []
-        assert api.get(job).json()["status"] == "failed"
-    drain(Settings(data=restored, redis_url=url))
+    settings = Settings(data=restored, redis_url=url)
+    erased = [{"user_id": one, "placement": "recently_viewed"} for one in ("gone", "customer-5")]
+    assert asyncio.run(lists_of(settings, ASKS + erased)) == [*lists, [], []]
+    assert lists[2] == ["hat-3"]
+    with closing(Jobs(settings)) as jobs:
+        assert jobs.status(job) == "failed"
+    drain(settings)
     original, found = archived(data).drop("position"), archived(restored).drop("position")
     assert found["key"].is_unique().all()
     assert set(found.rows()) <= set(original.rows())

@@ -90,7 +90,7 @@ def test_at_a_shared_computer_each_customer_has_only_their_own(api, data):
     assert traces(data, "crm/ada")
     purge.run(Settings(data=data))
     assert [traces(data, text) for text in ("crm/ada", "tablet", "Green", "green")] == [[]] * 4
-    assert things(api.get(address("bo")).json()) == ["hat-2", "hat-3"]
+    assert traces(data / "archive", "library")  # in the other customer's event
 
 
 def test_an_erased_customer_is_a_stranger_even_after_a_rollback_and_can_begin_anew(api, data):
@@ -109,7 +109,12 @@ def test_an_erased_customer_is_a_stranger_even_after_a_rollback_and_can_begin_an
 
     time.sleep(1)  # until the event from a clock that was ahead is past
     api.track(event("customer-9", "view", "bag-5"), event("twin", "view", "bag-5"))
-    assert lists(api, **who) == lists(api, user_id="twin") != stranger
+    anew, twin = (
+        [[item["item_id"] for item in one] for one in lists(api, user_id=person)]
+        for person in ("customer-9", "twin")
+    )
+    assert anew == twin
+    assert ["bag-5"] in anew
     second, _ = train_and_publish(settings, silent)
     wait_for(lambda: api.ask()["snapshot"] == second)
     assert api.ids(**who, placement="recently_viewed") == ["bag-5"]

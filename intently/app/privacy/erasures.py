@@ -93,8 +93,8 @@ class Erasures:
         if self._retry_at and time.monotonic() < self._retry_at:
             return
         try:
-            stale, self._descriptor = self._descriptor, os.open(self._path, os.O_RDONLY)
-            os.close(stale)
+            with self._path.open("rb") as file:  # under the same number, which a thread may hold
+                os.dup2(file.fileno(), self._descriptor, inheritable=False)
             found, self._seen = os.fstat(self._descriptor), None
             self._read()
             self._seen, self._retry_at = (found.st_size, found.st_ctime_ns, found.st_nlink), 0
