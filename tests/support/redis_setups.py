@@ -67,6 +67,14 @@ class Server:
         finally:
             self.process.send_signal(signal.SIGCONT)
 
+    @contextmanager
+    def down(self):
+        self.kill()
+        try:
+            yield
+        finally:
+            self.start()
+
     def __enter__(self):
         self.start()
         return self

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from intently.app import disk
+from intently.app.disk import cause
 from intently.app.fields import now
 from intently.app.files import open_database, transaction
 from intently.app.store.entries import KEY_BYTES, keep_latest
@@ -27,12 +27,7 @@ CREATE TABLE stream (position INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB NOT
 _STREAM = "sqlite"
 _ROWS_AT_ONCE = 2000
 _LIST_SECONDS, _OTHER_SECONDS, _LONGEST_PAUSE = 0.5, 5, 0.01
-_FAILURES = {
-    sqlite3.SQLITE_BUSY: "The store is locked: another process is holding store.db.",
-    sqlite3.SQLITE_FULL: disk.FULL,
-    sqlite3.SQLITE_IOERR: "The disk is full or failing: store.db cannot be written.",
-    sqlite3.SQLITE_CORRUPT: "The store is damaged: restore store.db from a backup, or delete it.",
-}
+_LOCKED = "The store is locked: another process is holding store.db."
 
 Result = TypeVar("Result")
 
@@ -139,8 +134,8 @@ class SqliteStore:
                 with transaction(self._db, write=write):
                     return work()
             except sqlite3.DatabaseError as error:
-                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                if code != sqlite3.SQLITE_BUSY or seconds <= 0:
-                    raise StoreUnavailable(_FAILURES.get(code, f"SQLite: {error}.")) from error
+                locked = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+                if not locked or seconds <= 0:
+                    raise StoreUnavailable(_LOCKED if locked else cause(error)) from error
             await asyncio.sleep(pause)
             seconds, pause = seconds - pause, min(2 * pause, _LONGEST_PAUSE)

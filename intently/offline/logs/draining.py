@@ -7,6 +7,8 @@ they are read again, and the archive knows their keys: each ends up there exactl
 import asyncio
 import json
 
+from intently.app.disk import cause
+from intently.app.errors import UserError
 from intently.app.settings import Settings
 from intently.app.store import open_store
 
@@ -44,7 +46,12 @@ def _archive(settings: Settings, records: list[bytes]) -> int:
 
     events = list(map(json.loads, records))
     hearsay = pl.Series(["hearsay" in event for event in events])
-    with Archive(settings.path("archive")).writing() as change:
-        rows = change.positioned(pl.DataFrame(events, schema=EVENTS))
-        change.add_hearsay(rows.filter(hearsay))
-        return 0 if hearsay.all() else change.add_live(rows.filter(~hearsay))
+    try:
+        with Archive(settings.path("archive")).writing() as change:
+            rows = change.positioned(pl.DataFrame(events, schema=EVENTS))
+            change.add_hearsay(rows.filter(hearsay))
+            return 0 if hearsay.all() else change.add_live(rows.filter(~hearsay))
+    except (OSError, pl.exceptions.ComputeError) as error:
+        raise UserError(
+            f"The archive cannot be written, so events wait in the store. {cause(error)}"
+        ) from None

@@ -1,0 +1,129 @@
+"""While Redis or a snapshot fails, lists go on. benchmarks/outage.py times them."""
+
+import json
+import shutil
+
+import pytest
+
+from intently.app.files import replace_text
+from intently.app.settings import Settings
+from intently.app.store.protocol import PROFILE_EVENTS
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.draining import drain
+from tests.support.dying import republish
+from tests.support.redis_setups import DURABLE, Server
+from tests.support.servers import api_server, wait_for
+from tests.support.shop import event
+from tests.support.traffic import Traffic
+
+
+@pytest.fixture(scope="module")
+def durable(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("redis"), *DURABLE) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def data(trained, tmp_path_factory):
+    return shutil.copytree(trained, tmp_path_factory.mktemp("serving") / "data")
+
+
+@pytest.fixture(scope="module")
+def api(data, durable):
+    with api_server(data, env={"INTENTLY_REDIS_URL": durable.url}) as api:
+        yield api
+
+
+@pytest.fixture
+def settings(data, durable):
+    return Settings(data=data, redis_url=durable.url)
+
+
+def recent(api, visitor, **more):
+    reply = api.ask(visitor_id=visitor, strategy="recent", n=1, **more)
+    return reply["items"][0]["item_id"], reply["degraded"]
+
+
+@pytest.mark.parametrize(
+    ("outage", "message"), [(Server.down, "cannot be reached"), (Server.paused, "does not answer")]
+)
+def test_without_redis_lists_are_degraded_and_still_lack_what_sold_out(
+    api, durable, outage, message
+):
+    api.patch("/v1/items/mug-0", json={"available": True}).raise_for_status()
+    api.track(event("v", "view", "hat-2"))
+    with Traffic(api) as traffic:
+        traffic.flows()
+        with outage(durable):
+            assert api.ids(visitor_id="v", strategy="poprank")[0] == "mug-0"
+            api.patch("/v1/items/mug-0", json={"available": False}).raise_for_status()
+            for visitor in ("v", "customer-3"):
+                reply = api.ask(visitor_id=visitor, n=50, max_seen=50)
+                assert (reply["degraded"], len(reply["items"])) == (True, 17)
+                assert "mug-0" not in [item["item_id"] for item in reply["items"]]
+            refused = api.post("/v1/events", json=event("w", "view", "hat-3"))
+            assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+            assert message in refused.json()["detail"]
+            assert api.get("/readyz").json()["status"] == "degraded"
+        traffic.flows()
+    assert set(traffic.lists) == {200}
+    wait_for(lambda: recent(api, "v") == ("hat-2", False))
+
+
+def test_a_full_redis_keeps_lists_personal_and_the_drain_makes_room(api, durable, settings):
+    api.track(event("full", "view", "hat-4"))
+    bulky = dict.fromkeys(("session_id", "recommendation_id", "order_id"), "x" * 250)
+    batch = [event("bulk", "view", "hat-1", **bulky)] * 500
+    durable.client.config_set("maxmemory", durable.client.info()["used_memory"] + 3_000_000)
+    wait_for(lambda: api.post("/v1/events", json=batch).status_code == 503)
+    durable.client.config_set("maxmemory", durable.client.info()["used_memory"] - 1_000_000)
+
+    assert "Redis is full" in api.post("/v1/events", json=batch).json()["detail"]
+    wait_for(lambda: recent(api, "full") == ("hat-4", False))
+    search = [event("full", "search", "hat")]
+    wait_for(lambda: recent(api, "full", events=search) == ("hat-4", True))
+    assert not api.ask(visitor_id="full", events=search)["events_stored"]
+    assert drain(settings) > 1000
+    assert api.track(*search)["accepted"] == 1
+    durable.client.config_set("maxmemory", 0)
+
+
+def test_a_retry_after_the_profile_has_moved_on_is_archived_once(api, settings):
+    first = event("busy", "view", "hat-1", event_id="retried")
+    for _ in range(2):
+        assert api.track(first)["accepted"] == 1
+        api.track(*[event("busy", "view", "hat-2")] * PROFILE_EVENTS)
+        drain(settings)
+    assert len(Archive(settings.data / "archive").scan().filter(event_id="retried").collect()) == 1
+
+
+def test_snapshots_swap_under_traffic_and_a_bad_one_is_named_and_never_served(api, data):
+    folder = data / "snapshots"
+
+    def half_copy(copy):
+        (copy / "popularity.npy").write_bytes((copy / "popularity.npy").read_bytes()[:-8])
+
+    def from_the_future(copy):
+        (copy / "manifest.json").write_text(json.dumps({"format": 2}))
+
+    with Traffic(api) as traffic:
+        for _ in range(4):
+            good = republish(folder)
+            wait_for(lambda good=good: good in traffic.snapshots)
+        served = set(traffic.snapshots)
+        for spoil, message in [
+            (half_copy, "is damaged or half copied: popularity.npy"),
+            (from_the_future, "has format 2"),
+        ]:
+            copy = shutil.copytree(folder / good, folder / f"{good}{spoil.__name__}")
+            spoil(copy)
+            assert message in api.post(f"/v1/snapshots/{copy.name}/promote").json()["detail"]
+            replace_text(folder / "current", copy.name)  # as a copy of the whole folder would
+            wait_for(lambda message=message: message in api.get("/readyz").text)
+            traffic.flows()
+    assert (traffic.snapshots, set(traffic.lists), set(traffic.events)) == (served, {200}, {200})
+
+    (folder / "current").write_bytes(b"")
+    with api_server(data) as restarted:
+        assert restarted.ask()["snapshot"] == good
+        wait_for(lambda: "There is no snapshot" in restarted.get("/readyz").text)

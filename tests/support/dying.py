@@ -1,0 +1,47 @@
+"""Real work in a process of its own, which gets SIGKILL as a chosen function is entered."""
+
+import multiprocessing
+import os
+import signal
+from itertools import count
+from pkgutil import resolve_name
+
+# A fork of the test itself would inherit locks that polars' threads hold.
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["pydantic_settings", "numpy", "numba"])
+
+
+def die_in(place, work, *arguments, call=1):
+    """`place` is like "package.module:Class.method", and the process ends at that `call` of it."""
+    process = _PROCESSES.Process(target=_run, args=(place, call, work, arguments))
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL, f"{place} was not reached"
+
+
+def _run(place, call, work, arguments):
+    module, _, path = place.partition(":")
+    inner, _, name = path.rpartition(".")
+    owner, calls = resolve_name(f"{module}:{inner}"), count(1)
+    original = getattr(owner, name)
+
+    def deadly(*args, **kwargs):
+        if next(calls) == call:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(*args, **kwargs)
+
+    setattr(owner, name, deadly)
+    work(*arguments)
+
+
+def republish(folder):
+    """The last steps of a training: write the models as a new snapshot, and make that current."""
+    from intently.app.snapshot.folder import Snapshots
+    from intently.app.snapshot.format import Summary
+
+    snapshots = Snapshots(folder)
+    old = snapshots.current()
+    summary = Summary.model_validate(snapshots.manifest(old).model_dump())
+    new = snapshots.add(snapshots.load(old).models, summary)
+    snapshots.promote(new)
+    return new
