@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.errors import UserError, check_format
 from intently.app.fields import MINUTE, SECOND
+from intently.app.jobs.chores import last_done
 from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
 from intently.app.store.protocol import Store, StoreUnavailable
@@ -67,7 +68,8 @@ async def traffic(
     found.events = _shown([one for one in records if not _is_erased(one, erasures)], catalog)
     found.latest = min(time, max([archive.latest, *(one["timestamp"] for one in records)])) or None
     if oldest:
-        since = max(archive.written, min(json.loads(one)["timestamp"] for one in oldest))
+        drained = max(archive.written, last_done(settings).get("drain", 0))
+        since = max(drained, min(json.loads(one)["timestamp"] for one in oldest))
         found.stalled = time - since > 3 * settings.drain_seconds * SECOND + 2 * MINUTE
     return found
 

@@ -12,6 +12,7 @@ from intently.app.settings import Settings
 from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
 from intently.offline.logs.archive import Archive
+from intently.offline.logs.readers import reading
 from intently.offline.train.publish import train_and_publish
 
 # Where the two long stages begin and end, roughly.
@@ -39,5 +40,5 @@ def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
 def _keep_checks(settings: Settings) -> None:
     """No snapshot holds them, and they may say why the training was refused."""
     archive = Archive(settings.path("archive"))
-    with closing(CatalogDatabase(settings.path("catalog.db"))) as catalog:
+    with reading(archive.folder), closing(CatalogDatabase(settings.path("catalog.db"))) as catalog:
         keep_refused(settings, run_checks(archive.scan(), catalog, settings, imported(archive)))

@@ -12,9 +12,7 @@ import { showVisitors } from "./visitors.js";
 const byId = (id) => document.getElementById(id);
 
 async function showEarnings(panel) {
-  const place = stack();
-  panel.append(place);
-  await (await import("./earnings.js")).showEarnings(place, api);
+  await (await import("./earnings.js")).showEarnings(panel, api);
 }
 
 // Each takes a panel whose first row holds its heading, the setup, and the rest of the address.

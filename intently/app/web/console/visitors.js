@@ -49,15 +49,19 @@ export function showVisitors(panel, setup) {
     const path = pathOf(id);
     const text = `The events of ${id} will be erased; for a customer, so will those of the browsers seen with them. This cannot be undone.`;
     if (!(await confirmed("Erase this person?", text, "Erase", "danger"))) return;
-    await api(path, { method: "DELETE" });
-    announce("Erased.");
+    announce("Erasing…");
+    const { browser_ids } = await api(path, { method: "DELETE", signal: null });
+    announce(browser_ids.length ? `Erased, with ${counted(browser_ids.length, "browser id")}.` : "Erased.");
     await look(id);
     input.focus();
   }
 
+  let turn = 0;
   async function look(id) {
+    const mine = ++turn;
     body.replaceChildren();
     const profile = await api("console/data/profile", { json: { visitor_id: id } });
+    if (mine !== turn) return;
     const known = profile.event_count + profile.item_count > 0;
     const summary = known
       ? `The profile holds ${counted(profile.event_count, "event")} and ${counted(profile.item_count, "item")}.`

@@ -1,0 +1,189 @@
+"""A shop with no snapshot and no worker, on Redis, behind a proxy that gives it a prefix."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from intently.app.fields import DAY, now
+from intently.app.privacy.erasures import Erasures
+from intently.app.settings import Settings
+from intently.offline.logs.draining import drain
+from tests.support.needs import program
+from tests.support.servers import (
+    AS_PUBLIC,
+    PUBLIC,
+    SECRET,
+    api_server,
+    free_port,
+    redis_server,
+    running,
+    wait_for,
+)
+from tests.support.shop import event
+
+MARKUP = '<img src=x onerror="document.title=1">'
+ROUTES = [("GET", "setup"), ("GET", "checks")]
+ROUTES += [("POST", name) for name in ("traffic", "profile", "list")]
+NGINX = """
+daemon off; master_process off; pid nginx.pid; events {}
+http {
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
+    scgi_temp_path .;
+    server {
+        listen 127.0.0.1:PORT;
+        location /recs/ { proxy_pass SERVICE/; }
+        location / { return 404; }
+    }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder, port, redis_port = tmp_path_factory.mktemp("new-shop"), free_port(), free_port()
+    with ExitStack() as stack, ExitStack() as store:
+
+        def start_redis():
+            return store.enter_context(redis_server(folder, port=redis_port))
+
+        settings = Settings(data=folder / "data", redis_url=(url := start_redis()))
+        env = {"INTENTLY_REDIS_URL": url, "INTENTLY_ROOT_PATH": "/recs"}
+        api = stack.enter_context(api_server(settings.data, env=env))
+        config = NGINX.replace("PORT", str(port)).replace("SERVICE", str(api.base_url))
+        (folder / "nginx.conf").write_text(config)
+        command = [program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+        stack.enter_context(running(command, stdout=subprocess.DEVNULL))
+        root = f"http://127.0.0.1:{port}/recs"
+        wait_for(lambda: httpx.get(f"{root}/healthz", trust_env=False).is_success)
+        yield SimpleNamespace(
+            api=api, root=root, settings=settings, stop_redis=store.close, start_redis=start_redis
+        )
+
+
+@pytest.fixture(scope="module")
+def page(shop, console_at):
+    with console_at(f"{shop.root}/console/") as page:
+        yield page
+
+
+def go(page, panel):
+    page.get_by_role("navigation").get_by_role("link", name=panel).click()
+
+
+def tile(page, name):
+    return page.get_by_role("group", name=name).locator(".figure")
+
+
+def test_only_the_secret_key_opens_the_console_and_its_data(shop):
+    with httpx.Client(base_url=shop.api.base_url, trust_env=False) as stranger:
+        for method, path in [("GET", "/console"), *((m, f"/console/data/{n}") for m, n in ROUTES)]:
+            assert stranger.request(method, path).json()["status"] == 401
+            assert stranger.request(method, path, params={"key": SECRET}).status_code == 401
+            assert stranger.request(method, path, headers=AS_PUBLIC).json()["status"] == 403
+        signing_in = stranger.get("/console", headers={"Accept": "text/html"})
+    opened = shop.api.get("/console")
+    assert (signing_in.status_code, opened.status_code) == (401, 200)
+    for page in (signing_in, opened):
+        assert "Sign in" in page.text
+        assert PUBLIC not in page.text
+        assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
+
+
+def test_bad_input_gets_a_problem_that_names_the_field(shop):
+    for route, body, field in [
+        ("profile", {"visitor_id": ""}, "visitor_id"),
+        ("list", {"visitor_id": "a", "placement": "none"}, "placement"),
+        ("list", {"visitor_id": "a", "events": [event("a", "view", "x")]}, "events"),
+        ("traffic", {"people": ["a"] * 101}, "people"),
+    ]:
+        refused = shop.api.post(f"/console/data/{route}", json=body)
+        assert (refused.status_code, refused.json()["errors"][0]["field"]) == (422, field)
+    assert shop.api.get("/console/files/page.html").status_code == 404
+
+
+def test_events_appear_as_text_and_outlast_a_drain_but_not_an_erasure(shop, page):
+    expect(page.locator("pre")).to_contain_text(f'{shop.root}/intently.js" data-key="{PUBLIC}"')
+    expect(tile(page, "Last trained")).to_have_text("Never")
+
+    shop.api.put("/v1/items", json=[{"item_id": "mug", "title": MARKUP}]).raise_for_status()
+    old = now() - DAY
+    shop.api.track(event(MARKUP, "view", "mug", timestamp=old), event(MARKUP, "search", MARKUP))
+    rows = page.locator("tbody tr")
+    expect(rows).to_have_count(2)
+    shop.api.track(event("leaver", "view", "mug"))
+    expect(rows).to_contain_text(["leaver", f"search{MARKUP}{MARKUP}", f"view{MARKUP} mug{MARKUP}"])
+    expect(tile(page, "Backlog")).to_have_text("3")
+    expect(page.get_by_text("Check that the worker runs")).to_be_visible()
+
+    # In a thread, since Playwright holds this one's event loop.
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(drain, shop.settings).result() == 3
+    expect(tile(page, "Backlog")).to_have_text("0")
+    expect(tile(page, "Archive")).to_have_text("3")
+    expect(rows).to_have_count(3)
+    with closing(Erasures(shop.settings)) as erasures:
+        erasures.erase({"leaver": now()})
+    expect(rows).to_have_count(2)
+
+    rows.first.get_by_role("button").click()
+    expect(page.get_by_role("region", name="Latest events")).to_contain_text(MARKUP.lower())
+    expect(page.get_by_role("region", name="Items, by interest")).to_contain_text(MARKUP)
+    expect(page.get_by_role("region", name="Lists")).to_contain_text(MARKUP)
+    assert page.locator("img").count() == 0
+    go(page, "Overview")
+    expect(page.get_by_text("The latest event came at")).to_be_visible()
+
+
+def test_a_replay_is_refused_with_its_reason_or_queued_and_cancelled(page):
+    go(page, "Replays")
+    page.get_by_label("Strategies").fill("best")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("strategies[0]")
+    page.get_by_label("Strategies").fill("poprank")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("tbody .badge")).to_have_text("cancelled")
+
+
+def test_an_id_that_reads_as_another_path_erases_nothing(shop, page):
+    shop.api.put("/v1/items", json=[{"item_id": "mug"}]).raise_for_status()
+    go(page, "Visitors")
+    page.get_by_label("Visitor or customer id").fill("../items/mug")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Erase").click()
+    expect(page.get_by_role("alert")).to_contain_text("another path")
+    assert shop.api.get("/v1/items/mug").status_code == 200
+
+
+def test_it_works_while_redis_is_down_and_notices_its_return(shop, page):
+    shop.stop_redis()
+    go(page, "Visitors")
+    page.get_by_label("Visitor or customer id").fill("someone")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("region", name="Profile")).to_contain_text("The store is down")
+    expect(page.get_by_role("region", name="Lists")).to_contain_text("without the store")
+    go(page, "Overview")
+    expect(tile(page, "Store")).to_have_text("Down")
+    shop.start_redis()
+    expect(tile(page, "Store")).to_have_text("Answering")
+
+
+def test_the_key_stays_in_the_tab_until_signing_out(shop, page):
+    page.reload()
+    expect(page.get_by_role("navigation")).to_be_visible()
+    assert (page.context.cookies(), page.evaluate("localStorage.length")) == ([], 0)
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_label("Secret key").fill(PUBLIC)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("secret key")
+    assert page.evaluate("sessionStorage.length") == 0
+    page.get_by_label("Secret key").fill(SECRET)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("navigation")).to_be_visible()
+    assert [url for url in page.requested if SECRET in url or not url.startswith(shop.root)] == []

@@ -1,0 +1,186 @@
+"""A shop with a worker and two snapshots. The later one learned from a bot, since undone."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from intently.app.settings import Settings
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.importing import import_files
+from intently.offline.progress import silent
+from intently.offline.train.publish import train_and_publish
+from intently.offline.worker import credit
+from tests.support.servers import api_server, wait_for
+from tests.support.shop import event
+from tests.support.small_shop import install
+
+BOT = "crawler (old)"
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    data = tmp_path_factory.mktemp("trained-shop")
+    settings, first = Settings(data=data), install(data)
+    crawl = [event(BOT, "view", "mug-0", timestamp=1_690_000_000 + at) for at in range(1100)]
+    crawl.append(event("seeker", "search", "Red Mug", timestamp=1_690_000_000))
+    pl.DataFrame(crawl, infer_schema_length=None).write_csv(data / "crawl.csv")
+    import_files(settings, [data / "crawl.csv"], None, silent)
+    second = train_and_publish(settings, silent)[0]
+    with Archive(data / "archive").writing() as change:
+        change.undo(2)
+    with api_server(data, worker=True) as api:
+        yield SimpleNamespace(api=api, data=data, first=first, second=second)
+
+
+@pytest.fixture(scope="module")
+def page(shop, request):
+    # The shop comes first: it trains with `asyncio.run`, which Playwright would prevent.
+    with request.getfixturevalue("console_at")(f"{shop.api.base_url}/console") as page:
+        yield page
+
+
+def go(page, panel):
+    page.get_by_role("navigation").get_by_role("link", name=panel).click()
+
+
+def look_up(page, person):
+    go(page, "Visitors")
+    page.get_by_label("Visitor or customer id").fill(person)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("region", name="Profile")).to_contain_text(person)
+
+
+def rows(page, region):
+    return page.get_by_role("region", name=region).locator("tbody tr")
+
+
+def test_a_visitor_has_their_history_and_the_lists_that_the_api_gives(shop, page):
+    shop.api.track(event("customer-1", "cart", "hat-5"))
+    look_up(page, "customer-1")
+    expect(rows(page, "Latest events")).to_have_count(4)
+    expect(rows(page, "Latest events").first).to_contain_text("cartHat 5")
+    expect(rows(page, "Items, by interest")).to_have_text(
+        ["Hat 5 hat-5 in cart00", "Mug 1 mug-1 11", "Mug 0 mug-0 10"]
+    )
+    for label, choice, query in [
+        ("Strategy", "poprank", {"strategy": "poprank"}),
+        ("Placement", "similar", {"strategy": "poprank", "placement": "similar"}),
+    ]:
+        page.get_by_role("combobox", name=label).first.select_option(choice)
+        query["item_ids"] = ["hat-5"] if "placement" in query else None
+        items = shop.api.ask(visitor_id="customer-1", explain=True, **query)["items"]
+        assert len(items) == 10
+        expected = [one["item_id"] + one["reason"]["text"] for one in items]
+        expect(rows(page, "Lists")).to_contain_text(expected)
+
+    look_up(page, "seeker")
+    expect(rows(page, "Latest events")).to_contain_text([re.compile("search(red mug|mug red)")])
+
+
+def test_a_look_is_not_counted_as_a_served_list(shop, page):
+    look = {"visitor_id": "customer-2", "placement": "buy_again"}
+    assert shop.api.post("/console/data/list", json=look).json()["items"]
+    shop.api.ask(placement="trending")
+
+    def counted():
+        credit.run(Settings(data=shop.data))
+        report = shop.api.get("/v1/earnings").json()
+        return {one["placement"] for one in report["placements"] if one["served"]}
+
+    with ThreadPoolExecutor(1) as pool:  # Playwright holds this thread's event loop
+        wait_for(lambda: "trending" in pool.submit(counted).result())
+        assert "buy_again" not in pool.submit(counted).result()
+    go(page, "Earnings")
+    expect(page.get_by_role("main")).to_contain_text(re.compile("By placement.*trending"))
+
+
+def test_an_erased_person_leaves_the_profile_the_events_and_the_checks(shop, page):
+    def named_in(path):
+        return BOT in shop.api.get(path).text
+
+    shop.api.track(event(BOT, "view", "bag-1"), event("bystander", "view", "bag-1"))
+    assert named_in("/v1/snapshots")
+    assert named_in("/console/data/checks")
+    go(page, "Overview")
+    page.get_by_role("button", name=BOT).click()
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="Export").click()
+    assert json.loads(saving.value.path().read_text())["events"][-1]["item_id"] == "bag-1"
+
+    page.get_by_role("button", name="Erase").click()
+    page.get_by_role("dialog").get_by_role("button", name="Erase").click()
+    expect(page.get_by_role("region", name="Profile")).to_contain_text("No profile has this id")
+    assert not named_in("/v1/snapshots")
+    assert not named_in("/console/data/checks")
+    traffic = shop.api.post("/console/data/traffic", json={"people": [BOT, "bystander"]}).json()
+    assert list(traffic["erased"]) == [BOT]
+    assert {BOT, "bystander"} & {one["visitor_id"] for one in traffic["events"]} == {"bystander"}
+
+
+def test_a_rollback_by_keyboard_holds_until_the_latest_is_promoted(shop, page):
+    go(page, "Snapshots")
+    page.get_by_role("button", name="Roll back").press("Enter")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.get_by_role("button", name="Roll back")).to_be_focused()
+    assert not shop.api.get("/v1/snapshots").json()["held"]
+    expect(page.get_by_role("button", name="Roll back")).to_be_enabled()
+    for key in ("Enter", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("Rolled back.")).to_be_visible()
+    wait_for(lambda: shop.api.get("/readyz").json()["snapshot"] == shop.first)
+
+    page.get_by_role("button", name="Promote").click()
+    page.get_by_role("dialog").get_by_role("button", name="Promote").click()
+    expect(page.get_by_text("Rolled back.")).to_have_count(0)
+    wait_for(lambda: shop.api.get("/readyz").json()["snapshot"] == shop.second)
+
+
+def test_a_refused_training_shows_its_reason_and_its_checks(shop, page):
+    go(page, "Checks")
+    expect(page.get_by_role("main")).to_contain_text(f"It made snapshot {shop.second}")
+    go(page, "Snapshots")
+    page.get_by_role("button", name="Train now").click()
+    expect(rows(page, "Trainings")).to_contain_text("The new snapshot was refused")
+    expect(page.get_by_role("button", name="Train anyway")).to_be_visible()
+    go(page, "Overview")
+    expect(page.get_by_text("The latest training failed")).to_be_visible()
+    go(page, "Checks")
+    expect(page.get_by_role("main")).to_contain_text("It left no snapshot")
+    expect(page.get_by_role("row", name="bot_like_visitors").locator(".badge")).to_have_text("ok")
+
+
+def test_an_uploaded_log_is_replayed_and_its_report_read_in_a_frame(shop, page):
+    go(page, "Replays")
+    page.get_by_label("Strategies").fill("poprank")
+    page.get_by_label("Log files").set_input_files(shop.data / "files" / "events.csv")
+    page.get_by_role("button", name="Start replay").click()
+    expect(page.locator("tbody .badge")).to_have_text(re.compile("done|failed"))
+    page.get_by_role("link", name="Read report").click()
+    report = page.frame_locator("iframe")
+    expect(report.locator("body")).to_contain_text("poprank")
+    expect(report.locator("body")).to_have_css("margin", "0px")  # its own styles apply
+
+
+def test_no_panel_is_wider_than_a_phone(shop, page):
+    shop.api.track(event("v" * 256, "search", "w" * 1000))
+    page.set_viewport_size({"width": 360, "height": 700})
+    for panel, sign in [
+        ("Checks", "tbody"),
+        ("Snapshots", "tbody"),
+        ("Replays", "form"),
+        ("Earnings", "select"),
+        ("Overview", "tbody"),
+    ]:
+        go(page, panel)
+        expect(page.locator("h1")).to_have_text(panel)
+        expect(page.locator(sign).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, panel
+    page.get_by_role("button", name="v" * 256).click()
+    expect(rows(page, "Lists").first).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
