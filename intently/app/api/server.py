@@ -18,6 +18,7 @@ from intently.app.engine.plan import Plans
 from intently.app.errors import UserError
 from intently.app.jobs.queue import Jobs
 from intently.app.keys import load_keys
+from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
 from intently.app.store import open_store
 
@@ -28,6 +29,7 @@ def listen(settings: Settings) -> socket.socket:
     Plans(settings.placements)
     CatalogDatabase(settings.path("catalog.db")).close()
     Jobs(settings).close()
+    Erasures(settings).close()
     asyncio.run(open_store(settings).close())
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:

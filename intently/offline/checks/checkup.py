@@ -17,6 +17,7 @@ from intently.app.snapshot.format import Finding
 from intently.offline.checks.overlap import Source, imported
 from intently.offline.checks.overview import Overview, overview
 from intently.offline.checks.run import run_checks
+from intently.offline.logs import readers
 from intently.offline.logs.account import Account
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.catalog import read_catalog
@@ -46,13 +47,15 @@ def check_up(
     reading: Reading = AS_IS,
 ) -> Checkup:
     archive = Archive(settings.data / "archive")
-    events, sources = archive.scan(), imported(archive)
+    sources = imported(archive)
     if not (paths or catalog or sources):
         raise UserError("Nothing has been imported. Give a log: intently check EVENTS.csv")
     with (
+        readers.reading(archive.folder),
         TemporaryDirectory(prefix="intently-check-") as scratch,
         closing(_copy_of_catalog(settings, Path(scratch) / "catalog.db")) as items,
     ):
+        events = archive.scan()
         listed = _add_items(items, catalog, report, reading) if catalog else None
         files: list[File] = []
         earlier: list[Source] = []

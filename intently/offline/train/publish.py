@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from filelock import FileLock
 
 from intently.app.catalog.database import CatalogDatabase
+from intently.app.console.checks import keep_refused
 from intently.app.errors import UserError
 from intently.app.fields import DAY, now
 from intently.app.privacy.erasures import read_erasures
@@ -51,10 +52,10 @@ def train_and_publish(
         if not (summary.counts["events"] or summary.counts["items"] or origin.purged_events):
             raise UserError("There is nothing to train on. Give a log: intently train EVENTS.csv")
         summary.checks, summary.notes = checks, notes + summary.notes
-        _refuse(list(gate.faults(models, summary, catalog)), "")
+        _refuse(settings, summary, list(gate.faults(models, summary, catalog)), "")
         if not force:
             shrunk = list(gate.collapses(summary, _less_purged(_current(snapshots), origin)))
-            _refuse(shrunk, " If that is as it should be, train with --force.")
+            _refuse(settings, summary, shrunk, " If that is as it should be, train with --force.")
         snapshot_id = snapshots.add(models, summary)
         if not snapshots.promote(snapshot_id, unless_held=scheduled):
             summary.notes.append("It is not current, because of a rollback while it trained.")
@@ -98,6 +99,7 @@ def _current(snapshots: Snapshots) -> Summary:
     return Summary()
 
 
-def _refuse(reasons: list[str], advice: str) -> None:
+def _refuse(settings: Settings, summary: Summary, reasons: list[str], advice: str) -> None:
     if reasons:
+        keep_refused(settings, summary.checks)  # no snapshot will hold them, and they may say why
         raise UserError(f"The new snapshot was refused: {'; '.join(reasons)}.{advice}")

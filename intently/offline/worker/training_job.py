@@ -1,18 +1,10 @@
 """A training as a job."""
 
 import json
-from contextlib import closing, suppress
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.console.checks import keep_refused
-from intently.app.errors import UserError
 from intently.app.jobs.job import RESULT, TrainingRequest
 from intently.app.jobs.queue import Jobs
 from intently.app.settings import Settings
-from intently.offline.checks.overlap import imported
-from intently.offline.checks.run import run_checks
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.readers import reading
 from intently.offline.train.publish import train_and_publish
 
 # Where the two long stages begin and end, roughly.
@@ -25,20 +17,8 @@ def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
         jobs.advance(job_id, stage, round(start + (end - start) * done / max(total, 1), 3))
 
     asked = TrainingRequest.model_validate_json(request)
-    try:
-        snapshot_id, summary = train_and_publish(
-            settings, report, force=asked.force, scheduled=asked.scheduled
-        )
-    except UserError:
-        with suppress(UserError, OSError):  # the training's own reason matters more
-            _keep_checks(settings)
-        raise
+    snapshot_id, summary = train_and_publish(
+        settings, report, force=asked.force, scheduled=asked.scheduled
+    )
     result = {"snapshot": snapshot_id, **summary.model_dump(mode="json")}
     (jobs.results(job_id) / RESULT).write_text(json.dumps(result), encoding="utf-8")
-
-
-def _keep_checks(settings: Settings) -> None:
-    """No snapshot holds them, and they may say why the training was refused."""
-    archive = Archive(settings.path("archive"))
-    with reading(archive.folder), closing(CatalogDatabase(settings.path("catalog.db"))) as catalog:
-        keep_refused(settings, run_checks(archive.scan(), catalog, settings, imported(archive)))

@@ -48,7 +48,7 @@ async def recommend(request: Request) -> Response:
         price_from_catalog(query.events or (), service.catalog)
     time = now()
     answer = await service.engine.recommend(query, time)
-    service.recorder.served(query, answer, time)
+    service.recorder.served(query, answer, time, from_page=public)
     placement = service.settings.placements.get(query.placement)
     metrics.count_list(query, answer, placement.n if placement else None)
     request.scope["strategy"] = answer["strategy"]
