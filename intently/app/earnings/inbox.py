@@ -52,6 +52,8 @@ class Inbox:
 
     def remove(self, mark: int) -> None:
         self._db.execute("DELETE FROM batches WHERE reach <= ?", (mark,))
+        # API processes keep the log open, and on a quiet day nothing would overwrite it.
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._db.close()

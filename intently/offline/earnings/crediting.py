@@ -22,7 +22,9 @@ from intently.offline.earnings.people import People
 from intently.offline.earnings.products import Products
 from intently.offline.logs.manifest import Manifest, erasures_mark
 
-_BYTES_AT_ONCE = 4_000_000
+_BYTES_AT_ONCE = 16_000_000
+# Ids are random, so a transaction touches pages all over their indexes.
+_CACHE_KB = 64_000
 
 
 def credit(settings: Settings, time: int) -> None:
@@ -33,6 +35,7 @@ def credit(settings: Settings, time: int) -> None:
         closing(ledger.open_ledger(settings)) as database,
         closing(Products(settings.path("catalog.db"))) as products,
     ):
+        database.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
         _Round(settings, database, products, time).run()
 
 

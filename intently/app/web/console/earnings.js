@@ -176,7 +176,7 @@ function sections(report) {
 export async function showEarnings(element, api) {
   const period = el("select", { "aria-label": "Period" },
     PERIODS.map((days) => new Option(`Last ${days} days`, days, false, days === 30)));
-  const body = el("div", { class: "stack" });
+  const body = el("div", { class: "stack earnings" });
   async function load() {
     const days = period.value;
     const report = await api(`v1/earnings?days=${days}`);
@@ -186,6 +186,6 @@ export async function showEarnings(element, api) {
     load().catch(({ message }) =>
       body.replaceChildren(el("p", { class: "notice bad", role: "alert" }, message))));
   await load();
-  element.replaceChildren(
-    el("div", { class: "stack earnings" }, el("div", { class: "row" }, period), body));
+  (element.querySelector(".row") ?? element).append(period); // beside the panel's heading
+  element.append(body);
 }

@@ -1,0 +1,90 @@
+"""What it costs to record lists, to credit them and to report on them, with made-up traffic.
+
+python benchmarks/earnings.py [LISTS]
+"""
+
+import asyncio
+import secrets
+import sys
+import tempfile
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+from statistics import median
+from time import perf_counter, process_time
+
+import polars as pl
+
+from intently.app.earnings.recorder import Recorder
+from intently.app.earnings.report import earnings
+from intently.app.engine.plan import Plans
+from intently.app.engine.query import Query
+from intently.app.fields import DAY, now
+from intently.app.settings import Settings
+from intently.offline.earnings.crediting import credit
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.table import EVENTS
+
+A_BATCH = 1000
+PLACEMENTS = {"home": {"arms": {"old": {}, "new": {"strategy": "poprank"}}}}
+seconds = Counter()
+
+
+@contextmanager
+def timed(name):
+    start = process_time()
+    yield
+    seconds[name] += process_time() - start
+
+
+async def serve(settings, lists):
+    """Half of the lists are in a split test. Returns the clicks and purchases that follow."""
+    random, events = Random(0), []
+    recorder, plans, start = Recorder(settings), Plans(settings.placements), now() - DAY
+    for first in range(0, lists, A_BATCH):
+        ids, durations = [], []
+        for number in range(first, first + A_BATCH):
+            visitor = f"anon_{random.randrange(lists // 5):032x}"
+            query = Query(visitor_id=visitor, placement=("home", "for_you")[number % 2])
+            items = [{"item_id": f"sku-{random.randrange(10_000)}"} for _ in range(10)]
+            reply = {"recommendation_id": secrets.token_hex(12), "items": items}
+            reply["arm"] = plans.plan(query).arm
+            before = perf_counter()
+            recorder.served(query, reply, start + number)
+            durations.append(perf_counter() - before)
+            ids.append(reply["recommendation_id"])
+            event = items[0] | {"visitor_id": visitor, "timestamp": start + number, "price": 20}
+            if (luck := random.random()) < 0.05:
+                events.append(event | {"type": "view", **reply})
+            if luck < 0.005 or luck > 0.985:
+                events.append(event | {"type": "purchase"})
+        seconds["request (median)"] += median(durations) * A_BATCH
+        recorder.shown(ids[::2])
+        with timed("writing thread"):
+            await recorder.write()
+    await recorder.close()
+    return pl.DataFrame(events, schema=EVENTS).with_columns(key=pl.int_range(pl.len()))
+
+
+def main(lists):
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Settings(data=Path(folder), placements=PLACEMENTS)
+        events = asyncio.run(serve(settings, lists))
+        with Archive(settings.path("archive")).writing() as change:
+            change.add_live(change.positioned(events))
+        with timed("worker"):
+            credit(settings, now())
+        with timed("worker, with nothing new"):
+            credit(settings, now())
+        with timed("report"):
+            report = earnings(settings, 30, now())
+        size = settings.path("earnings.db").stat().st_size
+    print(f"{report.served:,} lists, {report.clicks:,} clicks, {report.bought:,} of them bought")
+    for name, spent in seconds.items():
+        print(f"{name:26}{spent:8.2f} s of CPU{spent / lists * 1e6:8.1f} µs a list")
+    print(f"earnings.db: {size / lists:.0f} bytes a list")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
