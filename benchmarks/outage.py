@@ -4,6 +4,7 @@ python -m benchmarks.outage
 """
 
 import asyncio
+import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -42,11 +43,11 @@ def time_lists(name, api):
 
 def outages(folder):
     install(folder)
+    gc.freeze()  # or a sweep over the training libraries would stall the clients
     with (
         Server(folder, *DURABLE) as server,
         api_server(folder, env={"INTENTLY_REDIS_URL": server.url}) as api,
     ):
-        api.ask(visitor_id="customer-0")  # a process's first list is slow
         time_lists("Redis works", api)
         for name, outage in [("Redis hangs", Server.paused), ("Redis is down", Server.down)]:
             with outage(server):

@@ -12,7 +12,7 @@ from intently.app.store.redis_link import Link, Reply
 
 _TICK_SECONDS = 0.01
 # In ticks. The first of a wait's ticks may come at once.
-FOR_A_LIST = 7
+FOR_A_LIST = 6
 FOR_A_FIRST_ANSWER = 50
 FOR_THE_REST = 200
 
