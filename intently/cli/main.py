@@ -1,12 +1,14 @@
 """The list of commands, and how a user's mistake ends one."""
 
 import signal
+import sqlite3
 import sys
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from intently.app.disk import cause
 from intently.app.errors import UserError
 from intently.cli.backup import backup, restore
 from intently.cli.check import check
@@ -68,4 +70,7 @@ def run() -> None:
         app(prog_name="intently")
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except sqlite3.DatabaseError as error:
+        print(f"Error: {cause(error)}", file=sys.stderr)
         sys.exit(2)

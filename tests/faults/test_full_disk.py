@@ -9,7 +9,6 @@ from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
 from intently.offline.logs.draining import drain
 from tests.support.dying import republish
-from tests.support.needs import missing
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event
 from tests.support.traffic import Traffic
@@ -20,7 +19,7 @@ def disk(tmp_path):
     (disk := tmp_path / "disk").mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk]
     if subprocess.run(mount, capture_output=True).returncode:
-        missing("a small disk cannot be mounted here")
+        pytest.skip("mounting a small disk needs root, outside an unprivileged container")
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
 

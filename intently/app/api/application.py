@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -27,12 +27,15 @@ from intently.app.api.routes import (
 )
 from intently.app.api.service import Service
 from intently.app.settings import Settings
+from intently.app.store.protocol import StoreUnavailable
 
 
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         service = Service(settings)
+        with suppress(StoreUnavailable):  # so that the first list finds a connection
+            await service.engine.store.exchange([], [""])
         following = asyncio.create_task(service.follow_changes())
         recording = asyncio.create_task(service.recorder.run())
         yield {"service": service}
