@@ -76,7 +76,9 @@ class Bench:
     def case(self, name):
         query, session = CASES[name]
         bodies = list(islice(self.traffic.page_views(query, session), 50_000))
-        rate, cpu, floor_rate, floor, ratio = self.against_floor("/v1/recommendations", bodies, session)
+        rate, cpu, floor_rate, floor, ratio = self.against_floor(
+            "/v1/recommendations", bodies, session
+        )
         p50, p99 = self.latency(query, session, rate, 2 * self.seconds)
         say(
             f"| {name} | {cpu:.0f} | {floor:.0f} | {ratio:.0%} | {rate:,.0f} | {rate / floor_rate:.0%} "
@@ -111,7 +113,9 @@ class Bench:
             assert self.api.ask()["snapshot"] == other
         finally:
             snapshots.promote(current)
-        say(f"p99 of auto in {seconds} s: {calm:.1f} ms, and {swapping:.1f} ms with a snapshot swap.")
+        say(
+            f"p99 of auto in {seconds} s: {calm:.1f} ms, and {swapping:.1f} ms with a snapshot swap."
+        )
 
 
 def say(line):
@@ -145,7 +149,9 @@ def measure(name, data, only, seconds):
         wait_for(lambda: httpx.get(f"http://127.0.0.1:{port}/docs"))
         bench = Bench(data, api, floor, port, store, Path(scratch), seconds)
         say(f"\n## {name}\n")
-        say("| request | µs of CPU | floor's | rate by CPU | a second | of floor's | p50 ms | p99 ms |")
+        say(
+            "| request | µs of CPU | floor's | rate by CPU | a second | of floor's | p50 ms | p99 ms |"
+        )
         say("| --- " * 8 + "|")
         rates = {case: bench.case(case) for case in cases if not only or case in only}
         say(f"\nA bare matrix-vector product: {product_microseconds(data):,.0f} µs.")

@@ -1,7 +1,7 @@
 """An event, and the key under which it counts once."""
 
-import secrets
 from enum import IntEnum
+from random import Random
 from typing import Annotated, Any
 
 from pydantic import (
@@ -55,6 +55,7 @@ TYPE_NAMES = {name: name for name in KINDS} | {
 }
 
 KEY_SEPARATOR = "\x1f"
+_chance = Random()
 
 
 def digest(text: str) -> int:
@@ -98,7 +99,6 @@ class Event(BaseModel):
     recommendation_id: Id | None = Field(None, description="The list that led to this event.")
     price: Amount | None = None
     quantity: Amount | None = None
-    _hearsay: bool = False
 
     @field_validator("item_id", "value")
     @classmethod
@@ -108,19 +108,18 @@ class Event(BaseModel):
             raise ValueError(f"a {type_} event needs it")
         return given
 
-    def mark_as_hearsay(self) -> None:
-        """An order that a page reports gives way, in the archive, to the shop's own report."""
-        self._hearsay = self.order_id is not None
-
-    def record(self, time: int) -> dict[str, Any]:
+    def record(self, time: int, *, from_page: bool = False) -> dict[str, Any]:
         """The event as the archive holds it, with its key; `time` stands in for no timestamp."""
         record = self.model_dump(exclude_none=True)
         record["timestamp"] = to_micros(self.timestamp) if self.timestamp else time
+        item = self.item_id or ""
         if self.type == "purchase" and self.order_id:
-            parts = ["order", self.order_id]
+            if from_page:  # in the archive, it gives way to the shop's own report of the order
+                record["hearsay"] = True
+            record["key"] = digest(KEY_SEPARATOR.join(("order", self.order_id, item)))
+        elif self.event_id:
+            parts = "event", self.visitor_id, self.event_id, item
+            record["key"] = digest(KEY_SEPARATOR.join(parts))
         else:
-            parts = ["event", self.visitor_id, self.event_id or secrets.token_hex(12)]
-        if self._hearsay:
-            record["hearsay"] = True
-        record["key"] = digest(KEY_SEPARATOR.join([*parts, self.item_id or ""]))
+            record["key"] = _chance.getrandbits(64) - 2**63
         return record

@@ -56,8 +56,8 @@ class ChangingLists:
     """Stored lists, of which this process can replace some. List i is values[starts[i]:ends[i]]."""
 
     def __init__(self, stored: Lists) -> None:
-        self.starts = stored.offsets[:-1].copy()
-        self.ends = stored.offsets[1:].copy()
+        # Until a list is replaced, these are the snapshot's pages, which processes share.
+        self.starts, self.ends = stored.offsets[:-1], stored.offsets[1:]
         self.values = stored.values
 
     @property
@@ -75,6 +75,8 @@ class ChangingLists:
         if blank := [0] * (count - len(self.starts)):
             self.starts, self.ends = extended(self.starts, blank), extended(self.ends, blank)
         if lists:
+            if not self.starts.flags.owndata:
+                self.starts, self.ends = self.starts.copy(), self.ends.copy()
             bounds = len(self.values) + np.cumsum([0, *map(len, lists.values())])
             self.starts[list(lists)], self.ends[list(lists)] = bounds[:-1], bounds[1:]
             self.values = extended(self.values, list(chain.from_iterable(lists.values())))

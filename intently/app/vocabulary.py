@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -36,6 +37,10 @@ class Vocabulary:
         letters, offsets = self._views
         return str(letters[offsets[row] : offsets[row + 1]], "utf-8")
 
+    def texts(self, rows: Iterable[int]) -> list[str]:
+        letters, offsets = self._views
+        return [str(letters[offsets[row] : offsets[row + 1]], "utf-8") for row in rows]
+
     def row(self, text: str) -> int:
         letters = np.frombuffer(text.encode(), np.uint8)
         return find(letters, 0, len(letters), self.letters, self.offsets, self.slots)
@@ -60,8 +65,8 @@ class GrowingVocabulary:
         return self.stored[row] if row < self._first_added else self._added[row - self._first_added]
 
     def row(self, text: str) -> int:
-        row = self._added_rows.get(text)
-        return self.stored.row(text) if row is None else row
+        row = self._added_rows.get(text, UNKNOWN)
+        return self.stored.row(text) if row == UNKNOWN and self._first_added else row
 
     def rows(self, texts: Sequence[str]) -> Ints:
         rows = self.stored.rows(texts)
@@ -84,7 +89,7 @@ class GrowingVocabulary:
 
 def _pack(texts: Iterable[str]) -> tuple[Bytes, Longs]:
     encoded = [text.encode() for text in texts]
-    offsets = np.array([0, *map(len, encoded)], np.int64).cumsum()
+    offsets = np.array([*accumulate(map(len, encoded), initial=0)], np.int64)
     return np.frombuffer(b"".join(encoded), np.uint8), offsets
 
 

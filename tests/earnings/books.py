@@ -59,9 +59,7 @@ class Books:
     def send(self, type_, item, visitor="ann", *, from_page=False, **fields):
         self.time += SECOND
         event = Event(type=type_, item_id=item, visitor_id=visitor, **fields)
-        if from_page:
-            event.mark_as_hearsay()
-        self.run(self.engine.track([event], self.time))
+        self.run(self.engine.track([event], self.time, from_page=from_page))
 
     def click(self, list_id, item, visitor="ann", **fields):
         self.send("view", item, visitor, recommendation_id=list_id, **fields)

@@ -55,12 +55,10 @@ def import_(settings, *events, days_ago=1):
 
 def send(settings, one, time, hearsay=False):
     sent = Event(**one)
-    if hearsay:
-        sent.mark_as_hearsay()
 
     async def write():
         store = open_store(settings)
-        await store.exchange([to_write(sent.record(time))])
+        await store.exchange([to_write(sent.record(time, from_page=hearsay))])
         await store.close()
 
     asyncio.run(write())

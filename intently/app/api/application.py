@@ -1,6 +1,7 @@
 """The FastAPI application."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
@@ -26,6 +27,7 @@ from intently.app.api.routes import (
     web,
 )
 from intently.app.api.service import Service
+from intently.app.api.shortcut import Shortcut
 from intently.app.settings import Settings
 from intently.app.store.protocol import StoreUnavailable
 
@@ -36,6 +38,9 @@ def create_app(settings: Settings) -> FastAPI:
         service = Service(settings)
         with suppress(StoreUnavailable):  # so that the first list finds a connection
             await service.engine.store.exchange([], [""])
+        # A full collection would otherwise walk all of numba's objects, while requests wait.
+        gc.collect()
+        gc.freeze()
         following = asyncio.create_task(service.follow_changes())
         recording = asyncio.create_task(service.recorder.run())
         yield {"service": service}
@@ -45,8 +50,9 @@ def create_app(settings: Settings) -> FastAPI:
 
     class Application(FastAPI):
         def build_middleware_stack(self) -> ASGIApp:
+            busiest = recommendations.router, events.router
+            inner = Shortcut(super().build_middleware_stack(), busiest, settings.root_path)
             # Outside FastAPI's own layers, so that a page can read even a 500.
-            inner = super().build_middleware_stack()
             shared = PageCors(inner, settings.allowed_origins, settings.root_path)
             return Observed(shared, log_all=settings.log_requests)
 

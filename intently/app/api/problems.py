@@ -52,33 +52,34 @@ def problem(
     return Response(document.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
+def problem_for(error: Exception) -> Response | None:
+    """None for a fault of the service's own."""
+    match error:
+        case Refusal():
+            return problem(error.status, errors=error.errors)
+        case UserError():
+            return problem(422, str(error), [error] if isinstance(error, FieldError) else [])
+        case RequestValidationError():
+            found = [FieldError(str(one["loc"][-1]), one["msg"]) for one in error.errors()]
+            return problem(422, errors=found)
+        case HTTPException():
+            return problem(error.status_code, error.detail, headers=error.headers)
+        case ClientDisconnect():
+            return problem(400, "The connection closed before the body was complete.")
+        case StoreUnavailable():
+            detail = f"{str(error).rstrip('.')}. Send this again, with the same event ids."
+            return problem(503, detail, headers={"Retry-After": "1"})
+    return None
+
+
+def fault() -> Response:
+    return problem(500, "The service ran into a fault. Its log has this reply's X-Request-Id.")
+
+
 def handle_problems(app: FastAPI) -> None:
-    @app.exception_handler(Refusal)
-    async def refused(_: Request, error: Refusal) -> Response:
-        return problem(error.status, errors=error.errors)
+    async def handle(_: Request, error: Exception) -> Response:
+        return problem_for(error) or fault()
 
-    @app.exception_handler(UserError)
-    async def mistaken(_: Request, error: UserError) -> Response:
-        return problem(422, str(error), [error] if isinstance(error, FieldError) else [])
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
-        found = [FieldError(str(one["loc"][-1]), one["msg"]) for one in error.errors()]
-        return problem(422, errors=found)
-
-    @app.exception_handler(HTTPException)
-    async def failed(_: Request, error: HTTPException) -> Response:
-        return problem(error.status_code, error.detail, headers=error.headers)
-
-    @app.exception_handler(ClientDisconnect)
-    async def abandoned(_: Request, error: ClientDisconnect) -> Response:
-        return problem(400, "The connection closed before the body was complete.")
-
-    @app.exception_handler(StoreUnavailable)
-    async def unavailable(_: Request, error: StoreUnavailable) -> Response:
-        detail = f"{str(error).rstrip('.')}. Send this again, with the same event ids."
-        return problem(503, detail, headers={"Retry-After": "1"})
-
-    @app.exception_handler(Exception)
-    async def faulty(_: Request, error: Exception) -> Response:
-        return problem(500, "The service ran into a fault. Its log has this reply's X-Request-Id.")
+    mistakes = Refusal, UserError, RequestValidationError, HTTPException, ClientDisconnect
+    for kind in (*mistakes, StoreUnavailable, Exception):
+        app.add_exception_handler(kind, handle)

@@ -1,4 +1,4 @@
-"""A purchase that a page reports is anyone's word, so it sets no price and displaces no order."""
+"""A purchase that a page reports is anyone's word, so it sets no price."""
 
 from collections.abc import Sequence
 
@@ -10,4 +10,3 @@ def price_from_catalog(events: Sequence[Event], catalog: CatalogDatabase) -> Non
     for event in events:
         if event.type == "purchase" and event.item_id:
             event.price = catalog.price(event.item_id)
-            event.mark_as_hearsay()

@@ -11,7 +11,7 @@ from intently.app.catalog.index import END_OF_OFFER, CatalogIndex, Stock, number
 from intently.app.catalog.item import Fields, Product
 from intently.app.kernels import NO_ROWS, Ints
 from intently.app.lists import ChangingLists, Lists, extended
-from intently.app.vocabulary import UNKNOWN, GrowingVocabulary
+from intently.app.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
 
 
 class Shelf:
@@ -26,7 +26,10 @@ class Shelf:
         self.version = index.version
         self.has_catalog = database.is_listed
         self.ids = GrowingVocabulary(index.ids)
-        self.attributes = GrowingVocabulary(index.attributes)
+        # Few, and looked up by every request: a dictionary is quicker than the stored table.
+        self.attributes = GrowingVocabulary(Vocabulary.of(()))
+        for name in index.attributes.texts(range(len(index.attributes))):
+            self.attributes.add(name)
         self.terms = GrowingVocabulary(index.terms)
         self.term_attributes = index.term_attributes
         self.term_numbers = index.term_numbers
@@ -60,6 +63,8 @@ class Shelf:
 
     def rows(self, names: Sequence[str]) -> Ints:
         """The product that each id, variant id or alias stands for, or UNKNOWN."""
+        if len(names) == 1 and (row := self.ids.row(names[0])) != UNKNOWN:  # a product's page
+            return self.product_rows[row : row + 1].copy()
         rows = self.ids.rows(names)
         known = rows != UNKNOWN
         rows[known] = self.product_rows[rows[known]]

@@ -63,15 +63,17 @@ class Engine:
     def serve(self, snapshot: Snapshot, shelf: Shelf) -> None:
         self.snapshot, self.shelf, self._filters = snapshot, shelf, Filters(shelf)
 
-    async def track(self, events: Sequence[Event], time: int) -> Receipt:
-        accepted, _ = await self.store.exchange(_writes(events, time, ""))
+    async def track(
+        self, events: Sequence[Event], time: int, *, from_page: bool = False
+    ) -> Receipt:
+        accepted, _ = await self.store.exchange(_writes(events, time, "", from_page))
         return {"accepted": accepted, "duplicates": len(events) - accepted}
 
-    async def recommend(self, query: Query, time: int) -> Reply:
+    async def recommend(self, query: Query, time: int, *, from_page: bool = False) -> Reply:
         if query.at:
             time = to_micros(query.at)
         plan = self._plans.plan(query)
-        owners, writes = query.owners, _writes(query.events or (), time, "events")
+        owners, writes = query.owners, _writes(query.events or (), time, "events", from_page)
         entries, stored, degraded = await self._exchange(writes, owners)
 
         # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
@@ -122,12 +124,12 @@ class Engine:
             return [had + new for had, new in zip(read, sent, strict=True)], not writes, True
 
 
-def _writes(events: Sequence[Event], time: int, field: str) -> list[Write]:
+def _writes(events: Sequence[Event], time: int, field: str, from_page: bool) -> list[Write]:
     writes = []
     for index, event in enumerate(events):
         if not event.visitor_id:
             raise FieldError(f"{field}[{index}].visitor_id", "give it here or in the request")
-        record = event.record(time)
+        record = event.record(time, from_page=from_page)
         if record["timestamp"] > time + CLOCK_SKEW:
             raise FieldError(f"{field}[{index}].timestamp", "this is more than a day in the future")
         writes.append(to_write(record))

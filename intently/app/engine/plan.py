@@ -13,7 +13,7 @@ from intently.app.merchandising import BuiltIn, Filter, Placement, Rules
 from intently.app.strategies.options import DEFAULTS, Options
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Plan:
     base: BuiltIn = "for_you"
     strategy: str = "auto"
@@ -44,15 +44,14 @@ class Plans:
             raise FieldError("placement", f"use one of {', '.join(self._plans)}")
         # The browser's id comes first, so that a login does not change the arm.
         person = query.visitor_id or query.user_id
-        if query.strategy:  # asked for by name, a strategy is not padded
-            plan = replace(plan, strategy=query.strategy, options=DEFAULTS, fill=False)
-        elif (split := self._splits.get(query.placement)) and person and not query.options:
+        named = query.strategy
+        if (split := self._splits.get(query.placement)) and person and not (named or query.options):
             plan = self._arms[query.placement, split.arm_of(person)]
         return Plan(
             base=plan.base,
-            strategy=plan.strategy,
-            options=query.options or plan.options,
-            fill=plan.fill,
+            strategy=named or plan.strategy,
+            options=query.options or (DEFAULTS if named else plan.options),
+            fill=plan.fill and not named,  # asked for by name, a strategy is not padded
             n=query.n or plan.n,
             max_seen=plan.max_seen if query.max_seen is None else query.max_seen,
             filters=(*plan.filters, query.filter) if query.filter else plan.filters,

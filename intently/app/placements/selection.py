@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import repeat
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from intently.app.strategies.eligible import Eligible
 from intently.app.strategies.scores import Ask, Scores
 
 
-class Pick(NamedTuple):
+@dataclass(slots=True)
+class Pick:
     row: int
     score: float | None  # None for a pin, and for what only filled the list
     source: Scores | None  # None for a pin, and for a candidate with no score
@@ -28,6 +29,10 @@ def select(
 ) -> list[Pick]:
     """Go down each ranking and take what the limits admit. Once a limit is reached, what it rules
     out becomes ineligible, so that a few rounds fill the list from any depth."""
+    if not (rules.boost or rules.pin or rules.at_most) and (max_seen is None or max_seen >= ask.n):
+        rows, best = rankings[0].best(ask.eligible, ask.n)
+        if len(rows) == ask.n or len(rankings) == 1:  # as most lists are: the best, and no more
+            return list(map(Pick, rows.tolist(), best.tolist(), repeat(rankings[0])))
     limits, eligible = _Limits(ask, filters, rules, max_seen), ask.eligible
     pins = {}
     for row, position in pinned_rows(ask, rules).items():
@@ -59,7 +64,7 @@ def select(
             ]
             if factors:
                 order, boosts = boosted(ranking.rows, filters, rules)
-                found = [found[at]._replace(boost=float(boosts[at])) for at in order.tolist()]
+                found = [replace(found[at], boost=float(boosts[at])) for at in order.tolist()]
             for pick in found:
                 if len(picks) < wanted and limits.admit(pick.row):
                     picks.append(pick)

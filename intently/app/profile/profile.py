@@ -79,6 +79,8 @@ class Profile:
         return rows
 
     def ids(self, rows: Sequence[int]) -> list[str]:
+        if max(rows, default=0) < len(stored := self._shelf.ids.stored):
+            return stored.texts(rows)
         ids, size, strangers = self._shelf.ids, len(self._shelf), list(self.strangers)
         return [ids[row] if row < size else strangers[row - size] for row in rows]
 
@@ -142,7 +144,7 @@ class Profile:
 
     def _resolved(self, events: LongTable, entries: bytes) -> LongTable:
         """Give rows to the items that the snapshot has no product for."""
-        unknown = np.flatnonzero(events[:, THING] < 0)
+        unknown = (events[:, THING] < 0).nonzero()[0]
         unknown = unknown[events[unknown, KIND] <= Kind.PURCHASE.value] if len(unknown) else unknown
         if len(unknown):
             names = [live.unknown_id(entries, thing) for thing in events[unknown, THING].tolist()]

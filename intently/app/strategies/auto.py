@@ -1,7 +1,5 @@
 """The default: gather candidates from every source, and order them as this shop's data taught."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from intently.app.kernels import NO_ROWS, NO_SCORES, Doubles, FloatTable, Ints
@@ -24,7 +22,7 @@ OWN_CANDIDATES = 80
 class Auto(Dense):
     def __init__(self, ask: Ask) -> None:
         if ask.models.screened:
-            ask = replace(ask, models=ask.models.for_auto)
+            ask = ask.of(ask.models.for_auto)
         self._ask = ask
         self._scored = NO_ROWS, NO_SCORES
         models, profile = ask.models, ask.profile

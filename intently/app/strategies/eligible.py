@@ -27,7 +27,7 @@ class Ranking(NamedTuple):
 NOTHING = Ranking(NO_ROWS, NO_SCORES)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Eligible:
     shelf: Shelf
     allowed: Mask  # one for each row of the shelf, shared between requests

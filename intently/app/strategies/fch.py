@@ -25,9 +25,9 @@ def fch_star(ask: Ask) -> Sparse:
     for level in options.priority:
         weights |= {domain: options.weights[domain] for domain in level}
         # A level in which the visit has no rating changes no similarity.
-        if any(map(visit.has, level)):
+        if changes := any(map(visit.has, level)):
             scores = visit.scores(weights)
         scores.threshold = level
-        if ask.is_filled_by(scores):
+        if changes and ask.is_filled_by(scores):
             break
     return scores

@@ -17,7 +17,7 @@ from intently.app.strategies.reasons import Reason
 DEFAULT_N = 10
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Ask:
     models: Models
     shelf: Shelf
@@ -27,6 +27,10 @@ class Ask:
     eligible: Eligible
     n: int
     max_seen: int | None
+
+    def of(self, models: Models) -> "Ask":
+        others = self.shelf, self.profile, self.options, self.eligible, self.n, self.max_seen
+        return Ask(models, *others)
 
     def unconstrained(self) -> "Ask":
         """For a source whose scores must not depend on the request's list or options."""

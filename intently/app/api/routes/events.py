@@ -47,6 +47,6 @@ async def track(request: Request) -> Response:
     log_in_events(events, service.keys.secrets)
     if public:
         price_from_catalog(events, service.catalog)
-    receipt = await service.engine.track(events, now())
+    receipt = await service.engine.track(events, now(), from_page=public)
     metrics.count_events(len(events))
     return reply(receipt)

@@ -47,7 +47,7 @@ async def recommend(request: Request) -> Response:
     if public:
         price_from_catalog(query.events or (), service.catalog)
     time = now()
-    answer = await service.engine.recommend(query, time)
+    answer = await service.engine.recommend(query, time, from_page=public)
     service.recorder.served(query, answer, time, from_page=public)
     placement = service.settings.placements.get(query.placement)
     metrics.count_list(query, answer, placement.n if placement else None)
