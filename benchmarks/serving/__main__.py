@@ -80,10 +80,9 @@ class Bench:
             "/v1/recommendations", bodies, session
         )
         p50, p99 = self.latency(query, session, rate, 2 * self.seconds)
-        say(
-            f"| {name} | {cpu:.0f} | {floor:.0f} | {ratio:.0%} | {rate:,.0f} | {rate / floor_rate:.0%} "
-            f"| {p50:.1f} | {p99:.1f} |"
-        )
+        by_cpu = f"{cpu:.0f} | {floor:.0f} | {ratio:.0%}"
+        by_clock = f"{rate:,.0f} | {rate / floor_rate:.0%}"
+        say(f"| {name} | {by_cpu} | {by_clock} | {p50:.1f} | {p99:.1f} |")
         return rate
 
     def batches(self):
@@ -113,9 +112,7 @@ class Bench:
             assert self.api.ask()["snapshot"] == other
         finally:
             snapshots.promote(current)
-        say(
-            f"p99 of auto in {seconds} s: {calm:.1f} ms, and {swapping:.1f} ms with a snapshot swap."
-        )
+        say(f"p99 of auto in {seconds} s: {calm:.1f} ms, and {swapping:.1f} ms with a swap.")
 
 
 def say(line):
@@ -149,9 +146,7 @@ def measure(name, data, only, seconds):
         wait_for(lambda: httpx.get(f"http://127.0.0.1:{port}/docs"))
         bench = Bench(data, api, floor, port, store, Path(scratch), seconds)
         say(f"\n## {name}\n")
-        say(
-            "| request | µs of CPU | floor's | rate by CPU | a second | of floor's | p50 ms | p99 ms |"
-        )
+        say("| request | CPU µs | floor µs | ratio | a second | ratio | p50 ms | p99 ms |")
         say("| --- " * 8 + "|")
         rates = {case: bench.case(case) for case in cases if not only or case in only}
         say(f"\nA bare matrix-vector product: {product_microseconds(data):,.0f} µs.")
