@@ -12,7 +12,13 @@ from intently.app.errors import UserError
 from intently.app.events import Event
 from intently.app.fields import to_datetime
 from intently.offline.frames import collect
-from intently.offline.logs.sessions import OWNER, TIME_ORDER, with_products, with_sessions
+from intently.offline.logs.sessions import (
+    OWNER,
+    TIME_ORDER,
+    product_names,
+    with_products,
+    with_sessions,
+)
 
 IS_VIEW = pl.col("type") == "view"
 IS_PURCHASE = pl.col("type") == "purchase"
@@ -45,8 +51,8 @@ def order_history(events: pl.LazyFrame, catalog: CatalogDatabase) -> pl.DataFram
     row: the place in time order. session: the row of the session's first event. owner: whose
     profile holds the event. person: the session's customer or, with none, its visitor.
     """
-    frame = with_sessions(with_products(nw.from_native(events), catalog)).with_columns(owner=OWNER)
-    history = collect(frame).sort(TIME_ORDER).with_row_index("row")
+    frame = with_sessions(with_products(nw.from_native(events), product_names(catalog)))
+    history = collect(frame.with_columns(owner=OWNER)).sort(TIME_ORDER).with_row_index("row")
     first = pl.col("row").min().over("session")
     return history.with_columns(
         pl.col("row").cast(pl.Int64),

@@ -9,7 +9,7 @@ from intently.app.fields import DAY
 from intently.app.snapshot.format import Finding
 from intently.offline.checks.findings import judged, skipped
 from intently.offline.checks.passes import IS_PURCHASE, IS_VIEW, streamed
-from intently.offline.logs.sessions import with_products
+from intently.offline.logs.sessions import product_names, with_products
 
 # Every log names some discontinued items, and some purchases come with no view.
 _MOST_MISSING = 0.05
@@ -28,7 +28,9 @@ def product_counts(events: pl.LazyFrame, catalog: CatalogDatabase) -> pl.DataFra
         .group_by("item_id")
         .agg(events=pl.len(), views=IS_VIEW.sum(), purchases=(IS_PURCHASE & tracked).sum())
     )
-    products: pl.LazyFrame = with_products(nw.from_native(names.lazy()), catalog).to_native()
+    products: pl.LazyFrame = with_products(
+        nw.from_native(names.lazy()), product_names(catalog)
+    ).to_native()
     return products.group_by("item_id").sum().collect()
 
 

@@ -11,12 +11,17 @@ TIME_ORDER = ["timestamp", "position"]
 OWNER = nw.coalesce("user_id", "visitor_id")
 
 
-def with_products(events: Frame, catalog: CatalogDatabase) -> Frame:
+def product_names(catalog: CatalogDatabase) -> pl.DataFrame:
+    """item_id, product: each variant and alias, and what it counts for."""
+    schema = {"item_id": pl.String, "product": pl.String}
+    return pl.DataFrame(catalog.changed_names(0), schema=schema, orient="row")
+
+
+def with_products(events: Frame, names: pl.DataFrame) -> Frame:
     """Let an event on a variant or an alias count for its product."""
-    if not (names := catalog.changed_names(0)):
+    if names.is_empty():
         return events
-    products = pl.DataFrame(names, schema=["item_id", "product"], orient="row")
-    joined = events.join(beside(events, products), on="item_id", how="left")
+    joined = events.join(beside(events, names), on="item_id", how="left")
     return joined.with_columns(item_id=nw.coalesce("product", "item_id")).drop("product")
 
 

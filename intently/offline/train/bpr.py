@@ -11,11 +11,13 @@ from intently.app.lists import Lists, offsets_of
 from intently.app.settings import Training
 from intently.app.snapshot.models import ITEM, PURCHASES, VIEWS, Factors, Histories
 from intently.offline.progress import Report
+from intently.offline.train.best import best_columns
 from intently.offline.train.too_little import TooLittleData
 
 # One seed gives one model only on one thread, so more are used only where they save real time.
 _PAIRS_WORTH_THREADS = 1_000_000
 _LISTED, _LISTED_FROM = 40, 10_000
+_LISTED_AT_ONCE = 500
 
 
 def likes(histories: Histories, items: int) -> csr_matrix:
@@ -78,9 +80,9 @@ def _lists(visitors: FloatTable, items: FloatTable, biases: Floats, liked: csr_m
     items, biases = items[:_LISTED_FROM], biases[:_LISTED_FROM]
     owners, size = np.flatnonzero(np.diff(liked.indptr) > 1), min(_LISTED, len(items))
     best = np.empty((len(owners), size), np.int32)
-    for start in range(0, len(owners), 1000):
-        costs = -(visitors[owners[start : start + 1000]] @ items.T + biases)
-        top = np.argpartition(costs, size - 1)[:, :size]
-        order = np.take_along_axis(costs, top, axis=1).argsort()
-        best[start : start + 1000] = np.take_along_axis(top, order, axis=1)
+    for start in range(0, len(owners), _LISTED_AT_ONCE):
+        block = slice(start, start + _LISTED_AT_ONCE)
+        scores = visitors[owners[block]] @ items.T
+        scores += biases
+        best[block] = best_columns(scores, size)
     return Lists(offsets_of(owners.repeat(size), len(visitors)), best.ravel())

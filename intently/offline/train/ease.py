@@ -1,14 +1,15 @@
 """EASE (Steck 2019): B = I − P · diagMat(1 / diag P), where P = (XᵀX + λI)⁻¹."""
 
 import numpy as np
-from scipy.linalg import inv
-from scipy.sparse import diags
+from scipy.linalg import lapack
+from scipy.sparse import csr_matrix, diags
 
 from intently.app.fields import DAY
-from intently.app.kernels import Mask
+from intently.app.kernels import Floats, FloatTable, Mask
 from intently.app.lists import Lists
 from intently.app.snapshot.models import TIME, Histories
 from intently.app.snapshot.signals import Ease
+from intently.offline.train.best import best_columns
 from intently.offline.train.bpr import likes
 from intently.offline.train.too_little import TooLittleData
 
@@ -18,6 +19,7 @@ PENALTY = 50.0
 HALF_LIFE_DAYS = 14.0
 # A visitor with more items than this counts for less, so that no bulk buyer shapes the weights.
 _USUAL_ITEMS = 50
+_ROWS_AT_ONCE = 500  # so that memory holds the square only once
 
 
 def train_ease(histories: Histories, popular: int, visitors: Mask) -> Ease:
@@ -28,13 +30,33 @@ def train_ease(histories: Histories, popular: int, visitors: Mask) -> Ease:
     last = histories.events[histories.event_offsets[1:] - 1, TIME][visitors]
     recency = 0.1 + 0.5 ** ((last.max() - last) / DAY / HALF_LIFE_DAYS)
     shares = recency * _USUAL_ITEMS / np.maximum(sizes, _USUAL_ITEMS)
-    gram = (matrix.T @ (diags(shares.astype(np.float32)) @ matrix)).toarray()
-    gram[np.diag_indices_from(gram)] += PENALTY
-    weights = inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
-    weights /= -weights.diagonal()
-    np.fill_diagonal(weights, 0)
-    kept = min(KEPT, len(weights) - 1)
-    others = np.sort(np.argpartition(-weights, kept)[:, :kept])
-    values = np.take_along_axis(weights, others, axis=1)
+    upper = _inverse(matrix, shares.astype(np.float32))
+    size, kept = len(upper), min(KEPT, len(upper) - 1)
+    divisors = -upper.diagonal()
+    others, values = np.empty((size, kept), np.int32), np.empty((size, kept), np.float32)
+    for rows in _blocks(size):
+        weights = (upper[rows] + upper[:, rows].T) / divisors
+        np.fill_diagonal(weights[:, rows], 0)
+        others[rows] = np.sort(best_columns(weights, kept))
+        values[rows] = np.take_along_axis(weights, others[rows], axis=1)
     owners, columns = np.nonzero(values > 1e-7)
-    return Ease(Lists.group(owners, others[owners, columns], len(weights)), values[owners, columns])
+    return Ease(Lists.group(owners, others[owners, columns], size), values[owners, columns])
+
+
+def _inverse(matrix: csr_matrix, shares: Floats) -> FloatTable:
+    """P, which is symmetric, with zeros under its diagonal."""
+    by_item, weighted = matrix.T.tocsr(), diags(shares) @ matrix
+    gram = np.empty((matrix.shape[1],) * 2, np.float32)
+    for rows in _blocks(len(gram)):
+        gram[rows] = (by_item[rows] @ weighted).toarray()
+    gram[np.diag_indices_from(gram)] += PENALTY
+    # LAPACK works in place on the transpose, which is in Fortran's order.
+    factor, failed = lapack.spotrf(gram.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("EASE's matrix is not positive definite.")
+    upper: FloatTable = lapack.spotri(factor, lower=True, overwrite_c=True)[0].T
+    return upper
+
+
+def _blocks(size: int) -> list[slice]:
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, size, _ROWS_AT_ONCE)]

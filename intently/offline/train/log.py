@@ -6,12 +6,12 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
 from intently.app.events import KINDS, Kind
 from intently.app.kernels import Longs
 from intently.app.store.entries import session_hash
 from intently.offline.frames import Frame, beside, collect, keep
 from intently.offline.logs.sessions import OWNER, with_products, with_sessions
+from intently.offline.train.products import Products
 
 VIEW_OR_PURCHASE = nw.col("kind").is_in([Kind.VIEW.value, Kind.PURCHASE.value])
 ON_ITEM = nw.col("kind") <= Kind.PURCHASE.value
@@ -30,8 +30,8 @@ class Log:
     sessions: pl.DataFrame
 
 
-def code(events: Frame, catalog: CatalogDatabase) -> Log:
-    events = with_sessions(with_products(events, catalog))
+def code(events: Frame, products: Products) -> Log:
+    events = with_sessions(with_products(events, products.names))
     events = keep(
         events.select(
             *("key", "timestamp", "position", "visitor_id", "session_id", "session"),
@@ -42,7 +42,7 @@ def code(events: Frame, catalog: CatalogDatabase) -> Log:
             ),
         )
     )
-    items, sessions = _items(events, catalog), _sessions(events)
+    items, sessions = _items(events, products), _sessions(events)
     visitors = collect(events.select("owner").unique()).sort("owner")
     spoken = _one_row_a_word(events.filter(~ON_ITEM))
     words = collect(spoken.select("value").unique()).sort("value")
@@ -68,10 +68,10 @@ def code(events: Frame, catalog: CatalogDatabase) -> Log:
     )
 
 
-def _items(events: Frame, catalog: CatalogDatabase) -> pl.DataFrame:
+def _items(events: Frame, products: Products) -> pl.DataFrame:
     counted = events.filter(ON_ITEM).with_columns(popularity=VIEW_OR_PURCHASE.cast(nw.Int64))
     logged = collect(counted.group_by("item_id").agg(nw.col("popularity").sum()))
-    listed = pl.Series("item_id", catalog.product_ids(), pl.String).to_frame()
+    listed = products.ids.to_frame()
     items = logged.join(listed, on="item_id", how="full", coalesce=True).fill_null(0)
     return items.sort("popularity", "item_id", descending=[True, False])
 

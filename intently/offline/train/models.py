@@ -7,8 +7,6 @@ import narwhals as nw
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.index import CatalogIndex
-from intently.app.catalog.shelf import Shelf
 from intently.app.settings import Training
 from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models, Neighbourhoods, Peers, Screened
@@ -23,6 +21,7 @@ from intently.offline.train.links import train_links
 from intently.offline.train.log import Log, code
 from intently.offline.train.neighbourhoods import train_neighbourhoods
 from intently.offline.train.peers import train_peers
+from intently.offline.train.products import Products
 from intently.offline.train.related import train_related
 from intently.offline.train.screening import ordinary_visitors, screen
 from intently.offline.train.sknn import train_sknn
@@ -40,6 +39,7 @@ def train_models(
     report: Report = silent,
     *,
     outliers: pl.DataFrame | None = None,
+    products: Products | None = None,
     for_auto_only: bool = False,
 ) -> tuple[Models, Summary]:
     notes: list[str] = []
@@ -57,11 +57,10 @@ def train_models(
         return peers, attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None
 
     report("Sessions and histories", 0, 3)
-    with catalog.reading():
-        log = code(nw.from_native(events), catalog)
-        report("Sessions and histories", 1, 3)
-        unlisted = CatalogIndex.unlisted(Vocabulary.of(log.items), int((log.popularity > 0).sum()))
-        index = Shelf(unlisted, catalog).freeze()
+    products = products or Products.read(catalog)
+    log = code(nw.from_native(events), products)
+    report("Sessions and histories", 1, 3)
+    index = products.index_of(log.items, int((log.popularity > 0).sum()))
     report("Sessions and histories", 2, 3)
     histories = train_histories(log)
     report("Sessions and histories", 3, 3)

@@ -11,6 +11,7 @@ from intently.app.snapshot.models import Models
 from intently.offline.checks.outliers import find_outliers, without
 from intently.offline.progress import Report, silent
 from intently.offline.train.models import train_models
+from intently.offline.train.products import Products
 from intently.offline.train.ranker.training import train_ranker
 
 # The models of the past only teach the ranker, so their BPR may be rougher.
@@ -23,14 +24,23 @@ def train(
     quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
     outliers = find_outliers(events)
     ordinary = without(events, outliers)
+    products = Products.read(catalog)
 
     def train_before(cut: int) -> Models:
         earlier = ordinary.filter(pl.col("timestamp") < cut)
-        return train_models(earlier, catalog, quick, outliers=outliers.clear(), for_auto_only=True)[
-            0
-        ]
+        models, _ = train_models(
+            earlier,
+            catalog,
+            quick,
+            outliers=outliers.clear(),
+            products=products,
+            for_auto_only=True,
+        )
+        return models
 
     # The ranker comes first, so that the past's models and today's are never in memory together.
     ranker, check = train_ranker(ordinary, catalog, train_before, settings, report)
-    models, summary = train_models(events, catalog, settings, report, outliers=outliers)
+    models, summary = train_models(
+        events, catalog, settings, report, outliers=outliers, products=products
+    )
     return replace(models, ranker=ranker), summary.model_copy(update={"auto": check})

@@ -1,0 +1,57 @@
+"""The catalog as one training sees it: read and indexed once, for today and for every cut."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.index import CatalogIndex
+from intently.app.catalog.shelf import Shelf
+from intently.app.kernels import Ints
+from intently.app.lists import Lists
+from intently.app.vocabulary import UNKNOWN, Vocabulary
+from intently.offline.logs.sessions import product_names
+
+
+@dataclass(frozen=True)
+class Products:
+    ids: pl.Series
+    names: pl.DataFrame  # see `product_names`
+    index: CatalogIndex  # in the order of `ids`
+
+    @classmethod
+    def read(cls, catalog: CatalogDatabase) -> "Products":
+        with catalog.reading():
+            ids = catalog.product_ids()
+            index = Shelf(CatalogIndex.unlisted(Vocabulary.of(ids), 0), catalog).freeze()
+            return cls(pl.Series("item_id", ids, pl.String), product_names(catalog), index)
+
+    def index_of(self, items: list[str], popular: int) -> CatalogIndex:
+        """The index with its rows in the order of `items`, which hold every product."""
+        index, ids = self.index, Vocabulary.of(items)
+        old = index.ids.rows(items)
+        new = np.empty(len(index.ids), np.int32)
+        new[old[old != UNKNOWN]] = np.flatnonzero(old != UNKNOWN)
+        product_rows, stock = np.arange(len(ids), dtype=np.int32), np.zeros(len(ids), np.uint8)
+        product_rows[new], stock[new] = new[index.product_rows], index.stock
+        item_terms = _taken(index.item_terms, old)
+        return replace(
+            index,
+            popular=popular,
+            ids=ids,
+            product_rows=product_rows,
+            stock=stock,
+            alias_rows=new[index.alias_rows],
+            item_terms=item_terms,
+            offer_terms=_taken(index.offer_terms, old),
+            term_items=Lists.group(item_terms.values, item_terms.owners(), len(index.terms)),
+        )
+
+
+def _taken(lists: Lists, rows: Ints) -> Lists:
+    """These lists, in this order; for UNKNOWN, an empty one."""
+    sizes = np.where(rows == UNKNOWN, 0, lists.offsets[rows + 1] - lists.offsets[rows])
+    offsets = np.concatenate(([0], sizes.cumsum()))
+    picked = np.repeat(lists.offsets[rows] - offsets[:-1], sizes) + np.arange(offsets[-1])
+    return Lists(offsets, lists.values[picked])

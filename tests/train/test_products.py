@@ -1,0 +1,36 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.index import CatalogIndex
+from intently.app.catalog.item import Item
+from intently.app.catalog.shelf import Shelf
+from intently.app.snapshot.format import parts_of
+from intently.app.vocabulary import Vocabulary
+from intently.offline.train.best import best_columns
+from intently.offline.train.products import Products
+
+
+@given(st.permutations(["tee", "mug", "old", "hat", "only-logged", "logged-too"]))
+def test_a_reordered_index_equals_one_built_in_that_order(items):
+    catalog = CatalogDatabase()
+    catalog.put([Item(item_id="old", brand="Acme")])
+    catalog.put(
+        [
+            Item(item_id="tee-m", group_id="tee", size="M", aliases=["SKU1"]),
+            Item(item_id="old", group_id="tee", size="L"),
+            Item(item_id="mug", title="Blue mug", brand="Acme", price=4),
+            Item(item_id="hat", title="Blue hat", available=False),
+        ]
+    )
+    built = Shelf(CatalogIndex.unlisted(Vocabulary.of(items), 3), catalog).freeze()
+    reordered = Products.read(catalog).index_of(items, 3)
+    for (place, expected), (_, found) in zip(parts_of(built), parts_of(reordered), strict=True):
+        np.testing.assert_array_equal(found, expected, place, strict=True)
+
+
+@given(arrays(np.float32, (3, 12), elements=st.integers(-3, 3)), st.integers(0, 12))
+def test_the_best_columns_are_those_of_a_stable_sort(table, k):
+    assert np.array_equal(best_columns(table, k), np.argsort(-table, kind="stable")[:, :k])
