@@ -12,7 +12,7 @@ from fastapi import HTTPException, Request
 from intently.app.api.keyring import Keyring
 from intently.app.api.rate_limit import RateLimit
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.shelf import Shelf
+from intently.app.catalog.filters import Filters
 from intently.app.earnings.recorder import Recorder
 from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
@@ -62,9 +62,9 @@ class Service:
             try:
                 current = self.snapshots.current()
                 if current and current != self.engine.snapshot.id:
-                    snapshot, shelf = await asyncio.to_thread(self._load, current)
-                    shelf.database = self.catalog
-                    self.engine.serve(snapshot, shelf)
+                    snapshot, filters = await asyncio.to_thread(self._load, current)
+                    filters.shelf.database = self.catalog
+                    self.engine.serve(snapshot, filters)
                     log.info("Serving snapshot %s.", current)
                 self.snapshot_problem = None
             except (UserError, OSError, ValueError) as error:
@@ -106,10 +106,10 @@ class Service:
                     self._report(error)
         return Snapshot(None, Models.untrained())
 
-    def _load(self, snapshot_id: str) -> tuple[Snapshot, Shelf]:
+    def _load(self, snapshot_id: str) -> tuple[Snapshot, Filters]:
         snapshot = self.snapshots.load(snapshot_id)
         with closing(self._open_catalog()) as catalog:  # a connection serves one thread
-            return snapshot, Shelf(snapshot.models.catalog, catalog)
+            return snapshot, self.engine.prepare(snapshot, catalog)
 
     def _report(self, error: Exception) -> None:
         if str(error) != self.snapshot_problem:

@@ -18,11 +18,13 @@ from intently.app.vocabulary import UNKNOWN
 
 _ALWAYS_KNOWN = ("item_id", "available", "title", "category", "brand", "price")
 _KEPT_BYTES, _MOST_KEPT = 32_000_000, 1000
+_ROWS_AT_ONCE = 16_384  # since a kernel holds up the other threads
 # One bit for each condition that a value meets, and one for a value that rules an offer out.
 _IN_RANGE, _RULED_OUT = 30, 62
 
 
 class _Kept(NamedTuple):
+    conditions: Filter
     version: int
     has_catalog: bool
     passing: NDArray[np.bool_]
@@ -40,16 +42,33 @@ class Filters:
         shelf, key = self.shelf, to_json(conditions)
         kept = self._kept.pop(key, None)
         if kept is None or kept.version != shelf.version:
-            passing, rows = np.zeros(len(shelf), np.bool_), np.arange(len(shelf), dtype=np.int32)
+            passing = np.zeros(len(shelf), np.bool_)
             if kept and kept.has_catalog == shelf.has_catalog and "item_id" not in conditions:
                 passing[: len(kept.passing)] = kept.passing
-                rows = rows[shelf.row_versions > kept.version]
-            passing[rows] = self.passing(conditions, rows, field)
-            kept = _Kept(shelf.version, shelf.has_catalog, passing & shelf.recommendable)
+                rows = np.flatnonzero(shelf.row_versions > kept.version).astype(np.int32)
+            else:
+                rows = self._might_pass(conditions)
+            for start in range(0, len(rows) or 1, _ROWS_AT_ONCE):
+                some = rows[start : start + _ROWS_AT_ONCE]
+                passing[some] = self.passing(conditions, some, field)
+            passing &= shelf.recommendable
+            kept = _Kept(conditions, shelf.version, shelf.has_catalog, passing)
         if len(self._kept) >= min(_MOST_KEPT, 1 + _KEPT_BYTES // (1 + len(shelf))):
             del self._kept[next(iter(self._kept))]
         self._kept[key] = kept
         return kept.passing
+
+    def latest(self, most: int) -> list[Filter]:
+        return [kept.conditions for kept in list(self._kept.values())[-most:]]
+
+    def _might_pass(self, conditions: Filter) -> Ints:
+        """The holders of the values that a condition lists; with no such condition, every row."""
+        listed = [
+            self.shelf.holders(self._terms(name, condition.any_of))
+            for name, condition in conditions.items()
+            if condition.any_of is not None and name not in ("item_id", "available")
+        ]
+        return min(listed, key=len, default=self.shelf.order)
 
     def passing(self, conditions: Filter, rows: Ints, field: str) -> Mask:
         """A row that the shelf lacks has no attributes: it passes only conditions with `not`."""

@@ -1,5 +1,6 @@
 """The catalog as one process ranks it: a snapshot's index, and every change since."""
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
@@ -40,6 +41,7 @@ class Shelf:
         self.row_versions = np.zeros(len(index.ids), np.int64)
         # Rows whose terms changed, so that `index.term_items` is out of date for them.
         self.changed = NO_ROWS
+        self._changed_in: dict[int, Ints] = {}
         # The product that a row counts for: itself, unless it has become a variant or an alias.
         self.product_rows = index.product_rows.copy()
         # The rows by popularity and then id, and each row's place in that order.
@@ -75,15 +77,20 @@ class Shelf:
             rows[others[found]] = self._alias_rows[aliases[found]]
         return rows
 
+    def changed_in(self, attribute: int) -> Ints:
+        """Those of `changed` whose values of this attribute did. Most changes are to prices."""
+        return self._changed_in.get(attribute, NO_ROWS)
+
     def holders(self, terms: Sequence[int]) -> Ints:
         """The rows that have one of these terms; a row may come more than once."""
         index, wanted = self.index.term_items, set(terms)
         rows = np.concatenate([NO_ROWS, *(index[term] for term in terms if term < len(index))])
-        if not len(self.changed):
+        attributes = set(self.term_attributes[list(terms)].tolist())
+        changed = np.concatenate([NO_ROWS, *map(self.changed_in, attributes)])
+        if not len(changed):
             return rows
-        changed = self.changed.tolist()
         fresh = [row for row in changed if not wanted.isdisjoint(self.item_terms.get(row).tolist())]
-        return extended(rows[~np.isin(rows, self.changed)], fresh)
+        return extended(rows[~np.isin(rows, changed)], fresh)
 
     def place_for(self, item_id: str) -> int:
         """Where a product of popularity 0 with this id would stand in `order`."""
@@ -128,6 +135,7 @@ class Shelf:
         rows, stocks, listed = [], [], []
         item_terms, offer_terms = {}, {}
         new_terms: list[tuple[int, float]] = []
+        gained_or_lost, their_rows = array("i"), array("i")
 
         def numbered(offer: Fields) -> set[int]:
             terms = set()
@@ -145,8 +153,10 @@ class Shelf:
             if product.is_listed:
                 listed.append(row)
             terms = sorted(set().union(*map(numbered, offers)))
-            if terms != self.item_terms.get(row).tolist():
+            if differing := set(terms) ^ set(self.item_terms.get(row).tolist()):
                 item_terms[row] = terms
+                gained_or_lost.extend(differing)
+                their_rows.extend([row] * len(differing))
             apart = on_sale if len(offers) > 1 else []
             terms = [term for offer in apart for term in (END_OF_OFFER, *sorted(numbered(offer)))][
                 1:
@@ -163,7 +173,15 @@ class Shelf:
         self.term_attributes = extended(self.term_attributes, [one for one, _ in new_terms])
         self.term_numbers = extended(self.term_numbers, [number for _, number in new_terms])
         if item_terms:
-            self.changed = np.union1d(self.changed, np.array(list(item_terms), np.int32))
+            self._note(np.array(their_rows), np.array(gained_or_lost))
+
+    def _note(self, rows: Ints, terms: Ints) -> None:
+        """Each row has gained or lost the term beside it."""
+        self.changed = np.union1d(self.changed, rows)
+        attributes = self.term_attributes[terms]
+        for attribute in np.unique(attributes).tolist():
+            own = rows[attributes == attribute]
+            self._changed_in[attribute] = np.union1d(self.changed_in(attribute), own)
 
     def _make_room(self) -> None:
         new = range(len(self), len(self.ids))

@@ -8,10 +8,10 @@ from typing_extensions import TypedDict
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.filters import Filters
-from intently.app.catalog.shelf import Shelf
 from intently.app.engine.core import answer
 from intently.app.engine.listing import Listed, listing
 from intently.app.engine.plan import Plans
+from intently.app.engine.prepared import prepared
 from intently.app.engine.query import Query
 from intently.app.errors import FieldError
 from intently.app.events import Event
@@ -25,6 +25,7 @@ from intently.app.store.protocol import Store, StoreUnavailable, Write
 
 # Clocks differ a little. Beyond that, an event from the future would stay a visitor's latest.
 CLOCK_SKEW = DAY
+_PREPARED_FILTERS = 32
 
 
 class Receipt(TypedDict):
@@ -58,10 +59,14 @@ class Engine:
         self._erasures = erasures
         self._shop = shop or Shop()
         self._plans = Plans(self._shop.placements)
-        self.serve(snapshot, Shelf(snapshot.models.catalog, catalog))
+        self.serve(snapshot, prepared(snapshot.models, catalog))
 
-    def serve(self, snapshot: Snapshot, shelf: Shelf) -> None:
-        self.snapshot, self.shelf, self._filters = snapshot, shelf, Filters(shelf)
+    def serve(self, snapshot: Snapshot, filters: Filters) -> None:
+        self.snapshot, self.shelf, self._filters = snapshot, filters.shelf, filters
+
+    def prepare(self, snapshot: Snapshot, catalog: CatalogDatabase) -> Filters:
+        """For `serve`. Another thread may call it, with a connection of its own."""
+        return prepared(snapshot.models, catalog, self._filters.latest(_PREPARED_FILTERS))
 
     async def track(
         self, events: Sequence[Event], time: int, *, from_page: bool = False

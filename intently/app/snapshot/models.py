@@ -81,6 +81,12 @@ class Factors:
     biases: Floats
     lists: Lists  # for each visitor, their best items
 
+    @cached_property
+    def lengths(self) -> Floats:
+        """Of each item's factors."""
+        lengths: Floats = np.sqrt(np.einsum("ij,ij->i", self.items, self.items))
+        return lengths
+
 
 @dataclass(frozen=True)
 class Cooccurrence:

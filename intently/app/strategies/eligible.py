@@ -73,7 +73,7 @@ class Eligible:
 
 
 @step
-def _has(ordered: Ints, row: int) -> bool:
+def is_among(ordered: Ints, row: int) -> bool:
     at = np.searchsorted(ordered, row)
     return bool(at < len(ordered) and ordered[at] == row)
 
@@ -85,7 +85,7 @@ def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
     for row in order:
         if count == n:
             break
-        if allowed[row] and not _has(blocked, row):
+        if allowed[row] and not is_among(blocked, row):
             rows[count] = row
             count += 1
     return rows[:count]
@@ -117,7 +117,7 @@ def _top(
             continue
         if count == n and score == best_scores[n - 1] and place > best_places[n - 1]:
             continue
-        if _has(blocked, row):
+        if is_among(blocked, row):
             continue
         count = min(count + 1, n)
         at = count - 1

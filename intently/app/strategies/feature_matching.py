@@ -1,10 +1,12 @@
 """FeatureMatching (Jannach et al.): items that share more features with the short-term profile
 come first, and items that share equally many keep the base strategy's order."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from intently.app.events import Kind
-from intently.app.kernels import Doubles, Ints
+from intently.app.kernels import Ints
 from intently.app.snapshot.models import ITEM, PURCHASES, VIEWS
 from intently.app.strategies.eligible import NOTHING, Eligible, Ranking
 from intently.app.strategies.evidence import likeness, own_reason
@@ -29,7 +31,7 @@ class FeatureMatching(Scores):
     def best(self, eligible: Eligible, n: int) -> Ranking:
         if isinstance(self._base, Sparse):
             return self.best_of(self._base.rows, eligible, n)
-        ranking = self._by_tier(*self._profile.matching(), eligible, n)
+        ranking = self._by_tier(self._profile.with_matches, 1, eligible, n)
         if len(ranking.rows) == n:
             return ranking
         # Every eligible item with a match is listed, so whatever is left matches nothing.
@@ -37,7 +39,8 @@ class FeatureMatching(Scores):
         return ranking.then(Ranking(rest, np.zeros(len(rest))))
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
-        return self._by_tier(rows, self._profile.matches(rows), eligible, n)
+        matches = self._profile.matches(rows)
+        return self._by_tier(lambda tier: rows[matches == tier], 0, eligible, n)
 
     def reason(self, row: int) -> Reason:
         ask = self._ask
@@ -45,12 +48,13 @@ class FeatureMatching(Scores):
             return own_reason(ask.profile, row) or self._base.reason(row)
         return likeness(ask.shelf, row, self._items, ask.options.features) or self._base.reason(row)
 
-    def _by_tier(self, rows: Ints, matches: Doubles, eligible: Eligible, n: int) -> Ranking:
-        ranking = NOTHING
-        tier = matches.max(initial=-1)
-        while tier >= 0 and len(ranking.rows) < n:
-            best = self._base.best_of(rows[matches == tier], eligible, n - len(ranking.rows)).rows
-            ranking = ranking.then(Ranking(best, np.full(len(best), tier)))
+    def _by_tier(
+        self, rows_of: Callable[[int], Ints], lowest: int, eligible: Eligible, n: int
+    ) -> Ranking:
+        ranking, tier = NOTHING, self._profile.most_matches
+        while tier >= lowest and len(ranking.rows) < n:
+            best = self._base.best_of(rows_of(tier), eligible, n - len(ranking.rows)).rows
+            ranking = ranking.then(Ranking(best, np.full(len(best), float(tier))))
             tier -= 1
         return ranking
 

@@ -1,9 +1,11 @@
 """A visitor's values of some item features, and how other items agree with them."""
 
+from functools import reduce
+
 import numpy as np
 
 from intently.app.catalog.shelf import Shelf
-from intently.app.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.app.kernels import NO_ROWS, Doubles, Ints, Longs, Scratch, kernel, scratch
 
 
 class FeatureValues:
@@ -13,7 +15,8 @@ class FeatureValues:
         self._shelf = shelf
         self._count = len(features)
         self._item_terms = shelf.item_terms.arrays
-        attributes = np.array([shelf.attributes.row(name) for name in features], np.int32)
+        self._attributes = [shelf.attributes.row(name) for name in features]
+        attributes = np.array(self._attributes, np.int32)
         self.terms, self._features, self.weights = _collect(
             items, weights, attributes, shelf.term_attributes, *self._item_terms
         )
@@ -26,22 +29,21 @@ class FeatureValues:
         """For each row, the number of features in which it has one of the values."""
         return self.agreement(rows, np.ones(len(self.terms)))
 
-    def matching(self) -> tuple[Ints, Doubles]:
-        """Every row with a match, and its `matches`, found through the inverted index."""
+    @property
+    def most_matches(self) -> int:
+        return len(set(self._features.tolist()))
+
+    def with_matches(self, matches: int) -> Ints:
+        """Every row with so many `matches`, one at least, found through the inverted index."""
         shelf, index = self._shelf, self._shelf.index.term_items
-        rows, counts = _matching(
-            self.terms,
-            self._features,
-            index.offsets,
-            index.values,
-            shelf.changed,
-            scratch(len(shelf)),
-        )
-        if len(shelf.changed):
-            fresh = self.matches(shelf.changed)
-            rows = np.concatenate((rows, shelf.changed[fresh > 0]))
-            counts = np.concatenate((counts, fresh[fresh > 0]))
-        return rows, counts
+        changed = [rows for rows in map(shelf.changed_in, self._attributes) if len(rows)]
+        outdated = reduce(np.union1d, changed) if changed else NO_ROWS
+        values = self.terms, self._features, self._count
+        zeros = scratch(len(shelf))
+        rows = _with_matches(matches, *values, index.offsets, index.values, outdated, zeros)
+        if changed:
+            return np.concatenate((rows, outdated[self.matches(outdated) == matches]))
+        return rows
 
 
 @kernel
@@ -100,24 +102,47 @@ def _agreement(
 
 
 @kernel
-def _matching(
-    terms: Ints, features: Ints, offsets: Longs, term_items: Ints, changed: Ints, zeros: Scratch
-) -> tuple[Ints, Doubles]:
-    matched = zeros.view(np.int64)  # for each row, one bit for each feature
-    indexed = terms[terms < len(offsets) - 1]
-    rows = np.empty((offsets[indexed + 1] - offsets[indexed]).sum(), np.int32)
-    count = 0
-    matched[changed] = -1
-    for index, term in enumerate(indexed):
-        for row in term_items[offsets[term] : offsets[term + 1]]:
-            if not matched[row]:
-                rows[count] = row
-                count += 1
-            matched[row] |= 1 << features[index]
-    matched[changed] = 0
-    counts = np.zeros(count)
-    for index in range(count):
-        while matched[rows[index]]:
-            matched[rows[index]] &= matched[rows[index]] - 1
-            counts[index] += 1
-    return rows[:count], counts
+def _with_matches(
+    matches: int,
+    terms: Ints,
+    features: Ints,
+    feature_count: int,
+    offsets: Longs,
+    term_items: Ints,
+    outdated: Ints,
+    zeros: Scratch,
+) -> Ints:
+    """A row that misses at most k features has one of any k + 1. So only the features with the
+    fewest holders bring rows, and the others add to those."""
+    marks = zeros.view(np.uint16)  # for each row, one bit for each feature
+    holders = np.zeros(feature_count, np.int64)
+    for index, term in enumerate(terms):
+        if term < len(offsets) - 1:
+            holders[features[index]] += offsets[term + 1] - offsets[term]
+    order, bringing = np.argsort(holders, kind="mergesort"), feature_count - matches + 1
+    rows, count = np.empty(holders[order[:bringing]].sum() + 1, np.int32), 0
+    for place, feature in enumerate(order):
+        bit = np.uint16(1 << feature)
+        for index, term in enumerate(terms):
+            if features[index] != feature or term >= len(offsets) - 1:
+                continue
+            held = term_items[offsets[term] : offsets[term + 1]].view(np.uint32)
+            if place < bringing:
+                for row in held:
+                    rows[count] = row
+                    count += marks[row] == 0
+                    marks[row] |= bit
+            else:
+                for row in held:
+                    if marks[row]:
+                        marks[row] |= bit
+    for row in outdated:
+        marks[row] = 0
+    kept = 0
+    for row in rows[:count]:
+        bits, found, marks[row] = int(np.int64(marks[row])), 0, 0
+        for feature in range(feature_count):
+            found += bits >> feature & 1
+        rows[kept] = row
+        kept += found == matches
+    return rows[:kept]

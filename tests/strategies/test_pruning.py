@@ -1,0 +1,31 @@
+"""Where items are skipped unread, lists are still those of scoring every item."""
+
+import numpy as np
+import pytest
+
+from tests.support.shop import Shop
+
+
+@pytest.fixture(scope="module")
+def shop(simulated):
+    events, items = simulated
+    unsold = [{"item_id": f"new-{n}", "brand": items[n].brand, "price": 1} for n in range(5)]
+    listed = [item.model_dump(exclude_unset=True) for item in items]
+    made = Shop(events.head(6000), listed + unsold, factors=16, iterations=30)
+    # Changes that the snapshot's index lacks: to a feature, and to another attribute.
+    made.put(*({"item_id": item.item_id, "brand": items[0].brand} for item in items[10:30]))
+    made.put(*({"item_id": item.item_id, "price": 2} for item in items[20:60]))
+    return made
+
+
+@pytest.mark.parametrize("strategy", ["bpr", "bpr+fm"])
+@pytest.mark.parametrize("conditions", [None, {"price": {"max": 2}}, {"price": [1]}])
+def test_a_short_list_is_the_head_of_the_whole_order(shop, strategy, conditions):
+    everything = shop.catalog.product_ids()
+    visitors = shop.models.histories.visitors
+    for row in np.random.default_rng(0).choice(len(visitors), 25):
+        query = {"visitor_id": visitors[row], "strategy": strategy, "filter": conditions}
+        whole = shop.ids(**query, candidates=everything, n=200)
+        assert len(whole) >= 5
+        assert shop.ids(**query, n=1) == whole[:1]
+        assert shop.ids(**query, n=3, exclude=whole[:2]) == whole[2:5]
