@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from intently.app.fields import DAY
 from tests.support.shop import Shop
 
 
@@ -25,6 +26,7 @@ def test_a_short_list_is_the_head_of_the_whole_order(shop, strategy, conditions)
     visitors = shop.models.histories.visitors
     for row in np.random.default_rng(0).choice(len(visitors), 25):
         query = {"visitor_id": visitors[row], "strategy": strategy, "filter": conditions}
+        query["time"] = 30_000 * DAY  # long after any session, whose cart would be left out
         whole = shop.ids(**query, candidates=everything, n=200)
         assert len(whole) >= 5
         assert shop.ids(**query, n=1) == whole[:1]
