@@ -2,6 +2,8 @@
 
 Compiling at import means that no request waits for it. A kernel keeps the interpreter's lock, so
 two of them never run at once in one process.
+
+The busiest loops view their rows as unsigned, which spares numba's check for a negative index.
 """
 
 from collections.abc import Callable

@@ -16,7 +16,7 @@ def prepared(models: Models, catalog: CatalogDatabase, expected: Iterable[Filter
     filters = Filters(Shelf(models.catalog, catalog))
     likeness_on(filters.shelf)
     if models.bpr:
-        _ = models.bpr.lengths
+        _ = models.bpr.ceilings
     for conditions in expected:
         with suppress(FieldError):  # its attribute has gone
             filters.recommendable(conditions, "filter")

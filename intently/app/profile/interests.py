@@ -116,6 +116,28 @@ def strongest(items: Ints, own: DoubleTable, column: int, most: int) -> tuple[In
 
 
 @kernel
+def together(
+    now: Ints, now_weights: Doubles, past: Ints, past_weights: Doubles, most: int, share: float
+) -> tuple[Ints, Doubles]:
+    """This session's items and so many earlier ones, which get this share of the weight."""
+    if len(now) and len(past):
+        past, past_weights = past[:most], past_weights[:most]
+        now_scale, past_scale = 1 - share, share / past_weights.sum()
+    else:
+        now_scale = past_scale = 1.0
+    weights = np.concatenate((now_weights * now_scale, past_weights * past_scale))
+    return np.concatenate((now, past)), weights
+
+
+@kernel
+def by_product(tallies: LongTable, product_rows: Ints) -> LongTable:
+    resolved = tallies.copy()
+    for tally in resolved:
+        tally[models.ITEM] = product_rows[tally[models.ITEM]]
+    return resolved
+
+
+@kernel
 def own_words(events: LongTable, ages: Longs, most: int) -> tuple[Ints, Doubles]:
     """This session's latest menu entries and search words; weights sum to 1."""
     words, weights = np.empty(most, np.int32), np.empty(most)

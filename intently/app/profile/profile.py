@@ -9,7 +9,7 @@ from intently.app.catalog.shelf import Shelf
 from intently.app.events import Kind
 from intently.app.kernels import Doubles, DoubleTable, Ints, LongTable, scratch
 from intently.app.profile import interests, live, sessions
-from intently.app.snapshot.models import ITEM, KIND, THING, TIME, Models
+from intently.app.snapshot.models import KIND, THING, TIME, Models
 from intently.app.store.entries import VISITOR_BITS, session_hash
 from intently.app.vocabulary import UNKNOWN
 
@@ -101,9 +101,9 @@ class Profile:
         """What the training data has of this person, item by item."""
         starts, tallies = self._histories.tally_offsets, self._histories.tallies
         own = [tallies[starts[row] : starts[row + 1]] for row in self.visitors]
-        merged = np.concatenate([tallies[:0], *own])
-        merged[:, ITEM] = self._shelf.product_rows[merged[:, ITEM]]
-        return merged
+        if len(own) != 1:
+            own = [np.concatenate([tallies[:0], *own])]
+        return interests.by_product(own[0], self._shelf.product_rows)
 
     @cached_property
     def own(self) -> tuple[Ints, DoubleTable]:
@@ -130,12 +130,7 @@ class Profile:
     @cached_property
     def interests(self) -> tuple[Ints, Doubles]:
         """The items of this session and, with less weight, of earlier ones."""
-        (now, now_weights), (past, past_weights) = self.now, self.past
-        if not (len(now) and len(past)):
-            return self.now if len(now) else self.past
-        past, past_weights = past[:_NOW_ITEMS], past_weights[:_NOW_ITEMS]
-        weights = now_weights * (1 - _PAST_SHARE), past_weights * (_PAST_SHARE / past_weights.sum())
-        return np.concatenate((now, past)), np.concatenate(weights)
+        return interests.together(*self.now, *self.past, _NOW_ITEMS, _PAST_SHARE)
 
     @cached_property
     def words(self) -> tuple[Ints, Doubles]:

@@ -130,8 +130,8 @@ def _from_pool(
     zeros: Scratch,
     table: WritableFloatTable,
 ) -> None:
-    slots = zeros.view(np.int64)
-    for at, row in enumerate(pooled):
+    slots = zeros.view(np.int32)
+    for at, row in enumerate(pooled.view(np.uint32)):
         slots[row] = at + 1
     session_items, days_away, most_purchases = 0, NEVER, 0.0
     for at in range(len(own)):
@@ -147,8 +147,8 @@ def _from_pool(
         if at >= 0:
             blended = blend[at]
             for source in range(SOURCES):
-                table[_SOURCES + source, index] = scores[at, source]
-                table[_SHARES + source, index] = min(scores[at, source] / best[source], 100)
+                table[_SOURCES + source, index] = scores[source, at]
+                table[_SHARES + source, index] = min(scores[source, at] / best[source], 100)
         if 0 <= at < len(own):
             for column in range(OWN_COLUMNS):
                 table[_OWN + column, index] = own[at, column]
@@ -161,7 +161,7 @@ def _from_pool(
         table[BLEND, index] = np.log(blended + BLEND_FLOOR)
         table[_VISIT, index], table[_VISIT + 1, index] = session_items, len(own)
         table[_VISIT + 3, index] = days_away
-    for row in pooled:
+    for row in pooled.view(np.uint32):
         slots[row] = 0
 
 

@@ -20,7 +20,7 @@ from intently.app.kernels import (
     Scratch,
     kernel,
     scratch,
-    step,
+    summing_kernel,
 )
 from intently.app.profile import interests
 from intently.app.profile.profile import Profile
@@ -78,7 +78,10 @@ _MATCHES_PER_VALUE = 20  # each to its most popular items
 
 
 class Pool:
-    """`rows` begins with the visitor's own items, in the order of `Profile.own`."""
+    """`rows` begins with the visitor's own items, in the order of `Profile.own`.
+
+    `scores` is [source, place in `rows`].
+    """
 
     def __init__(
         self,
@@ -161,17 +164,6 @@ def _matches(
     return rows[:count], scores[:count]
 
 
-@step
-def _slot(row: int, slots: Longs, rows: Ints, scores: FloatTable, count: Longs) -> int:
-    if not slots[row]:
-        rows[count[0]] = row
-        for source in range(SOURCES):
-            scores[count[0], source] = 0
-        count[0] += 1
-        slots[row] = count[0]
-    return int(slots[row] - 1)
-
-
 @kernel
 def _gather(
     own: Ints,
@@ -208,30 +200,46 @@ def _gather(
                 most += offsets[first + thing + 1] - offsets[first + thing]
                 size += 1
 
-    slots, count = zeros.view(np.int64), np.zeros(1, np.int64)
-    rows, scores = np.empty(most, np.int32), np.empty((most, SOURCES), np.float32)
-    for row in own:
-        _slot(row, slots, rows, scores, count)
-    for row in trending:
-        _slot(row, slots, rows, scores, count)
-    start = 0
-    for run in range(0, len(runs), 2):
-        for index in range(start, start + runs[run + 1]):
-            scores[_slot(listed[index], slots, rows, scores, count), runs[run]] += listed_scores[
-                index
-            ]
-        start += runs[run + 1]
+    # First every row gets its place, without a branch that the processor could guess wrong.
+    met, count = np.empty(most, np.uint32), 0
+    for some in (own, trending, listed):
+        for row in some:
+            met[count] = row
+            count += 1
     for index in range(size):
-        for position in range(offsets[origins[index]], offsets[origins[index] + 1]):
-            at = _slot(linked[position], slots, rows, scores, count)
-            for link in (NEXT, NEAR, BOUGHT):
-                scores[at, columns[index] + link] += weights[index] * shares[position, link]
-    for row in rows[: count[0]]:
+        for row in linked[offsets[origins[index]] : offsets[origins[index] + 1]]:
+            met[count] = row
+            count += 1
+    slots, rows, count = zeros.view(np.uint32), np.empty(most + 1, np.uint32), 0
+    for index in range(most):
+        row = met[index]
+        slot = slots[row]
+        rows[count] = row
+        count += slot == 0
+        slots[row] = slot = np.uint32(slot + (slot == 0) * count)
+        met[index] = slot - 1
+    for row in rows[:count]:
         slots[row] = 0
-    return rows[: count[0]], scores[: count[0]]
+
+    scores = np.zeros((SOURCES, count), np.float32)
+    places, start = met[len(own) + len(trending) :], 0
+    for run in range(0, len(runs), 2):
+        column, end = scores[runs[run]], start + runs[run + 1]
+        for at, score in zip(places[start:end], listed_scores[start:end]):  # noqa: B905
+            column[at] += score
+        start = end
+    for index in range(size):
+        theirs = shares[offsets[origins[index]] : offsets[origins[index] + 1]]
+        weight, three = weights[index], scores[columns[index] : columns[index] + 3]
+        for position, at in enumerate(places[start : start + len(theirs)]):
+            three[NEXT, at] += weight * theirs[position, NEXT]
+            three[NEAR, at] += weight * theirs[position, NEAR]
+            three[BOUGHT, at] += weight * theirs[position, BOUGHT]
+        start += len(theirs)
+    return rows[:count].view(np.int32), scores
 
 
-@kernel
+@summing_kernel
 def _blend(
     rows: Ints,
     scores: FloatTable,
@@ -242,14 +250,17 @@ def _blend(
     weights: Doubles,
 ) -> tuple[Doubles, Doubles]:
     """Each source's best score for a new item, and the fixed blend of each row."""
-    best = np.full(SOURCES, 1e-12)
-    for at in range(len(own), len(rows)):
-        for source in range(SOURCES):
-            best[source] = max(best[source], scores[at, source])
-    blend, scale = np.zeros(len(rows)), 1 / best
-    for at, row in enumerate(rows):
-        for source in range(SOURCES):
-            blend[at] += weights[source] * min(scores[at, source] * scale[source], 1)
+    best, blend = np.empty(SOURCES), np.zeros(len(rows))
+    for source in range(SOURCES):
+        column, highest = scores[source], np.float32(1e-12)
+        new = column[len(own) :]
+        for at in range(len(new)):
+            highest = max(highest, new[at])
+        best[source] = highest
+        weight, scale = weights[source], 1 / best[source]
+        for at in range(len(column) if weight else 0):
+            blend[at] += weight * min(column[at] * scale, 1.0)
+    for at, row in enumerate(rows.view(np.uint32)):
         if row < len(trends):
             blend[at] += TREND_WEIGHT * trends[row, TREND] / best_trend
         if at < len(own):

@@ -37,6 +37,7 @@ EVENT_COLUMNS = 5
 # The columns of a tally: what one visitor did with one item. A time is 0 for never.
 ITEM, VIEWS, PURCHASES, LAST_VIEW, LAST_PURCHASE, LAST_TOUCH = range(6)
 TALLY_COLUMNS = 6
+BLOCK = 256
 
 
 class Domain(IntEnum):
@@ -86,6 +87,13 @@ class Factors:
         """Of each item's factors."""
         lengths: Floats = np.sqrt(np.einsum("ij,ij->i", self.items, self.items))
         return lengths
+
+    @cached_property
+    def ceilings(self) -> FloatTable:
+        """Row k: the greatest length and the greatest bias, from item k × BLOCK to the last."""
+        starts = np.arange(0, len(self.items), BLOCK)
+        blocks = [np.maximum.reduceat(one, starts) for one in (self.lengths, self.biases)]
+        return np.maximum.accumulate(np.stack(blocks, axis=1)[::-1])[::-1].copy()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from heapq import heappushpop
 import numpy as np
 
 from intently.app.kernels import Doubles, Floats, FloatTable, Ints, Mask, summing_kernel
-from intently.app.snapshot.models import Factors
+from intently.app.snapshot.models import BLOCK, Factors
 from intently.app.strategies.eligible import Eligible, Ranking, is_among
 from intently.app.strategies.poprank import PopRank
 from intently.app.strategies.reasons import Reason
@@ -34,17 +34,21 @@ class Preferences(Dense):
         return _scores(rows, self._taste, self._factors.items, self._factors.biases)
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
-        trained = self.best_of(eligible.shelf.order[: len(self._factors.items)], eligible, n)
-        if missing := n - len(trained.rows):
-            rest = eligible.without(trained.rows)
-            return trained.then(super().best_of(rest.most_popular(missing), rest, missing))
-        return trained
+        rows = eligible.shelf.order[: len(self._factors.items)]
+        rows = self._contenders(rows, eligible, n, in_order=True)
+        if len(rows) < n:  # items without events follow, by their ids
+            rows = np.union1d(rows, eligible.most_popular(n))
+        return super().best_of(rows, eligible, n)
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
-        model = self._factors.items, self._factors.biases, self._factors.lengths
-        if len(rows) > 10 * n > 0:
-            rows = _contenders(rows, n, self._taste, *model, eligible.allowed, eligible.blocked)
+        if len(rows) > 10 * n:
+            rows = self._contenders(rows, eligible, n, in_order=False)
         return super().best_of(rows, eligible, n)
+
+    def _contenders(self, rows: Ints, eligible: Eligible, n: int, *, in_order: bool) -> Ints:
+        factors, allowed, blocked = self._factors, eligible.allowed, eligible.blocked
+        model = factors.items, factors.biases, factors.lengths, factors.ceilings
+        return _contenders(rows, in_order, max(n, 1), self._taste, *model, allowed, blocked)
 
     def reason(self, row: int) -> Reason:
         return Reason("taste" if row < len(self._factors.items) else "in_catalog")
@@ -65,24 +69,31 @@ def _scores(rows: Ints, taste: Floats, items: FloatTable, biases: Floats) -> Dou
 @summing_kernel
 def _contenders(
     rows: Ints,
+    in_order: bool,
     n: int,
     taste: Floats,
     items: FloatTable,
     biases: Floats,
     lengths: Floats,
+    ceilings: FloatTable,
     allowed: Mask,
     blocked: Ints,
 ) -> Ints:
     """A few of the rows, among which are the n best eligible.
 
     No product exceeds that of the two lengths. That rules most items out unread, since popular
-    items, which come first, have both the larger biases and the longer factors.
+    items, which come first, have both the larger biases and the longer factors. If the rows
+    are `in_order`, it also shows when none of the rest can do.
     """
     length = np.sqrt((taste * taste).sum())
     best, bar = [UNTRAINED] * n, UNTRAINED  # a heap of the n best scores, and what it takes to join
     kept, count = np.empty(len(rows), np.int32), 0
-    for row in rows:
+    for row in rows.view(np.uint32):
         if row < len(items):
+            if in_order and row % BLOCK == 0:
+                longest, most_biased = ceilings[row // BLOCK]
+                if length * longest + most_biased < bar:
+                    break
             if length * lengths[row] + biases[row] < bar or not allowed[row]:
                 continue
             score = biases[row]

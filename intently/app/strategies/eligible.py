@@ -26,6 +26,11 @@ class Ranking(NamedTuple):
 
 NOTHING = Ranking(NO_ROWS, NO_SCORES)
 
+# From this length on, keeping a list in order costs more than first finding who might be in it.
+_LONG = 40
+# Sixteen bins to each doubling, from 2 ** -16 to 2 ** 16.
+_DROPPED_BITS, _FIRST_BIN, _BINS = 48, (1023 - 16) * 16, 512
+
 
 @dataclass(slots=True)
 class Eligible:
@@ -91,6 +96,24 @@ def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
     return rows[:count]
 
 
+@step
+def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
+    """A score that n allowed rows reach, and not many more. The leading bits of a positive number
+    rise with it, so counting by those finds one in a single pass."""
+    counts, bits = np.zeros(_BINS, np.int32), scores.view(np.int64)
+    for index, row in enumerate(rows.view(np.uint32)):
+        if row < len(allowed):
+            counts[min(max((bits[index] >> _DROPPED_BITS) - _FIRST_BIN, 0), _BINS - 1)] += allowed[
+                row
+            ]
+    for bin_ in range(_BINS - 1, 0, -1):
+        n -= counts[bin_]
+        if n <= 0:
+            edge = np.full(1, (bin_ + _FIRST_BIN) << _DROPPED_BITS).view(np.float64)[0]
+            return float(edge - 1e-8)  # what rounds to the same score stays in
+    return -np.inf
+
+
 @kernel
 def _top(
     rows: Ints,
@@ -103,7 +126,10 @@ def _top(
 ) -> tuple[Ints, Doubles]:
     best_rows, best_scores, best_places = np.empty(n, np.int32), np.empty(n), np.empty(n)
     count = 0
+    bar = _bar(rows, scores, n + len(blocked), allowed) if _LONG <= n < len(rows) // 2 else -np.inf
     for index in range(len(rows) if n else 0):
+        if scores[index] < bar:
+            continue
         row, score = rows[index], np.rint(scores[index] * 1e9)
         if count == n and score < best_scores[n - 1]:
             continue
