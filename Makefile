@@ -11,6 +11,9 @@ PIP_SHA256 = 5a08f47025d7d2502ca1434017098ba9ad26ab253cbfde8065aa4accc0d22afb
 
 .PHONY: demo test check setup
 
+# The tests run a Spark cluster, and mypy reads its types. The demo can do without the download.
+test check: EXTRAS = --extra spark
+
 demo: setup
 	$(RUN) intently demo
 
@@ -32,7 +35,7 @@ setup: $(filter .tools/bin/uv,$(UV))
 		echo "    sudo apt-get install libgomp1    # Debian, Ubuntu"; \
 		echo "    sudo dnf install libgomp         # Fedora, RHEL"; \
 		exit 2; } >&2
-	$(UV) sync --locked
+	$(UV) sync --locked $(EXTRAS)
 
 .tools/bin/uv:
 	@echo "Installing uv into .tools/" >&2

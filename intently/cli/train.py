@@ -1,4 +1,5 @@
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -27,11 +28,15 @@ def train(
     timezone: TimezoneFlag = None,
     dates: DatesFlag = None,
     force: Annotated[bool, typer.Option("--force", help="Accept much less data.")] = False,
+    spark: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Aggregate on this Spark master: spark://HOST:PORT."),
+    ] = None,
     data: DataFlag = None,
 ) -> None:
     """Import these files, train on the whole archive, and make the new snapshot current."""
     reading = reading_from(column, type_, timezone, dates)
-    run_training(load_settings(data=data), events or [], catalog, reading, force=force)
+    run_training(load_settings(data=data), events or [], catalog, reading, force=force, spark=spark)
 
 
 def run_training(
@@ -41,14 +46,16 @@ def run_training(
     reading: Reading = AS_IS,
     *,
     force: bool = False,
+    spark: str | None = None,
 ) -> None:
     if events or catalog:
         run_import(settings, events, catalog, reading)
     from intently.offline.train.publish import train_and_publish
+    from intently.offline.train.spark.connection import connected
 
     started = time.monotonic()
-    with progress_bars() as report:
-        snapshot_id, summary = train_and_publish(settings, report, force=force)
+    with nullcontext() if spark is None else connected(spark) as session, progress_bars() as report:
+        snapshot_id, summary = train_and_publish(settings, report, force=force, spark=session)
     results.print(f"Snapshot {snapshot_id} is current ({time.monotonic() - started:.1f} s).")
     for name, count in summary.counts.items():
         results.print(f"  {name:<10}{count:>12,}")

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import narwhals as nw
 import polars as pl
 from pydantic import BaseModel
 
@@ -64,14 +65,14 @@ def check_up(
             earlier, sources, time = sources, [], now()
             for log in logs:
                 new, known = _unknown_to(archive, log)
-                sources.append(Source(_printable(log.path), new, time))
+                sources.append(Source(_printable(log.path), nw.from_native(new), time))
                 files.append(
                     File(path=_printable(log.path), account=log.account, already_imported=known)
                 )
         report("Checking", 0, 2)
-        data = overview(events)
+        data = overview(nw.from_native(events))
         report("Checking", 1, 2)
-        checks = run_checks(events, items, settings, sources, earlier)
+        checks = run_checks(nw.from_native(events), items, settings, sources, earlier)
         report("Checking", 2, 2)
     return Checkup(files=files, catalog=listed, data=data, checks=checks)
 

@@ -1,30 +1,32 @@
 """Whether the log's times are whole, and past."""
 
+import narwhals as nw
 import polars as pl
 
 from intently.app.fields import DAY, MINUTE
 from intently.app.snapshot.format import Finding
 from intently.offline.checks.findings import date_of, judged
-from intently.offline.checks.passes import IS_PURCHASE, streamed
+from intently.offline.checks.passes import IS_PURCHASE, TIME, ones
+from intently.offline.frames import Frame, collect
 
 _CLOCK_DRIFT = 10 * MINUTE
 _LEAST_DAYS = 2
 _LEAST_DAYS_OF_ORDERS = 14  # a shop may take no orders over a holiday, but it is still browsed
 _LEAST_LOST = 200  # events that usual days would have brought; fewer is a quiet shop's chance
-_TIME = pl.col("timestamp")
 
 
-def time_gaps(events: pl.LazyFrame, now: int) -> Finding:
-    days = streamed(
-        events.filter(now >= _TIME)
-        .group_by(day=_TIME // DAY)
-        .agg(events=pl.len(), browsed=(~IS_PURCHASE).any())
+def time_gaps(events: Frame, now: int) -> Finding:
+    days = collect(
+        events.filter(now >= TIME)
+        .with_columns(day=TIME // DAY, browsed=ones(~IS_PURCHASE))
+        .group_by("day")
+        .agg(nw.col("browsed").max(), events=nw.len())
     ).sort("day")
     empty = pl.col("empty")
     gaps = (
         days.with_columns(empty=pl.col("day").diff() - 1)
         .filter(
-            empty >= (_LEAST_DAYS if days["browsed"].any() else _LEAST_DAYS_OF_ORDERS),
+            empty >= (_LEAST_DAYS if days["browsed"].sum() else _LEAST_DAYS_OF_ORDERS),
             empty * pl.col("events").median() >= _LEAST_LOST,
         )
         .sort("empty", "day", descending=[True, False])
@@ -45,9 +47,9 @@ def time_gaps(events: pl.LazyFrame, now: int) -> Finding:
     )
 
 
-def future_times(events: pl.LazyFrame, now: int) -> Finding:
-    ahead = events.filter(now + _CLOCK_DRIFT < _TIME)
-    found, last = streamed(ahead.select(pl.len(), _TIME.max())).row(0)
+def future_times(events: Frame, now: int) -> Finding:
+    ahead = events.filter(now + _CLOCK_DRIFT < TIME)
+    found, last = collect(ahead.select(nw.len(), TIME.max())).row(0)
     return judged(
         "future_times",
         found > 0,

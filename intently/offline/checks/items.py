@@ -8,7 +8,8 @@ from intently.app.events import ITEM_TYPES
 from intently.app.fields import DAY
 from intently.app.snapshot.format import Finding
 from intently.offline.checks.findings import judged, skipped
-from intently.offline.checks.passes import IS_PURCHASE, IS_VIEW, streamed
+from intently.offline.checks.passes import IS_PURCHASE, IS_VIEW, TIME, ones
+from intently.offline.frames import Frame, collect
 from intently.offline.logs.sessions import product_names, with_products
 
 # Every log names some discontinued items, and some purchases come with no view.
@@ -17,21 +18,18 @@ _MOST_UNVIEWED = 0.5
 _LEAST_PURCHASES = 5
 
 
-def product_counts(events: pl.LazyFrame, catalog: CatalogDatabase) -> pl.DataFrame:
+def product_counts(events: Frame, catalog: CatalogDatabase) -> pl.DataFrame:
     """item_id, events, views, and purchases from the time in which views were tracked."""
-    time = pl.col("timestamp")
-    span = events.filter(IS_VIEW).select(first=time.min() - DAY, last=time.max() + DAY)
-    first, last = streamed(span).row(0)
-    tracked = pl.lit(False) if first is None else time.is_between(first, last)
-    names = streamed(
-        events.filter(pl.col("type").is_in(ITEM_TYPES))
+    first, last = collect(events.filter(IS_VIEW).select(first=TIME.min(), last=TIME.max())).row(0)
+    tracked = nw.lit(False) if first is None else TIME.is_between(first - DAY, last + DAY)
+    names = collect(
+        events.filter(nw.col("type").is_in(list(ITEM_TYPES)))
+        .with_columns(views=ones(IS_VIEW), purchases=ones(IS_PURCHASE & tracked))
         .group_by("item_id")
-        .agg(events=pl.len(), views=IS_VIEW.sum(), purchases=(IS_PURCHASE & tracked).sum())
+        .agg(nw.col("views", "purchases").sum(), events=nw.len())
     )
-    products: pl.LazyFrame = with_products(
-        nw.from_native(names.lazy()), product_names(catalog)
-    ).to_native()
-    return products.group_by("item_id").sum().collect()
+    products = with_products(nw.from_native(names.lazy()), product_names(catalog))
+    return collect(products).group_by("item_id").sum()
 
 
 def missing_items(products: pl.DataFrame, catalog: CatalogDatabase) -> Finding:

@@ -1,11 +1,14 @@
 """Bots and bulk buyers: visitors who do far more than this shop's other busy visitors."""
 
+import narwhals as nw
 import polars as pl
 
 from intently.app.events import SESSION_GAP
 from intently.app.snapshot.format import Finding
 from intently.offline.checks.findings import EXAMPLES, judged
-from intently.offline.checks.passes import IS_PURCHASE, OWNER, passes, streamed
+from intently.offline.checks.passes import IS_PURCHASE, TIME, hashed, ones, passes
+from intently.offline.frames import Events, Frame, collect
+from intently.offline.logs.sessions import OWNER
 
 # An outlier is above one of these, which is much in any shop,
 _FLOORS = {"sessions": 200, "browsing": 1000, "orders": 30, "purchases": 300}
@@ -15,21 +18,24 @@ _TIMES_BUSY = 20
 _ABOVE_BUSY = 5
 
 
-def find_outliers(events: pl.LazyFrame) -> pl.DataFrame:
+def find_outliers(events: Events) -> pl.DataFrame:
     """owner, events, sessions, browsing (events but purchases), orders, purchases; most first."""
     # Half hours stand in for sessions without an id, since cutting those would take a sort.
-    half_hour = (pl.col("timestamp") // SESSION_GAP).cast(pl.UInt64)
-    session = pl.when(pl.col("session_id").is_null()).then(half_hour)
-    purchases = pl.col("purchases")
+    half_hour = ones(nw.col("session_id").is_null()) * (TIME // SESSION_GAP)
+    rows = nw.from_native(events).select(
+        "session_id", owner=OWNER, half_hour=half_hour, purchases=ones(IS_PURCHASE)
+    )
     visitors = pl.concat(
-        streamed(
-            part.group_by(owner=OWNER, session=session.otherwise(pl.col("session_id").hash()))
-            .agg(events=pl.len(), purchases=IS_PURCHASE.sum())
+        collect(
+            hashed(part, "session_id")
+            .group_by("owner", "session_id", "half_hour")
+            .agg(nw.col("purchases").sum(), events=nw.len())
+            .with_columns(orders=ones(nw.col("purchases") > 0))
             .group_by("owner")
-            .agg(pl.sum("events", "purchases"), sessions=pl.len(), orders=(purchases > 0).sum())
+            .agg(nw.col("events", "purchases", "orders").sum(), sessions=nw.len())
         )
-        for part in passes(events, OWNER)
-    ).with_columns(browsing=pl.col("events") - purchases)
+        for part in passes(rows, "owner")
+    ).with_columns(browsing=pl.col("events") - pl.col("purchases"))
     beyond = [
         pl.col(name) > max(floor, _TIMES_BUSY * _busy(visitors[name]))
         for name, floor in _FLOORS.items()
@@ -44,8 +50,8 @@ def _busy(amounts: pl.Series) -> int:
     return int(amounts[above]) if len(amounts) else 0
 
 
-def without(events: pl.LazyFrame, outliers: pl.DataFrame) -> pl.LazyFrame:
-    return events.filter(~OWNER.is_in(outliers["owner"].implode())) if len(outliers) else events
+def without(events: Frame, outliers: pl.DataFrame) -> Frame:
+    return events.filter(~OWNER.is_in(outliers["owner"].to_list())) if len(outliers) else events
 
 
 def bot_like_visitors(outliers: pl.DataFrame) -> Finding:

@@ -3,11 +3,11 @@
 import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import polars as pl
+import narwhals as nw
 
 from intently.app.fields import MINUTE
 from intently.app.settings import Settings
@@ -15,12 +15,11 @@ from intently.app.snapshot.format import Finding
 from intently.app.store import open_store
 from intently.app.store.protocol import StoreUnavailable
 from intently.offline.checks.findings import date_of, judged, skipped
-from intently.offline.checks.passes import count, streamed
+from intently.offline.checks.passes import TIME, count
+from intently.offline.frames import Events, Frame, collect
 from intently.offline.logs.archive import Archive
-from intently.offline.logs.parts import scan_parts
 
 _NAME = "covered_span"
-_TIME = pl.col("timestamp")
 _BACKLOG_READ = 1000
 _ONE_SITTING = 10 * MINUTE
 # A later export of the same days has a few late events more.
@@ -30,7 +29,7 @@ _STRAGGLERS, _STRAGGLER_SHARE = 20, 0.01
 @dataclass(frozen=True)
 class Source:
     file: str
-    events: pl.LazyFrame  # those whose keys no earlier source has
+    events: Frame  # those whose keys no earlier source has
     arrived: int
     import_id: int | None = None
 
@@ -40,7 +39,7 @@ class Source:
     @cached_property
     def spans(self) -> dict[str, tuple[int, int]]:
         """By type: an export of orders beside one of views repeats nothing."""
-        spans = streamed(self.events.group_by("type").agg(first=_TIME.min(), last=_TIME.max()))
+        spans = collect(self.events.group_by("type").agg(first=TIME.min(), last=TIME.max()))
         return {type_: (first, last) for type_, first, last in spans.iter_rows()}
 
     def is_shard_beside(self, other: "Source") -> bool:
@@ -53,11 +52,14 @@ class Source:
         )
 
 
-def imported(archive: Archive) -> list[Source]:
+def imported(
+    archive: Archive, read: Callable[[Iterable[str]], Events] | None = None
+) -> list[Source]:
+    """`read` makes a frame of some of the archive's files; by default, polars does."""
     return [
         Source(
             one.source,
-            scan_parts(archive.folder / name for name in one.files),
+            nw.from_native((read or archive.rows)(one.files)),
             one.imported_at,
             one.id,
         )
@@ -76,13 +78,15 @@ def covered_span(
     events, examples = 0, []
     for place, source in enumerate(sources):
         covers = {
-            str(other): pl.any_horizontal(shared)
+            str(other): nw.any_horizontal(shared, ignore_nulls=True)
             for other in [*earlier, *sources[:place]]
             if not source.is_shard_beside(other) and (shared := _shared(source, other))
         }
         if live is not None and any(last >= live for _, last in source.spans.values()):
-            covers[f"live tracking, on since {date_of(live)}"] = live <= _TIME
-        found = count(source.events.filter(pl.any_horizontal(covers.values()))) if covers else 0
+            covers[f"live tracking, on since {date_of(live)}"] = live <= TIME
+        if not covers:
+            continue
+        found = count(source.events.filter(nw.any_horizontal(*covers.values(), ignore_nulls=True)))
         if found and found >= min(_STRAGGLERS, _STRAGGLER_SHARE * count(source.events)):
             events += found
             examples.append(f"{source} against {' and '.join(covers)}")
@@ -99,9 +103,9 @@ def covered_span(
     )
 
 
-def _shared(source: Source, other: Source) -> list[pl.Expr]:
+def _shared(source: Source, other: Source) -> list[nw.Expr]:
     return [
-        (pl.col("type") == type_) & _TIME.is_between(first, last)
+        (nw.col("type") == type_) & TIME.is_between(first, last)
         for type_, (first, last) in other.spans.items()
         if (own := source.spans.get(type_)) and own[0] <= last and first <= own[1]
     ]

@@ -3,13 +3,13 @@
 from datetime import datetime
 
 import narwhals as nw
-import polars as pl
 from pydantic import BaseModel
 
 from intently.app.events import KINDS
 from intently.app.fields import to_datetime
-from intently.offline.checks.passes import OWNER, count, passes, streamed
-from intently.offline.logs.sessions import TIME_ORDER, with_sessions
+from intently.offline.checks.passes import TIME, count, hashed, passes
+from intently.offline.frames import Frame, collect, keep
+from intently.offline.logs.sessions import OWNER, TIME_ORDER, with_sessions
 
 
 class Overview(BaseModel):
@@ -22,22 +22,20 @@ class Overview(BaseModel):
     items: int
 
 
-def overview(events: pl.LazyFrame) -> Overview:
-    time = pl.col("timestamp")
-    types = dict(streamed(events.group_by("type").len()).iter_rows())
-    first, last = streamed(events.select(first=time.min(), last=time.max())).row(0)
+def overview(events: Frame) -> Overview:
+    types = dict(collect(events.group_by("type").agg(nw.len())).iter_rows())
+    first, last = collect(events.select(first=TIME.min(), last=TIME.max())).row(0)
     return Overview(
         events=sum(types.values()),
         types={name: types[name] for name in KINDS if name in types},
         first=to_datetime(first) if types else None,
         last=to_datetime(last) if types else None,
         visitors=count(events.select(OWNER).unique()),
-        sessions=sum(map(_sessions, passes(events, pl.col("visitor_id")))),
+        sessions=sum(map(_sessions, passes(events, "visitor_id"))),
         items=count(events.select("item_id").drop_nulls().unique()),
     )
 
 
-def _sessions(events: pl.LazyFrame) -> int:
-    rows = streamed(events.select("key", *TIME_ORDER, "session_id", pl.col("visitor_id").hash()))
-    sessions: pl.LazyFrame = with_sessions(nw.from_native(rows.lazy())).to_native()
-    return int(sessions.select(pl.col("session").n_unique()).collect().item())
+def _sessions(events: Frame) -> int:
+    rows = keep(hashed(events.select("key", *TIME_ORDER, "session_id", "visitor_id"), "visitor_id"))
+    return count(with_sessions(rows).select("session").unique())

@@ -1,25 +1,40 @@
-"""Reading a log of any size without holding it."""
+"""Reading a log of any size without holding it. Spark spills to disk, and needs no such help."""
 
 from collections.abc import Iterator
 
+import narwhals as nw
 import polars as pl
 
-OWNER = pl.coalesce("user_id", "visitor_id")
-IS_VIEW, IS_PURCHASE = pl.col("type") == "view", pl.col("type") == "purchase"
+from intently.offline.frames import Frame, collect, is_local
+
+IS_VIEW, IS_PURCHASE = nw.col("type") == "view", nw.col("type") == "purchase"
+TIME = nw.col("timestamp")
 _ROWS_A_PASS = 2_000_000
 
 
-def streamed(frame: pl.LazyFrame) -> pl.DataFrame:
-    return frame.collect(engine="streaming")
+def count(frame: Frame) -> int:
+    return int(collect(frame.select(nw.len())).item())
 
 
-def count(frame: pl.LazyFrame) -> int:
-    return int(streamed(frame.select(pl.len())).item())
+def ones(condition: nw.Expr) -> nw.Expr:
+    """Spark sums no truth values."""
+    return condition.cast(nw.Int64)
 
 
-def passes(events: pl.LazyFrame, by: pl.Expr) -> Iterator[pl.LazyFrame]:
+def hashed(frame: Frame, *columns: str) -> Frame:
+    """For grouping by these texts in less memory, where the result names none of them."""
+    if not is_local(frame):
+        return frame
+    numbers: Frame = nw.from_native(frame.to_native().with_columns(pl.col(columns).hash()))
+    return numbers
+
+
+def passes(events: Frame, by: str) -> Iterator[Frame]:
     """The log in parts, for groupings with about as many groups as events. Rows with one value
     of `by` are in one part."""
-    parts = count(events) // _ROWS_A_PASS + 1
+    parts = count(events) // _ROWS_A_PASS + 1 if is_local(events) else 1
+    if parts == 1:
+        yield events
+        return
     for part in range(parts):
-        yield events if parts == 1 else events.filter(by.hash() % parts == part)
+        yield nw.from_native(events.to_native().filter(pl.col(by).hash() % parts == part))

@@ -14,17 +14,20 @@ from intently.offline.checks.outliers import bot_like_visitors, find_outliers, w
 from intently.offline.checks.overlap import Source, covered_span
 from intently.offline.checks.size import too_little_data
 from intently.offline.checks.views import crowded_views
+from intently.offline.frames import Frame
 
 
 def run_checks(
-    events: pl.LazyFrame,
+    events: Frame,
     catalog: CatalogDatabase,
     settings: Settings,
     sources: Sequence[Source],
     earlier: Sequence[Source] = (),
+    outliers: pl.DataFrame | None = None,
 ) -> list[Finding]:
     """`events` came from `sources`; `earlier` is what the archive holds besides."""
-    products, outliers, time = product_counts(events, catalog), find_outliers(events), now()
+    products, time = product_counts(events, catalog), now()
+    outliers = find_outliers(events) if outliers is None else outliers
     return [
         missing_items(products, catalog),
         bought_never_viewed(products),

@@ -1,25 +1,28 @@
 """Whether there is enough to learn from."""
 
-import polars as pl
+import narwhals as nw
 
 from intently.app.fields import DAY
 from intently.app.snapshot.format import Finding
 from intently.offline.checks.findings import judged
-from intently.offline.checks.passes import OWNER, count
+from intently.offline.checks.passes import TIME, count, hashed
+from intently.offline.frames import Frame
+from intently.offline.logs.sessions import OWNER
 
 # The ranker's goal needs this many visits that reached it.
 LEAST_VISITS = 300
 _LEAST_LINKING = 50
 
 
-def too_little_data(events: pl.LazyFrame) -> Finding:
-    events = events.filter(pl.col("type").is_in(["view", "cart", "purchase"]))
-    visit = pl.struct("visitor_id", "session_id", pl.col("timestamp") // DAY).hash()
-    visits, item = count(events.select(visit).unique()), pl.col("item_id").hash()
+def too_little_data(events: Frame) -> Finding:
+    events = events.filter(nw.col("type").is_in(["view", "cart", "purchase"]))
+    days = events.select("visitor_id", "session_id", day=TIME // DAY)
+    visits = count(hashed(days, "visitor_id", "session_id").unique())
     linking = count(
-        events.group_by(OWNER.hash())
-        .agg(low=item.min(), high=item.max())
-        .filter(pl.col("low") != pl.col("high"))
+        hashed(events.select("item_id", owner=OWNER), "item_id", "owner")
+        .group_by("owner")
+        .agg(low=nw.col("item_id").min(), high=nw.col("item_id").max())
+        .filter(nw.col("low") != nw.col("high"))
     )
     needs = []
     if visits < LEAST_VISITS:

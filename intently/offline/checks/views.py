@@ -1,28 +1,31 @@
 """Whether a view is of one item."""
 
+import narwhals as nw
 import polars as pl
 
 from intently.app.fields import MINUTE
 from intently.app.snapshot.format import Finding
 from intently.offline.checks.findings import judged, skipped
-from intently.offline.checks.passes import IS_VIEW, count, passes, streamed
+from intently.offline.checks.passes import IS_VIEW, TIME, count, hashed, passes
+from intently.offline.frames import Frame, collect
 
 _CROWD = 4  # items in one instant; nobody opens so many pages at once
 _MOST_CROWDED = 0.2
 
 
-def crowded_views(events: pl.LazyFrame) -> Finding:
+def crowded_views(events: Frame) -> Finding:
     name, views = "crowded_views", events.filter(IS_VIEW)
-    if not count(views.filter(pl.col("timestamp") % MINUTE != 0)):
+    if not count(views.filter(TIME % MINUTE != 0)):
         return skipped(name, "It takes views that are timed to the second.")
     sizes = pl.concat(
-        streamed(
-            part.group_by(pl.col("visitor_id").hash(), "timestamp")
-            .agg(items=pl.col("item_id").hash().n_unique())
+        collect(
+            hashed(part.select("visitor_id", "timestamp", "item_id"), "visitor_id", "item_id")
+            .group_by("visitor_id", "timestamp")
+            .agg(items=nw.col("item_id").n_unique())
             .group_by("items")
-            .agg(views=pl.len())
+            .agg(views=nw.len())
         )
-        for part in passes(views, pl.col("timestamp"))
+        for part in passes(views, "timestamp")
     ).select(pl.all().cast(pl.Int64), events=pl.col("items").cast(pl.Int64) * pl.col("views"))
     crowded = sizes.filter(pl.col("items") >= _CROWD)
     found, most = int(crowded["views"].sum()), max(sizes["items"].to_list())

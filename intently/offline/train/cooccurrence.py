@@ -28,7 +28,7 @@ def train_cooccurrence(log: Log, partners: int, report: Report) -> Cooccurrence:
     counts = collect(seen.group_by("item").agg(pairs_of, sessions=nw.len())).sort("item")
     if counts["pairs"].sum() == counts["sessions"].sum():
         raise TooLittleData("No session has two items, so `cooccur` has nothing to recommend.")
-    bounds = ranges(counts, "item")
+    bounds = ranges(seen, counts, "item")
     tables = []
     for done, (first, last) in enumerate(bounds, 1):
         pairs = _pairs(seen, nw.col("item").is_between(first, last), partners)

@@ -10,7 +10,7 @@ from intently.app.lists import offsets_of
 from intently.app.snapshot.models import Histories
 from intently.app.store.protocol import PROFILE_EVENTS
 from intently.app.vocabulary import Vocabulary
-from intently.offline.frames import Frame, collect
+from intently.offline.frames import Frame, beside, collect
 from intently.offline.logs.sessions import TIME_ORDER
 from intently.offline.train.log import ON_ITEM, Log
 
@@ -20,25 +20,28 @@ _TALLY = ["thing", "views", "purchases", "last_view", "last_purchase", "last_tou
 
 def train_histories(log: Log) -> Histories:
     visitors = len(log.visitors)
-    events = collect(_latest(log.events)).sort("visitor", *TIME_ORDER, "thing")
-    event_offsets, event_table = (
-        offsets_of(events["visitor"].to_numpy(), visitors),
-        _table(events, _EVENT),
-    )
+    events = collect(_latest(log.events))
+    event_offsets = offsets_of(events["visitor"].to_numpy(), visitors)
+    event_table = _table(events, _EVENT, order_by=["visitor", *TIME_ORDER, "thing"])
     del events
-    tallies = collect(_tallies(log.events)).sort("visitor", "thing")
+    tallies = collect(_tallies(log.events))
     return Histories(
         visitors=Vocabulary.of(log.visitors),
         event_offsets=event_offsets,
         events=event_table,
         tally_offsets=offsets_of(tallies["visitor"].to_numpy(), visitors),
-        tallies=_table(tallies, _TALLY),
+        tallies=_table(tallies, _TALLY, order_by=["visitor", "thing"]),
     )
 
 
 def _latest(events: Frame) -> Frame:
+    # Only the few visitors with too many events need theirs put in order here.
+    counts = events.group_by("visitor").agg(nw.len())
+    busy = beside(events, collect(counts.filter(nw.col("len") > PROFILE_EVENTS).select("visitor")))
     later = nw.col("key").cum_count(reverse=True).over("visitor", order_by=[*TIME_ORDER, "thing"])
-    return events.with_columns(later=later).filter(nw.col("later") <= PROFILE_EVENTS).drop("later")
+    cut = events.join(busy, on="visitor", how="semi").with_columns(later=later)
+    cut = cut.filter(nw.col("later") <= PROFILE_EVENTS).drop("later")
+    return nw.concat([events.join(busy, on="visitor", how="anti"), cut])
 
 
 def _tallies(events: Frame) -> Frame:
@@ -62,8 +65,9 @@ def _tallies(events: Frame) -> Frame:
     )
 
 
-def _table(frame: pl.DataFrame, columns: list[str]) -> LongTable:
+def _table(frame: pl.DataFrame, columns: list[str], order_by: list[str]) -> LongTable:
+    order = frame.select(pl.arg_sort_by(order_by)).to_series().to_numpy()
     table = np.empty((len(frame), len(columns)), np.int64)
     for index, name in enumerate(columns):
-        table[:, index] = frame[name].to_numpy()
+        table[:, index] = frame[name].to_numpy()[order]
     return table

@@ -31,7 +31,7 @@ def train_links(log: Log, steps: Frame) -> Links:
     targets = steps.filter(nw.col("origin") < len(log.items))
     tables = [
         collect(_links(steps.filter(nw.col("origin").is_between(*bounds)), targets))
-        for bounds in ranges(totals, "origin") or [(0, 0)]
+        for bounds in ranges(steps, totals, "origin") or [(0, 0)]
     ]
     table = (
         pl.concat(tables).sort("origin", "item").join(totals, on="origin", maintain_order="left")

@@ -9,12 +9,15 @@ import polars as pl
 from intently.app.events import KINDS, Kind
 from intently.app.kernels import Longs
 from intently.app.store.entries import session_hash
+from intently.offline.checks.passes import passes
 from intently.offline.frames import Frame, beside, collect, keep
 from intently.offline.logs.sessions import OWNER, with_products, with_sessions
 from intently.offline.train.products import Products
 
 VIEW_OR_PURCHASE = nw.col("kind").is_in([Kind.VIEW.value, Kind.PURCHASE.value])
 ON_ITEM = nw.col("kind") <= Kind.PURCHASE.value
+# To Spark, `\s` is only ASCII's.
+_SPACES = r"[\s\x{85}\p{Z}]+"
 
 
 @dataclass(frozen=True)
@@ -31,33 +34,31 @@ class Log:
 
 
 def code(events: Frame, products: Products) -> Log:
-    events = with_sessions(with_products(events, products.names))
-    events = keep(
-        events.select(
-            *("key", "timestamp", "position", "visitor_id", "session_id", "session"),
-            *("item_id", "value"),
-            owner=OWNER,
-            kind=nw.col("type").replace_strict(
-                {name: kind.value for name, kind in KINDS.items()}, return_dtype=nw.Int8
-            ),
-        )
+    kinds = {name: kind.value for name, kind in KINDS.items()}
+    events = with_products(events, products.names).select(
+        *("key", "timestamp", "position", "visitor_id", "session_id", "item_id", "value"),
+        owner=OWNER,
+        kind=nw.col("type").replace_strict(kinds, default=-1, return_dtype=nw.Int8),
     )
-    items, sessions = _items(events, products), _sessions(events)
+    items = _items(events, products)
     visitors = collect(events.select("owner").unique()).sort("owner")
-    spoken = _one_row_a_word(events.filter(~ON_ITEM))
-    words = collect(spoken.select("value").unique()).sort("value")
+    words = collect(_one_row_a_word(events).select("value").unique()).sort("value")
+
+    # Texts take most of the room, so only one part of the log at a time is held with them.
+    parts, found = [], []
+    for part in passes(events, "visitor_id"):
+        part = keep(with_sessions(keep(part)))
+        found.append(_sessions(part))
+        part = part.drop("visitor_id", "session_id")
+        on_items = _numbered(part.filter(ON_ITEM), items.select("item_id"), "item_id", "thing")
+        on_words = _numbered(_one_row_a_word(part), words, "value", "thing")
+        coded = nw.concat([on_items.drop("value"), on_words.drop("item_id")])
+        parts.append(keep(_numbered(coded, visitors, "owner", "visitor")))
+    sessions = pl.concat(found).sort("timestamp", "position", "session")
     named = sessions.select("visitor_id", "session_id").iter_rows()
     hashes = pl.Series([session_hash(*ids) for ids in named], dtype=pl.Int64)
-
-    def numbered(frame: Frame, table: pl.DataFrame, on: str, name: str) -> Frame:
-        rows = table.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(name))
-        return frame.join(beside(frame, rows), on=on).drop(on)
-
-    on_items = numbered(events.filter(ON_ITEM), items.select("item_id"), "item_id", "thing")
-    on_words = numbered(spoken, words, "value", "thing")
-    coded = nw.concat([on_items.drop("value"), on_words.drop("item_id")])
-    coded = numbered(coded.drop("visitor_id", "session_id"), visitors, "owner", "visitor")
-    coded = numbered(coded, sessions.select("session", session_hash=hashes), "session", "number")
+    numbers = sessions.select("session", session_hash=hashes)
+    coded = _numbered(nw.concat(parts), numbers, "session", "number")
     return Log(
         events=keep(coded.rename({"number": "session"})),
         items=items["item_id"].to_list(),
@@ -66,6 +67,11 @@ def code(events: Frame, products: Products) -> Log:
         visitors=visitors["owner"].to_list(),
         sessions=sessions,
     )
+
+
+def _numbered(frame: Frame, table: pl.DataFrame, on: str, name: str) -> Frame:
+    rows = table.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(name))
+    return frame.join(beside(frame, rows), on=on).drop(on)
 
 
 def _items(events: Frame, products: Products) -> pl.DataFrame:
@@ -86,11 +92,12 @@ def _sessions(events: Frame) -> pl.DataFrame:
         nw.col("views", "purchases").sum(),
         events=nw.len(),
     )
-    return collect(sessions).sort("timestamp", "position", "session")
+    return collect(sessions)
 
 
 def _one_row_a_word(events: Frame) -> Frame:
+    events = events.filter(~ON_ITEM)
     is_search = nw.col("kind") == Kind.SEARCH.value
-    query = nw.col("value").str.to_lowercase().str.replace_all(r"\s+", " ")
+    query = nw.col("value").str.to_lowercase().str.replace_all(_SPACES, " ")
     words = events.filter(is_search).with_columns(query.str.split(" ")).explode("value")
     return nw.concat([events.filter(~is_search), words.filter(nw.col("value") != "")])

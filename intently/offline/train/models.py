@@ -1,6 +1,7 @@
 """Every model but the ranker, which needs these for several moments of the past."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import narwhals as nw
@@ -12,6 +13,7 @@ from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models, Neighbourhoods, Peers, Screened
 from intently.app.vocabulary import Vocabulary
 from intently.offline.checks.outliers import find_outliers
+from intently.offline.frames import Events
 from intently.offline.progress import Report, silent
 from intently.offline.train.bpr import lists_by, train_bpr
 from intently.offline.train.cooccurrence import train_cooccurrence
@@ -33,7 +35,7 @@ Model = TypeVar("Model")
 
 
 def train_models(
-    events: pl.LazyFrame,
+    events: Events,
     catalog: CatalogDatabase,
     settings: Training,
     report: Report = silent,
@@ -56,27 +58,37 @@ def train_models(
         peers = attempt(lambda: train_peers(log, settings.peers_per_rating))
         return peers, attempt(lambda: train_neighbourhoods(log, peers, report)) if peers else None
 
-    report("Sessions and histories", 0, 3)
+    report("Sessions", 0, 2)
     products = products or Products.read(catalog)
     log = code(nw.from_native(events), products)
-    report("Sessions and histories", 1, 3)
+    report("Sessions", 1, 2)
     index = products.index_of(log.items, int((log.popularity > 0).sum()))
-    report("Sessions and histories", 2, 3)
-    histories = train_histories(log)
-    report("Sessions and histories", 3, 3)
     # The papers' strategies learn from the whole log, as published; all else, from `screened`.
     ordinary = ordinary_visitors(log, find_outliers(events) if outliers is None else outliers)
     screened = screen(log, ordinary)
-    report("Links and trends", 0, 4)
+    report("Sessions", 2, 2)
+    # Counting pairs needs the most memory, so it comes before the histories, which keep the most.
+    related = cooccurrence = None
+    if not for_auto_only:
+        report("Related items", 0, 1)
+        related = train_related(screened, nw.from_native(events), index)
+        report("Related items", 1, 1)
+        cooccurrence = attempt(lambda: train_cooccurrence(log, settings.partners, report))
+    report("Links and trends", 0, 3)
     sequences = steps(screened)
     links = train_links(screened, sequences)
-    report("Links and trends", 1, 4)
+    report("Links and trends", 1, 3)
     trends = train_trends(screened, sequences)
-    report("Links and trends", 2, 4)
-    sessions = attempt(lambda: train_sknn(screened, sequences))
-    report("Links and trends", 3, 4)
+    report("Links and trends", 2, 3)
+    sessions = attempt(partial(train_sknn, screened, sequences))
+    del sequences
+    report("Links and trends", 3, 3)
+    report("Histories", 0, 1)
+    histories = train_histories(log)
+    report("Histories", 1, 1)
+    report("EASE", 0, 1)
     ease = attempt(lambda: train_ease(histories, index.popular, ordinary))
-    report("Links and trends", 4, 4)
+    report("EASE", 1, 1)
     bpr = attempt(lambda: train_bpr(histories, log.popularity, settings, report))
     peers, neighbourhoods = neighbours(log)
     for_auto = None
@@ -94,10 +106,8 @@ def train_models(
         histories=histories,
         has_views=log.sessions["views"].sum() > 0,
         bpr=bpr,
-        cooccurrence=None
-        if for_auto_only
-        else attempt(lambda: train_cooccurrence(log, settings.partners, report)),
-        related=None if for_auto_only else train_related(screened, nw.from_native(events), index),
+        cooccurrence=cooccurrence,
+        related=related,
         peers=peers,
         neighbourhoods=neighbourhoods,
         screened=for_auto,

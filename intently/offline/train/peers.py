@@ -29,7 +29,9 @@ def train_peers(log: Log, peers_per_rating: int) -> Peers:
         log.events.filter(nw.col("kind") != Kind.UNCART.value)
         .join(beside(log.events, numbers), on="session")
         .select(
-            "peer", "thing", domain=nw.col("kind").replace_strict(domains, return_dtype=nw.Int64)
+            "peer",
+            "thing",
+            domain=nw.col("kind").replace_strict(domains, default=-1, return_dtype=nw.Int64),
         )
         .unique()
     ).sort("peer", "domain", "thing")

@@ -1,7 +1,9 @@
 """Train on the data folder's archive and catalog, and make the result current if it is sound."""
 
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
+import narwhals as nw
 from filelock import FileLock
 
 from intently.app.catalog.database import CatalogDatabase
@@ -13,6 +15,7 @@ from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
 from intently.app.snapshot.format import Summary
 from intently.app.store.protocol import StoreUnavailable
+from intently.offline.checks.outliers import find_outliers
 from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
 from intently.offline.logs.archive import Archive
@@ -22,11 +25,20 @@ from intently.offline.logs.purging import purge
 from intently.offline.logs.readers import reading
 from intently.offline.progress import Report
 from intently.offline.train import gate
+from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.training import train
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
 def train_and_publish(
-    settings: Settings, report: Report, *, force: bool = False, scheduled: bool = False
+    settings: Settings,
+    report: Report,
+    *,
+    force: bool = False,
+    scheduled: bool = False,
+    spark: "SparkSession | None" = None,
 ) -> tuple[str, Summary]:
     """`force` accepts much less data than before. A `scheduled` training undoes no rollback."""
     snapshots, notes = Snapshots(settings.path("snapshots")), []
@@ -44,9 +56,11 @@ def train_and_publish(
             notes.append(f"Events deleted by erasures or `retention_days`: {purged:,}.")
         with reading(archive.folder):
             origin = _origin(archive)
-            events = archive.scan()
-            checks = run_checks(events, catalog, settings, imported(archive))
-            models, summary = train(events, catalog, settings.training, report)
+            reader = SparkArchive(spark, archive, settings) if spark else archive
+            events, sources = nw.from_native(reader.scan()), imported(archive, reader.rows)
+            outliers = find_outliers(events)
+            checks = run_checks(events, catalog, settings, sources, outliers=outliers)
+            models, summary = train(events, catalog, settings.training, report, outliers=outliers)
         summary.settings[ORIGIN] = origin.model_dump()
         # A purge may leave nothing, and the snapshot from before it must still be replaced.
         if not (summary.counts["events"] or summary.counts["items"] or origin.purged_events):

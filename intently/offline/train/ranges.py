@@ -2,10 +2,13 @@
 
 import polars as pl
 
-PAIRS_AT_ONCE = 8_000_000
+from intently.offline.frames import Frame, is_local
+
+PAIRS_AT_ONCE = 4_000_000
 
 
-def ranges(counts: pl.DataFrame, row: str) -> list[tuple[int, int]]:
+def ranges(frame: Frame, counts: pl.DataFrame, row: str) -> list[tuple[int, int]]:
     """The first and last row of each range. `counts` is in row order, with a column `pairs`."""
-    groups = counts.group_by(pl.col("pairs").cum_sum() // PAIRS_AT_ONCE, maintain_order=True)
+    at_once = PAIRS_AT_ONCE if is_local(frame) else 2**62  # Spark spills to disk
+    groups = counts.group_by(pl.col("pairs").cum_sum() // at_once, maintain_order=True)
     return groups.agg(first=pl.col(row).min(), last=pl.col(row).max()).drop("pairs").rows()

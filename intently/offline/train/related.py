@@ -77,29 +77,38 @@ def _baskets(log: Log, events: Frame) -> Frame:
 def _pairs(log: Log, baskets: Frame, closeness: nw.Expr, least_visitors: int) -> Pairs:
     by_item = baskets.group_by("item").agg(pairs=nw.col("size").sum(), baskets=nw.len())
     sizes = collect(by_item).sort("item")
-    counted = pl.concat(
+    # A table for each range of items, never joined: together, they are several times the result.
+    counted = [
         collect(_count(baskets, nw.col("item").is_between(*bounds), closeness))
-        for bounds in ranges(sizes, "item") or [(0, 0)]
-    ).sort("item", "partner")
-    item, partner, together, visitors = (
-        counted[name].to_numpy() for name in ("item", "partner", "together", "visitors")
-    )
+        for bounds in ranges(baskets, sizes, "item") or [(0, 0)]
+    ]
     totals = np.zeros(len(log.items))
-    totals[item] = counted["total"].to_numpy()
-    usual = together.sum() / max(visitors.sum(), 1)
+    for part in counted:
+        totals[part["item"].to_numpy()] = part["total"].to_numpy()
+    all_visitors = sum(int(part["visitors"].sum()) for part in counted)
+    usual = sum(float(part["together"].sum()) for part in counted) / max(all_visitors, 1)
     pull = _pulls(totals)
-    by_chance = pull[item] * pull[partner]
-    lift = (together + _PRIOR_PAIRS * usual) / (by_chance + _PRIOR_PAIRS * usual)
     usual_size = int(sizes["pairs"].sum()) / max(int(sizes["baskets"].sum()), 1)
-    share = together / (totals[item] + _PRIOR_BASKETS * usual_size * usual)
-    beyond_chance = (1 - _LEAST_LIFT / lift) * lift**_LIFT_POWER
-    strength = share * beyond_chance * (1 - (1 - _FIRST_VISITOR) / visitors)
-    table = (
-        counted.with_columns(strength=strength.astype(np.float32))
-        .filter((lift > _LEAST_LIFT) & (visitors >= least_visitors))
-        .sort("item", "strength", "partner", descending=[False, True, False])
-        .filter(pl.int_range(pl.len()).over("item") < _KEPT)
-    )
+
+    def strongest(part: pl.DataFrame) -> pl.DataFrame:
+        item, partner, together, visitors = (
+            part[name].to_numpy() for name in ("item", "partner", "together", "visitors")
+        )
+        by_chance = pull[item] * pull[partner]
+        lift = (together + _PRIOR_PAIRS * usual) / (by_chance + _PRIOR_PAIRS * usual)
+        share = together / (totals[item] + _PRIOR_BASKETS * usual_size * usual)
+        beyond_chance = (1 - _LEAST_LIFT / lift) * lift**_LIFT_POWER
+        strength = share * beyond_chance * (1 - (1 - _FIRST_VISITOR) / visitors)
+        return (
+            part.select(
+                "item", "partner", "visitors", strength=pl.Series(strength, dtype=pl.Float32)
+            )
+            .filter((lift > _LEAST_LIFT) & (visitors >= least_visitors))
+            .sort("item", "strength", "partner", descending=[False, True, False])
+            .filter(pl.int_range(pl.len()).over("item") < _KEPT)
+        )
+
+    table = pl.concat(map(strongest, counted))
     offsets = offsets_of(table["item"].to_numpy(), len(log.items))
     return Pairs(
         Lists(offsets, table["partner"].to_numpy()),

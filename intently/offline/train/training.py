@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import narwhals as nw
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
@@ -9,6 +10,7 @@ from intently.app.settings import Training
 from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models
 from intently.offline.checks.outliers import find_outliers, without
+from intently.offline.frames import Events
 from intently.offline.progress import Report, silent
 from intently.offline.train.models import train_models
 from intently.offline.train.products import Products
@@ -19,20 +21,25 @@ _BPR_SHORTENED = 4
 
 
 def train(
-    events: pl.LazyFrame, catalog: CatalogDatabase, settings: Training, report: Report = silent
+    events: Events,
+    catalog: CatalogDatabase,
+    settings: Training,
+    report: Report = silent,
+    *,
+    outliers: pl.DataFrame | None = None,
 ) -> tuple[Models, Summary]:
     quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
-    outliers = find_outliers(events)
-    ordinary = without(events, outliers)
+    outliers = find_outliers(events) if outliers is None else outliers
+    ordinary, nobody = without(nw.from_native(events), outliers), outliers.clear()
     products = Products.read(catalog)
 
     def train_before(cut: int) -> Models:
-        earlier = ordinary.filter(pl.col("timestamp") < cut)
+        earlier = ordinary.filter(nw.col("timestamp") < cut)
         models, _ = train_models(
             earlier,
             catalog,
             quick,
-            outliers=outliers.clear(),
+            outliers=nobody,
             products=products,
             for_auto_only=True,
         )

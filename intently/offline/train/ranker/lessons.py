@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
@@ -20,15 +21,18 @@ from intently.app.snapshot.models import Models
 from intently.app.store.sqlite import SqliteStore
 from intently.app.strategies.auto import Auto
 from intently.offline.cases import timeline
-from intently.offline.cases.history import IS_PURCHASE, IS_VIEW, order_history, sample_visitors
+from intently.offline.cases.history import order_history, sample_visitors
+from intently.offline.checks.passes import TIME
 from intently.offline.checks.size import LEAST_VISITS
+from intently.offline.frames import Events, collect
+from intently.offline.train.ranker.asked import choose_visitors, events_around
 
 Goal = Literal["purchases", "carts", "next views"]
 
-_GOALS: dict[Goal, pl.Expr] = {
-    "purchases": IS_PURCHASE,
-    "carts": pl.col("type").is_in(["cart", "purchase"]),
-    "next views": IS_VIEW,
+_GOALS: dict[Goal, list[str]] = {
+    "purchases": ["purchase"],
+    "carts": ["cart", "purchase"],
+    "next views": ["view"],
 }
 # The log's last stretches, each with this share of a goal's visits, are cut off one after another.
 _STRETCH = 0.12
@@ -49,15 +53,12 @@ class Lesson:
     new_targets: int
 
 
-def choose_goal(events: pl.LazyFrame) -> tuple[Goal, list[int]] | None:
+def choose_goal(events: Events) -> tuple[Goal, list[int]] | None:
     """The strongest goal that the log has enough of, and its cuts, latest first."""
-    for goal, reached in _GOALS.items():
-        visits = events.filter(reached).group_by(
-            "visitor_id", "session_id", day=pl.col("timestamp") // DAY
-        )
-        times = (
-            visits.agg(pl.col("timestamp").min()).select("timestamp").collect()["timestamp"].sort()
-        )
+    for goal, types in _GOALS.items():
+        reached = nw.from_native(events).filter(nw.col("type").is_in(types))
+        visits = reached.with_columns(day=TIME // DAY).group_by("visitor_id", "session_id", "day")
+        times = collect(visits.agg(TIME.min()).select("timestamp"))["timestamp"].sort()
         if len(times) >= LEAST_VISITS:
             places = [int(len(times) * (1 - _STRETCH * n)) for n in range(1, _MOST_STRETCHES + 1)]
             cuts = sorted({times[place] for place in places} - {times[0]}, reverse=True)
@@ -66,7 +67,7 @@ def choose_goal(events: pl.LazyFrame) -> tuple[Goal, list[int]] | None:
 
 
 def stretches(
-    events: pl.LazyFrame,
+    events: Events,
     catalog: CatalogDatabase,
     goal: Goal,
     cuts: list[int],
@@ -77,15 +78,17 @@ def stretches(
     end, count = 2**62, 0
     for cut in cuts:
         # A day on either side shows where the sessions at the edges begin and end.
-        history = order_history(
-            events.filter(pl.col("timestamp").is_between(cut - DAY, end + DAY)), catalog
-        )
-        asks = timeline.purchase_asks(history, cut, _GOALS[goal])
+        window = nw.from_native(events).filter(TIME.is_between(cut - DAY, end + DAY))
+        reached = window.filter(cut <= TIME, nw.col("type").is_in(_GOALS[goal]))
+        visitors = choose_visitors(reached, end, _CASES_PER_STRETCH, seed)
+        history = order_history(events_around(window, visitors).lazy(), catalog)
+        asks = timeline.purchase_asks(history, cut, pl.col("type").is_in(_GOALS[goal]))
         if goal == "next views":  # and, before a session's first event, all its views
             asks = pl.concat([asks.filter(views=0), timeline.next_view_asks(history, cut)])
             asks = asks.sort("row", "views")
         first_later = history["timestamp"].search_sorted(end, "left")
         asks = asks.filter(pl.col("session") < first_later)
+        asks = asks.join(visitors, on="visitor_id", how="semi", maintain_order="left")
         asks = asks.filter(pl.int_range(pl.len()).over("person") < _CASES_PER_VISITOR)
         if len(asks):
             asks = timeline.with_known(
@@ -93,6 +96,7 @@ def stretches(
             )
             engine = Engine(SqliteStore(), Snapshot(None, train_before(cut)), catalog)
             yield asyncio.run(_lessons(engine, timeline.moments(history, cut, asks)))
+            del engine  # before the next cut's models are trained
         end, count = cut, count + len(asks)
         if count >= _ENOUGH_CASES:
             return

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 import numpy as np
-import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.ranking.trees import scores_of
@@ -13,6 +12,7 @@ from intently.app.snapshot.format import Recalls, SelfCheck
 from intently.app.snapshot.models import Models
 from intently.app.snapshot.signals import Trees
 from intently.offline.checks.size import LEAST_VISITS
+from intently.offline.frames import Events
 from intently.offline.progress import Report
 from intently.offline.train.ranker.boosting import fit, to_trees
 from intently.offline.train.ranker.lessons import Lesson, choose_goal, stretches
@@ -22,7 +22,7 @@ _STAGE = "Learning auto"
 
 
 def train_ranker(
-    events: pl.LazyFrame,
+    events: Events,
     catalog: CatalogDatabase,
     train_before: Callable[[int], Models],
     settings: Training,

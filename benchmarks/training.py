@@ -1,0 +1,120 @@
+"""What a training costs, against `implicit`'s own BPR fit inside the same run.
+
+    python -m benchmarks.training [--shops tenth paper] [--work FOLDER]
+
+Each shop is trained once, with default settings, in a new process and in a copy of its data folder.
+"""
+
+import argparse
+import resource
+import shutil
+import sys
+import time
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import wraps
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+import numpy as np
+
+from benchmarks.serving.shops import REAL, SIMULATED, imported
+
+FIT, RANKER = "implicit's fit", "auto's ranker"
+
+
+def clocks():
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def measure(data):
+    """Wall and CPU seconds in all, the same for each stage and the ranker's, and peak bytes."""
+    from implicit.cpu.bpr import BayesianPersonalizedRanking
+
+    from intently.app.settings import Settings
+    from intently.app.snapshot.folder import Snapshots
+    from intently.offline.progress import silent
+    from intently.offline.train import bpr, models, publish, training
+    from intently.offline.train.products import Products
+    from intently.offline.train.ranker import training as ranker
+
+    spent, inside = defaultdict(lambda: np.zeros(2)), []
+
+    def timed(owner, name, stage):
+        function = getattr(owner, name)
+
+        @wraps(function)
+        def wrapper(*arguments, **options):
+            place, started = (RANKER in inside, stage), clocks()
+            inside.append(stage)
+            result = function(*arguments, **options)
+            inside.pop()
+            spent[place] += clocks() - started
+            return result
+
+        setattr(owner, name, wrapper)
+
+    timed(BayesianPersonalizedRanking, "fit", FIT)
+    timed(training, "train_ranker", RANKER)
+    timed(publish, "find_outliers", "checks")
+    timed(publish, "run_checks", "checks")
+    timed(Products, "read", "catalog index")
+    timed(Products, "index_of", "catalog index")
+    timed(models, "code", "sessions")
+    timed(bpr, "_lists", "BPR lists")
+    timed(ranker, "fit", "LightGBM")
+    timed(Snapshots, "add", "writing")
+    for name in ("related", "cooccurrence", "links", "histories", "ease", "neighbourhoods"):
+        timed(models, f"train_{name}", name)
+
+    started = clocks()
+    publish.train_and_publish(Settings(data=data), silent)
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    return clocks() - started, dict(spent), peak
+
+
+def run(shop, work):
+    source = imported(shop, work)
+    with TemporaryDirectory(dir=work) as folder:
+        data = Path(folder)
+        shutil.copytree(source / "archive", data / "archive")
+        for file in source.glob("catalog.db*"):
+            shutil.copy(file, data)
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            return process.submit(measure, data).result()
+
+
+def show(shop, total, spent, peak):
+    fit = spent[False, FIT]
+    print(f"\n{shop}: peak memory {peak / 1e9:.2f} GB")
+    print(f"{'':28}{'wall s':>8}{'CPU s':>8}{'wall ×':>8}{'CPU ×':>8}")
+    rows = {FIT: fit, "all but the ranker": total - spent[False, RANKER], "all": total}
+    for past, heading in ((False, "today"), (True, "ranker")):
+        rows |= {
+            f"  {heading}: {stage}": times
+            for (place, stage), times in spent.items()
+            if place == past and stage != RANKER
+        }
+    for name, (wall, cpu) in rows.items():
+        print(f"{name:28}{wall:8.1f}{cpu:8.1f}{wall / fit[0]:8.2f}{cpu / fit[1]:8.2f}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    shops = [*REAL, *SIMULATED]
+    parser.add_argument("--shops", nargs="+", choices=shops, default=["tenth", "paper"])
+    parser.add_argument("--work", type=Path, default=Path(gettempdir()) / "intently-shops")
+    options = parser.parse_args()
+    totals = {}
+    for shop in options.shops:
+        totals[shop], spent, peak = run(shop, options.work)
+        show(shop, totals[shop], spent, peak)
+    if totals.keys() >= {"tenth", "paper"}:
+        wall, cpu = totals["paper"] / totals["tenth"]
+        print(f"\nTen times the events: {wall:.1f} × the wall time, {cpu:.1f} × the CPU time.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Running the training's aggregations on a Spark cluster."""
