@@ -30,6 +30,7 @@ from intently.app.merchandising import Placement
 
 PREFIX = "INTENTLY_"
 DEFAULT_DATA = Path("intently-data")
+FOLLOWER_FILE = "following.json"  # in a follower's data folder, and in no other
 
 Key = Annotated[SecretStr, Field(min_length=1)]
 
@@ -40,6 +41,12 @@ def _origin(given: str) -> str:
     if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9_.:\[\]-]+", origin):
         raise ValueError("an origin is like https://shop.example, with no path; or * for all")
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+
+
+def _main_address(given: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[\w.~-]+)*/?", given):
+        raise ValueError("an address is like http://10.0.0.1:8000 or https://main.example/recs")
+    return given.removesuffix("/")
 
 
 class Training(BaseModel):
@@ -86,6 +93,9 @@ class Settings(BaseSettings, Shop):
     port: int = Field(8000, ge=0, le=65535, description="The port to listen on.")
     workers: int = Field(1, ge=1, description="API processes.")
     redis_url: SecretStr | None = Field(None, description="Keep live profiles in this Redis.")
+    follow: Annotated[str, AfterValidator(_main_address)] | None = Field(
+        None, description="Serve as a follower of the main instance at this address."
+    )
     secret_key: Key | None = Field(None, description="The key that may do everything.")
     public_key: Key | None = Field(None, description="The key for the shop's pages.")
     other_secret_key: Key | None = Field(None, description="Works too, during a change of keys.")
@@ -138,8 +148,23 @@ class Settings(BaseSettings, Shop):
         return self.data / name
 
 
-def load_settings(**flags: Any) -> Settings:
+def load_settings(*, may_follow: bool = False, **flags: Any) -> Settings:
     """The settings in force. A flag that is None was not given."""
+    settings = _given(flags)
+    # Events drained from the shared Redis into a follower's folder would be lost to the archive.
+    if (settings.data / FOLLOWER_FILE).exists() and not (may_follow and settings.follow):
+        raise UserError(
+            f"{settings.data} is a follower's folder, which only `intently serve --follow URL` "
+            "uses. Run this command on the main instance."
+        )
+    if settings.follow and not may_follow:
+        raise UserError(
+            "`follow` is set, and a follower only serves. Run this command on the main instance."
+        )
+    return settings
+
+
+def _given(flags: dict[str, Any]) -> Settings:
     for variable in os.environ:
         name = variable.removeprefix(PREFIX).split("__")[0].lower()
         if variable.startswith(PREFIX) and name not in Settings.model_fields:

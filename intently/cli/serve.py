@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from intently.app.settings import load_settings
+from intently.app.settings import Settings, load_settings
 from intently.cli.terminal import DataFlag, messages, results
 
 HostFlag = Annotated[str | None, typer.Option(help="Where to listen.", show_default="127.0.0.1")]
@@ -15,10 +15,19 @@ def serve(
     port: PortFlag = None,
     workers: Annotated[int | None, typer.Option(help="API processes.", show_default="1")] = None,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave jobs to another.")] = False,
+    follow: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Serve copies of this main instance's data. No worker."),
+    ] = None,
     data: DataFlag = None,
 ) -> None:
     """Run the API, and a worker. It needs no snapshot to start, and picks up each new one."""
-    settings = load_settings(data=data, host=host, port=port, workers=workers)
+    settings = load_settings(
+        may_follow=True, data=data, host=host, port=port, workers=workers, follow=follow
+    )
+    if settings.follow:
+        _follow(settings)
+        return
     from intently.app.api import server
     from intently.offline.worker.beside import worker_beside
 
@@ -27,4 +36,20 @@ def serve(
     store = "Redis" if settings.redis_url else "SQLite"
     messages.print(f"Live profiles are in {store}. `intently keys` prints the keys; see /docs.")
     with nullcontext() if no_worker else worker_beside(settings):
+        server.serve(settings, listener)
+
+
+def _follow(settings: Settings) -> None:
+    from intently.app.following.formats import FORMATS
+    from intently.app.following.joining import joined
+    from intently.app.json_log import log_as_json
+    from intently.cli.puller import puller_beside
+
+    log_as_json()
+    with joined(settings) as in_force, puller_beside(settings, FORMATS):
+        from intently.app.api import server
+
+        listener = server.listen(in_force)
+        results.print(f"Listening on {server.address(listener)}")
+        messages.print(f"Following {settings.follow}.")
         server.serve(settings, listener)

@@ -10,6 +10,8 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from intently.app.api.cors import PageCors
+from intently.app.api.follower import Follower
+from intently.app.api.follower_layers import ChangingCors, OnlyPages
 from intently.app.api.observed import Observed
 from intently.app.api.openapi import add_components
 from intently.app.api.problems import handle_problems
@@ -17,6 +19,8 @@ from intently.app.api.routes import (
     console,
     earnings,
     events,
+    follower_metrics,
+    following,
     health,
     items,
     metrics,
@@ -35,25 +39,32 @@ from intently.app.store.protocol import StoreUnavailable
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
-        service = Service(settings)
+        service = Follower(settings) if settings.follow else Service(settings)
         with suppress(StoreUnavailable):  # so that the first list finds a connection
             await service.engine.store.exchange([], [""])
         # A full collection would otherwise walk all of numba's objects, while requests wait.
         gc.collect()
         gc.freeze()
-        following = asyncio.create_task(service.follow_changes())
-        recording = asyncio.create_task(service.recorder.run())
+        changing = asyncio.create_task(service.follow_changes())
+        recording = asyncio.create_task(service.record())
         yield {"service": service}
-        following.cancel()
+        changing.cancel()
         recording.cancel()
         await service.close()
 
     class Application(FastAPI):
         def build_middleware_stack(self) -> ASGIApp:
             busiest = recommendations.router, events.router
-            inner = Shortcut(super().build_middleware_stack(), busiest, settings.root_path)
+            routed = super().build_middleware_stack()
+            if settings.follow:
+                routed = OnlyPages(routed, settings)
+            inner = Shortcut(routed, busiest, settings.root_path)
             # Outside FastAPI's own layers, so that a page can read even a 500.
-            shared = PageCors(inner, settings.allowed_origins, settings.root_path)
+            shared = (
+                ChangingCors(inner, settings.root_path)
+                if settings.follow
+                else PageCors(inner, settings.allowed_origins, settings.root_path)
+            )
             return Observed(shared, log_all=settings.log_requests)
 
     app = Application(
@@ -74,8 +85,9 @@ def create_app(settings: Settings) -> FastAPI:
         trainings,
         earnings,
         console,
+        following,
         health,
-        metrics,
+        follower_metrics if settings.follow else metrics,
         web,
     ):
         app.include_router(routes.router)

@@ -28,7 +28,8 @@ def listen(settings: Settings) -> socket.socket:
     load_keys(settings)
     Plans(settings.placements)
     CatalogDatabase(settings.path("catalog.db")).close()
-    Jobs(settings).close()
+    if not settings.follow:
+        Jobs(settings).close()
     Erasures(settings).close()
     asyncio.run(open_store(settings).close())
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET

@@ -16,6 +16,7 @@ from intently.app.catalog.filters import Filters
 from intently.app.earnings.recorder import Recorder
 from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
+from intently.app.following.source import Source
 from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
@@ -33,6 +34,8 @@ Result = TypeVar("Result")
 
 
 class Service:
+    engine_type = Engine
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.keys = Keyring(settings)
@@ -41,14 +44,19 @@ class Service:
         self.catalog = self._open_catalog()
         self._writing = asyncio.Lock()
         self.snapshot_problem: str | None = None
+        self.settings_problem: str | None = None  # only a follower's settings change
+        self.source = Source(settings)
         self.erasures = Erasures(settings)
         self.recorder = Recorder(settings)
-        self.engine = Engine(
+        self.engine = self.engine_type(
             open_store(settings), self._first_snapshot(), self.catalog, settings, self.erasures
         )
 
     async def follow_changes(self) -> None:
         await asyncio.gather(self._follow_keys(), self._follow_snapshots())
+
+    async def record(self) -> None:
+        await self.recorder.run()
 
     async def _follow_keys(self) -> None:
         while True:
@@ -90,6 +98,7 @@ class Service:
         await self.recorder.close()
         await self.engine.store.close()
         self.erasures.close()
+        self.source.close()
         self.catalog.close()
 
     def _open_catalog(self) -> CatalogDatabase:
