@@ -1,6 +1,6 @@
 """What a training costs, against `implicit`'s own BPR fit inside the same run.
 
-    python -m benchmarks.training [--shops tenth paper] [--work FOLDER]
+    python -m benchmarks.training WORK [--shops tenth paper]
 
 Each shop is trained once, with default settings, in a new process and in a copy of its data folder.
 """
@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import wraps
 from multiprocessing import get_context
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -105,7 +105,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     shops = [*REAL, *SIMULATED]
     parser.add_argument("--shops", nargs="+", choices=shops, default=["tenth", "paper"])
-    parser.add_argument("--work", type=Path, default=Path(gettempdir()) / "intently-shops")
+    parser.add_argument("work", type=Path, help="keeps the imported shops for the next run")
     options = parser.parse_args()
     totals = {}
     for shop in options.shops:

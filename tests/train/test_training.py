@@ -3,6 +3,8 @@ import pytest
 
 from intently.app.errors import UserError
 from intently.app.fields import MINUTE
+from intently.app.snapshot.format import parts_of
+from intently.offline.checks import passes
 from intently.offline.train import ranges
 from tests.support.shop import START, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
@@ -77,12 +79,14 @@ def test_a_history_keeps_the_latest_events_and_a_tally_of_all():
     assert shop.ids(visitor_id="a", strategy="poprank", max_seen=0) == []
 
 
-def test_cooccurrence_counted_in_ranges_equals_one_count(monkeypatch):
-    whole = Shop(EVENTS).models.cooccurrence
+def test_a_log_read_in_parts_and_counted_in_ranges_gives_the_same_models(monkeypatch):
+    events = [*EVENTS, *(event(f"customer-{n}", "search", f"mug {n % 3}") for n in range(9))]
+    whole = dict(parts_of(Shop(events).models))
     monkeypatch.setattr(ranges, "PAIRS_AT_ONCE", 300)
-    ranged = Shop(EVENTS).models.cooccurrence
-    assert np.array_equal(whole.partners.values, ranged.partners.values)
-    assert np.array_equal(whole.together, ranged.together)
+    monkeypatch.setattr(passes, "_ROWS_A_PASS", 70)
+    for place, part in parts_of(Shop(events).models):
+        if isinstance(part, np.ndarray):
+            np.testing.assert_allclose(part, whole[place], 1e-6, err_msg=place, strict=True)
 
 
 def test_a_customers_two_devices_may_use_one_session_id():

@@ -17,13 +17,15 @@ from intently.app.errors import UserError
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_SECONDS_FOR_MASTER, SECONDS_FOR_WORKERS = 5, 300
+_SECONDS_FOR_MASTER, _SECONDS_FOR_WORKERS = 5, 300
 _SETTINGS = {
     # It has no login, and its query plans name visitors.
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     # A failure is told once, by `connected`, and not as each task's stack trace.
     "spark.log.level": "FATAL",
+    # It sends the Python line of every expression to Java, for errors that nobody is shown.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
     # The finished tables are as large as the snapshot.
     "spark.driver.maxResultSize": "0",
     # An executor that is given back takes the checkpoints of `keep` with it.
@@ -84,7 +86,7 @@ def _need_workers(spark: "SparkSession", url: str) -> None:
     """Spark itself would wait for ever."""
     from py4j.protocol import Py4JError
 
-    patience = Timer(SECONDS_FOR_WORKERS, spark.sparkContext.cancelAllJobs)
+    patience = Timer(_SECONDS_FOR_WORKERS, spark.sparkContext.cancelAllJobs)
     patience.start()
     try:
         spark.range(1, numPartitions=1).collect()
@@ -92,7 +94,7 @@ def _need_workers(spark: "SparkSession", url: str) -> None:
         if "cancelled" not in str(error):
             raise
         raise UserError(
-            f"No worker of {url} took work in {SECONDS_FOR_WORKERS} s. One needs a free core, "
+            f"No worker of {url} took work in {_SECONDS_FOR_WORKERS} s. One needs a free core, "
             "`spark.executor.memory` to spare, and a route to this machine."
         ) from None
     finally:
