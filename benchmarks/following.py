@@ -61,6 +61,12 @@ class Changes:
         self.main.patch("/v1/items/mug-1", json={"brand": brand}).raise_for_status()
         return seconds_until(lambda: self.follower.ids(filter={"brand": brand}))
 
+    def many_items(self, count):
+        brand = f"brand-{now()}"
+        with closing(CatalogDatabase(self.main.data / "catalog.db")) as catalog:
+            catalog.put(Item(item_id=f"sku-{one}", brand=brand) for one in range(count))
+        return seconds_until(lambda: self.follower.ids(filter={"brand": brand}))
+
     def erasure(self):
         time.sleep(random.random() * 0.4)
         query = {"visitor_id": next(self.customers), "placement": "recently_viewed"}
@@ -140,6 +146,8 @@ def measure(folder, url, items, megabytes):
                 stack.enter_context(main_instance(data, SECRET, changed, port))
                 taken.append(seconds_until(lambda code=code: currency() == code))
             show("Setting, from the restarted main instance's first reply", taken)
+            for count in (10_000, 100_000):
+                show(f"{count:,} items changed at once", [changes.many_items(count)])
 
 
 if __name__ == "__main__":

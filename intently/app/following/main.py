@@ -20,7 +20,8 @@ from intently.app.following.protocol import (
 from intently.app.following.terms import secret_keys
 from intently.app.settings import Settings
 
-_SECONDS = 5
+# Connecting is given up early, so that a machine that comes back is noticed soon.
+_TIMEOUT = httpx.Timeout(5, connect=2)
 
 
 class KeysRefused(Mismatch):
@@ -40,7 +41,7 @@ class Main:
         self._client = httpx.Client(
             base_url=f"{settings.follow}{ROUTES}",
             headers={"Accept-Encoding": "identity"},
-            timeout=_SECONDS,
+            timeout=_TIMEOUT,
             verify=ssl.create_default_context(),  # the system's authorities, or SSL_CERT_FILE's
             trust_env=False,  # or the secret key would go to any proxy that a variable names
         )
