@@ -61,6 +61,11 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(function))
 
 
+def inlined(function: Function) -> Function:
+    """A step for a busy loop, where a call would spend more on counting references than on work."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def scratch(size: int) -> Scratch:
     """Zeros to count in. A kernel zeroes what it wrote, so its cost is free of `size`."""
     global _scratch

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.index import END_OF_OFFER, CatalogIndex, Stock, number_of, terms_of
 from intently.app.catalog.item import Fields, Product
-from intently.app.kernels import NO_ROWS, Ints
+from intently.app.kernels import NO_ROWS, Floats, Ints
 from intently.app.lists import ChangingLists, Lists, extended
 from intently.app.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
 
@@ -51,6 +51,7 @@ class Shelf:
         self.aliases = GrowingVocabulary(index.aliases)
         self._alias_rows = index.alias_rows.copy()
         self._anything = np.ones(0, np.bool_)
+        self._rarities = (-1, -1), np.empty(0, np.float32)
         self.catch_up()
 
     def __len__(self) -> int:
@@ -62,6 +63,16 @@ class Shelf:
         if len(self._anything) != len(self):
             self._anything = np.ones(len(self), np.bool_)
         return self._anything
+
+    @property
+    def rarities(self) -> Floats:
+        """For each term, more the fewer items had it in the snapshot; 0 if only one had."""
+        if self._rarities[0] != (size := (len(self), len(self.terms))):
+            holders = np.full(len(self.terms), 2)
+            holders[: len(self.index.term_items)] = np.diff(self.index.term_items.offsets)
+            rarities = np.log((1 + len(self) / holders.clip(1)).astype(np.float32)) * (holders > 1)
+            self._rarities = size, rarities
+        return self._rarities[1]
 
     def rows(self, names: Sequence[str]) -> Ints:
         """The product that each id, variant id or alias stands for, or UNKNOWN."""

@@ -15,6 +15,7 @@ from intently.app.snapshot.models import Models
 def prepared(models: Models, catalog: CatalogDatabase, expected: Iterable[Filter] = ()) -> Filters:
     filters = Filters(Shelf(models.catalog, catalog))
     likeness_on(filters.shelf)
+    _ = filters.shelf.rarities
     if models.bpr:
         _ = models.bpr.ceilings
     for conditions in expected:

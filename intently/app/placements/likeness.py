@@ -7,8 +7,9 @@ import numpy as np
 
 from intently.app.catalog.index import TITLE_WORD
 from intently.app.catalog.shelf import Shelf
-from intently.app.kernels import Doubles, Ints, Longs, Mask, Scratch, kernel, scratch, step
+from intently.app.kernels import Doubles, Ints, Longs, Mask, Scratch, inlined, kernel, scratch
 from intently.app.lists import ChangingLists, Lists
+from intently.app.prefetch import prefetch_lists
 from intently.app.strategies.reasons import Reason
 
 _FOLLOWED_TERMS = 12  # of an item, the rarest first,
@@ -16,7 +17,6 @@ _HOLDERS = 40  # each to so many items that are on sale,
 _SCANNED = 400  # which are sought among so many
 _NAMED = ("brand", "category")  # a reason names no other attribute, since it may be private
 _NUMBER_WEIGHT = 0.3  # in a title: a set of 3 ducks is not like a set of 3 tins
-_PRICE_POWER = 0.25  # an item at 16 times the price is half as alike
 
 
 class Likeness:
@@ -116,13 +116,13 @@ def _candidates(
     return rows[:count]
 
 
-@step
+@inlined
 def _describe(
     terms: Ints, weights: Doubles, attributes: Ints, numbers: Doubles, price: int, marks: Scratch
 ) -> tuple[float, float, float]:
     """The weight of an item's terms, that of the marked ones, and its price or 0."""
     whole = marked = amount = 0.0
-    for term in terms:
+    for term in terms.view(np.uint32):
         whole += weights[term]
         marked += marks[term]
         if attributes[term] == price:
@@ -146,6 +146,7 @@ def _cosines(
     cosines = np.zeros(len(rows))
     if item >= len(starts):
         return cosines
+    prefetch_lists(rows, starts, terms)
     own = terms[starts[item] : ends[item]]
     for term in own:
         marks[term] = weights[term]
@@ -156,7 +157,10 @@ def _cosines(
         if shared:
             cosines[index] = shared / np.sqrt(whole * own_whole)
             if amount > 0 and own_amount > 0:
-                cosines[index] *= min(amount / own_amount, own_amount / amount) ** _PRICE_POWER
+                # An item at 16 times the price is half as alike.
+                cosines[index] *= np.sqrt(
+                    np.sqrt(min(amount, own_amount) / max(amount, own_amount))
+                )
     for term in own:
         marks[term] = 0
     return cosines

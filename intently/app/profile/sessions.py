@@ -4,7 +4,7 @@ import numpy as np
 
 from intently.app.events import SESSION_GAP, Kind
 from intently.app.kernels import Ints, Longs, LongTable, kernel
-from intently.app.snapshot.models import KEY, KIND, SESSION, THING, TIME
+from intently.app.snapshot.models import EVENT_COLUMNS, KEY, KIND, SESSION, THING, TIME
 
 CURRENT = 0
 EARLIER = 2**30
@@ -13,25 +13,29 @@ EARLIER = 2**30
 @kernel
 def merge(events: LongTable, product_rows: Ints, until: int) -> LongTable:
     """Each event up to `until` once, oldest first, with items resolved to their products."""
-    kept = np.empty(len(events), np.int64)
-    things = events[:, THING].copy()
-    count = 0
-    seen = {0}
+    merged, count, in_order = np.empty_like(events), 0, True
+    size = 4
+    while size < 2 * len(events):
+        size *= 2
+    seen = np.zeros(size, np.int64)  # a hash table: keys are hashes already
     for index in range(len(events)):
-        identity = events[index, KEY]
+        identity, thing = events[index, KEY], events[index, THING]
         if events[index, KIND] == Kind.SEARCH:
-            identity += things[index]
-        elif events[index, KIND] <= Kind.PURCHASE and things[index] < len(product_rows):
-            things[index] = product_rows[things[index]]
-        if events[index, TIME] <= until and identity not in seen:
-            seen.add(identity)
-            kept[count] = index
+            identity += thing
+        elif events[index, KIND] <= Kind.PURCHASE and thing < len(product_rows):
+            thing = product_rows[thing]
+        slot = identity & (size - 1)
+        while seen[slot] and seen[slot] != identity:
+            slot = (slot + 1) & (size - 1)
+        if events[index, TIME] <= until and seen[slot] != identity:
+            seen[slot] = identity
+            for column in range(EVENT_COLUMNS):
+                merged[count, column] = events[index, column]
+            merged[count, THING] = thing
+            in_order &= count == 0 or merged[count - 1, TIME] <= merged[count, TIME]
             count += 1
-    kept = kept[:count]
-    kept = kept[np.argsort(events[:, TIME][kept], kind="mergesort")]
-    merged = events[kept]
-    merged[:, THING] = things[kept]
-    return merged
+    merged = merged[:count]
+    return merged if in_order else merged[np.argsort(merged[:, TIME].copy(), kind="mergesort")]
 
 
 @kernel

@@ -16,6 +16,7 @@ from intently.app.kernels import (
     scratch,
     summing_kernel,
 )
+from intently.app.prefetch import prefetch, prefetch_lists
 from intently.app.profile import interests
 from intently.app.profile.interests import NEVER, OWN_COLUMNS
 from intently.app.profile.profile import Profile
@@ -103,7 +104,7 @@ def features(models: Models, shelf: Shelf, profile: Profile, pool: Pool, rows: I
             shelf.item_terms.starts,
             shelf.item_terms.ends,
             shelf.item_terms.values,
-            shelf.index.term_items.offsets,
+            shelf.rarities,
             shelf.term_attributes,
             shelf.term_numbers,
             shelf.attributes.row("category"),
@@ -130,6 +131,8 @@ def _from_pool(
     zeros: Scratch,
     table: WritableFloatTable,
 ) -> None:
+    for row in rows:
+        prefetch(trends, row * TREND_COLUMNS)
     slots = zeros.view(np.int32)
     for at, row in enumerate(pooled.view(np.uint32)):
         slots[row] = at + 1
@@ -175,7 +178,7 @@ def _from_catalog(
     starts: Longs,
     ends: Longs,
     item_terms: Ints,
-    offsets: Longs,
+    rarities: Floats,
     attributes: Ints,
     numbers: Doubles,
     category: int,
@@ -184,6 +187,8 @@ def _from_catalog(
     table: WritableFloatTable,
 ) -> None:
     """How much of an item's description the visitor's items share; rare values count for more."""
+    prefetch_lists(past, starts, item_terms)
+    prefetch_lists(rows, starts, item_terms)
     usual_price = priced = 0.0
     for side, items, weights in ((0, now, now_weights), (1, past, past_weights)):
         for index, item in enumerate(items):
@@ -197,14 +202,11 @@ def _from_catalog(
     for index, row in enumerate(rows):
         if row < len(starts):
             whole, shared_now, shared_past = 1e-9, 0.0, 0.0
-            for position in range(starts[row], ends[row]):
-                term = item_terms[position]
-                holders = offsets[term + 1] - offsets[term] if term < len(offsets) - 1 else 2
-                if holders > 1:
-                    rarity = np.log(np.float32(1 + len(starts) / holders))
-                    whole += rarity
-                    shared_now += rarity * marks[2 * term]
-                    shared_past += rarity * marks[2 * term + 1]
+            for term in item_terms[starts[row] : ends[row]].view(np.uint32):
+                rarity = rarities[term]
+                whole += rarity
+                shared_now += rarity * marks[2 * term]
+                shared_past += rarity * marks[2 * term + 1]
                 if attributes[term] == category:
                     table[_ALIKE + 2, index] += marks[2 * term]
                     table[_ALIKE + 3, index] += marks[2 * term + 1]
@@ -231,6 +233,9 @@ def _from_bpr(
 ) -> None:
     """Cosines with the visitor's stored taste, and with the session folded in as the mean of its
     items. Unlike products, cosines keep their scale from one training to the next."""
+    for row in rows:
+        for factor in range(0, factors.shape[1], 16):
+            prefetch(factors, row * factors.shape[1] + factor)
     tastes = np.zeros((2, factors.shape[1]), np.float32)
     for factor in range(len(taste)):
         tastes[0, factor] = taste[factor]

@@ -22,10 +22,11 @@ from intently.app.kernels import (
     scratch,
     summing_kernel,
 )
+from intently.app.prefetch import prefetch, prefetch_lists
 from intently.app.profile import interests
 from intently.app.profile.profile import Profile
 from intently.app.snapshot.models import Models
-from intently.app.snapshot.signals import BOUGHT, NEAR, NEXT, TREND
+from intently.app.snapshot.signals import BOUGHT, NEAR, NEXT, TREND, TREND_COLUMNS
 
 
 class Source(IntEnum):
@@ -149,6 +150,7 @@ def _matches(
     most = 0
     for item in items:
         if item < len(starts):
+            prefetch_lists(item_terms[starts[item] : ends[item]], offsets, term_items)
             most += (ends[item] - starts[item]) * _MATCHES_PER_VALUE
     rows, scores = np.empty(most, np.int32), np.empty(most)
     count = 0
@@ -157,9 +159,9 @@ def _matches(
             for term in item_terms[starts[item] : ends[item]]:
                 if term < len(offsets) - 1:
                     holders = term_items[offsets[term] : offsets[term + 1]]
+                    score = weights[index] * np.log(len(starts) / max(len(holders), 1))
                     for row in holders[:_MATCHES_PER_VALUE]:
-                        rows[count] = row
-                        scores[count] = weights[index] * np.log(len(starts) / len(holders))
+                        rows[count], scores[count] = row, score
                         count += 1
     return rows[:count], scores[:count]
 
@@ -197,7 +199,12 @@ def _gather(
             if column == Source.NEXT_WORDS or thing < first_word:
                 origins[size], columns[size] = first + thing, column
                 weights[size] = 1 if column == Source.NEXT_LAST else given[index]
-                most += offsets[first + thing + 1] - offsets[first + thing]
+                start, end = offsets[first + thing], offsets[first + thing + 1]
+                for position in range(start, end, 16):
+                    prefetch(linked, position)
+                for position in range(3 * start, 3 * end, 16):
+                    prefetch(shares, position)
+                most += end - start
                 size += 1
 
     # First every row gets its place, without a branch that the processor could guess wrong.
@@ -250,12 +257,14 @@ def _blend(
     weights: Doubles,
 ) -> tuple[Doubles, Doubles]:
     """Each source's best score for a new item, and the fixed blend of each row."""
+    for row in rows:
+        prefetch(trends, row * TREND_COLUMNS + TREND)
     best, blend = np.empty(SOURCES), np.zeros(len(rows))
     for source in range(SOURCES):
         column, highest = scores[source], np.float32(1e-12)
         new = column[len(own) :]
         for at in range(len(new)):
-            highest = max(highest, new[at])
+            highest = new[at] if new[at] > highest else highest
         best[source] = highest
         weight, scale = weights[source], 1 / best[source]
         for at in range(len(column) if weight else 0):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from intently.app.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.app.prefetch import prefetch_lists
 from intently.app.strategies.evidence import strongest_origin
 from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Sparse
@@ -32,16 +33,18 @@ def _highest(
     context: Ints, offsets: Longs, partners: Ints, together: Ints, sessions: Ints, best: Scratch
 ) -> tuple[Ints, Doubles]:
     context = context[context < len(sessions)]
-    rows = np.empty((offsets[context + 1] - offsets[context]).sum(), np.int32)
+    prefetch_lists(context, offsets, partners)
+    prefetch_lists(context, offsets, together)
+    rows = np.empty((offsets[context + 1] - offsets[context]).sum() + 1, np.uint32)
     count = 0
     for item in context:
-        for position in range(offsets[item], offsets[item + 1]):
-            partner = partners[position]
-            if not best[partner]:
-                rows[count] = partner
-                count += 1
-            best[partner] = max(best[partner], together[position] / sessions[item])
-    rows = rows[:count]
-    scores = best[rows]
-    best[rows] = 0
-    return rows, scores
+        start, end = offsets[item], offsets[item + 1]
+        counts, all_sessions = together[start:end], sessions[item]
+        for position, partner in enumerate(partners[start:end].view(np.uint32)):
+            rows[count] = partner
+            count += best[partner] == 0
+            best[partner] = max(best[partner], counts[position] / all_sessions)
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], best[rows[index]] = best[rows[index]], 0
+    return rows[:count].view(np.int32), scores

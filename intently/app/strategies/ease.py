@@ -3,6 +3,7 @@
 import numpy as np
 
 from intently.app.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
+from intently.app.prefetch import prefetch_lists
 from intently.app.snapshot.signals import Ease
 from intently.app.strategies.evidence import strongest_origin
 from intently.app.strategies.reasons import Reason
@@ -34,17 +35,19 @@ def ease_from(model: Ease | None, items: Ints, weights: Doubles) -> Sparse:
 def _sums(
     items: Ints, weights: Doubles, offsets: Longs, others: Ints, learned: Floats, sums: Scratch
 ) -> tuple[Ints, Doubles]:
-    rows = np.empty(len(offsets) - 1, np.int32)
+    prefetch_lists(items, offsets, others)
+    prefetch_lists(items, offsets, learned)
+    rows = np.empty(len(offsets), np.uint32)
     count = 0
     for index, item in enumerate(items):
-        if item < len(rows):
-            for position in range(offsets[item], offsets[item + 1]):
-                other = others[position]
-                if not sums[other]:
-                    rows[count] = other
-                    count += 1
-                sums[other] += weights[index] * learned[position] + 1e-300
+        if item < len(offsets) - 1:
+            start, end = offsets[item], offsets[item + 1]
+            theirs = learned[start:end]
+            for position, other in enumerate(others[start:end].view(np.uint32)):
+                rows[count] = other
+                count += sums[other] == 0
+                sums[other] += weights[index] * theirs[position] + 1e-300
     scores = np.empty(count)
     for index in range(count):
         scores[index], sums[rows[index]] = sums[rows[index]], 0
-    return rows[:count], scores
+    return rows[:count].view(np.int32), scores

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from intently.app.catalog.shelf import Shelf
-from intently.app.kernels import NO_ROWS, NO_SCORES, Doubles, Ints, Mask, kernel, step
+from intently.app.kernels import NO_ROWS, NO_SCORES, Doubles, Ints, Mask, inlined, kernel, step
 from intently.app.profile.profile import Profile
 
 
@@ -77,10 +77,13 @@ class Eligible:
         return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, places, strangers))
 
 
-@step
+@inlined
 def is_among(ordered: Ints, row: int) -> bool:
-    at = np.searchsorted(ordered, row)
-    return bool(at < len(ordered) and ordered[at] == row)
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if ordered[middle] < row else (low, middle)
+    return bool(low < len(ordered) and ordered[low] == row)
 
 
 @kernel
@@ -147,7 +150,9 @@ def _top(
             continue
         count = min(count + 1, n)
         at = count - 1
-        while at and (-score, place) < (-best_scores[at - 1], best_places[at - 1]):
+        while at and score >= best_scores[at - 1]:
+            if score == best_scores[at - 1] and place >= best_places[at - 1]:
+                break
             best_rows[at] = best_rows[at - 1]
             best_scores[at] = best_scores[at - 1]
             best_places[at] = best_places[at - 1]

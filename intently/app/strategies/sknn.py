@@ -6,6 +6,7 @@ Later items of the visitor weigh more, as do rarer items and later training sess
 import numpy as np
 
 from intently.app.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
+from intently.app.prefetch import prefetch, prefetch_lists
 from intently.app.snapshot.signals import SessionIndex
 from intently.app.strategies.evidence import own_reason
 from intently.app.strategies.reasons import Reason
@@ -56,20 +57,24 @@ def _similar(
     for item in items:
         if item < len(rarity):
             most += offsets[item + 1] - offsets[item]
-    sessions = np.empty(most + 1, np.int32)
+    prefetch_lists(items, offsets, with_item)
+    sessions = np.empty(most + 1, np.uint32)
     count = 0
     for index, item in enumerate(items):
         if item < len(rarity):
             weight = weights[index] * rarity[item] + 1e-300
-            for position in range(offsets[item], offsets[item + 1]):
-                sessions[count] = session = with_item[position]
+            theirs = with_item[offsets[item] : offsets[item + 1]].view(np.uint32)
+            for session in theirs:
+                prefetch(sums, session)
+            for session in theirs:
+                sessions[count] = session
                 count += sums[session] == 0
                 sums[session] += weight
     similarities = np.empty(count)
     for index in range(count):
         session = sessions[index]
         similarities[index], sums[session] = sums[session] * session_weights[session], 0
-    return sessions[:count], similarities
+    return sessions[:count].view(np.int32), similarities
 
 
 @kernel
@@ -77,6 +82,8 @@ def _votes(
     sessions: Ints, similarities: Doubles, offsets: Longs, items: Ints, votes: Floats, sums: Scratch
 ) -> tuple[Ints, Doubles]:
     """For each item, the similarity-weighted mean of its strength in the sessions."""
+    prefetch_lists(sessions, offsets, items)
+    prefetch_lists(sessions, offsets, votes)
     most = 0
     for session in sessions:
         most += offsets[session + 1] - offsets[session]
