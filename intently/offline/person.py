@@ -6,8 +6,9 @@ import os
 import pickle
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from operator import itemgetter
 
 import polars as pl
 
@@ -21,6 +22,7 @@ from intently.app.settings import Settings
 from intently.app.store import open_store
 from intently.app.store.protocol import StoreUnavailable
 from intently.offline.logs.archive import Archive
+from intently.offline.logs.emails import customer_id
 from intently.offline.logs.erased import OWNER, browsers_of, erased_owners, is_hidden
 from intently.offline.logs.readers import reading
 from intently.offline.logs.table import EVENTS
@@ -30,6 +32,27 @@ _TIME, _USER, _VISITOR = pl.col("timestamp"), pl.col("user_id"), pl.col("visitor
 
 
 def export(settings: Settings, person: str) -> Export:
+    found = [_export(settings, one) for one in _ids_of(person)]
+    events = sorted((event for one in found for event in one.events), key=itemgetter("timestamp"))
+    return Export(id=person, browser_ids=_browsers(found), events=events)
+
+
+def erase(settings: Settings, person: str) -> Erased:
+    done = [_erase(settings, one) for one in _ids_of(person)]
+    at, degraded = done[0].erased_at, any(one.degraded for one in done)
+    return Erased(id=person, browser_ids=_browsers(done), erased_at=at, degraded=degraded)
+
+
+def _ids_of(person: str) -> list[str]:
+    """An import keeps a hash in place of an e-mail address; the API keeps what it is given."""
+    return [person, customer_id(person)] if "@" in person else [person]
+
+
+def _browsers(answers: Sequence[Export | Erased]) -> list[str]:
+    return list(dict.fromkeys(browser for one in answers for browser in one.browser_ids))
+
+
+def _export(settings: Settings, person: str) -> Export:
     with (
         closing(Erasures(settings)) as erasures,
         _everything(settings, asyncio.run(_streams(settings))) as events,
@@ -45,7 +68,7 @@ def export(settings: Settings, person: str) -> Export:
     return Export(id=person, browser_ids=browsers, events=found)
 
 
-def erase(settings: Settings, person: str) -> Erased:
+def _erase(settings: Settings, person: str) -> Erased:
     waiting = None
     with suppress(StoreUnavailable):  # the purge finds the browsers that only the streams know
         waiting = asyncio.run(_streams(settings))

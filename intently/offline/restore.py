@@ -4,11 +4,13 @@ import asyncio
 import json
 import shutil
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from intently.app import keys
 from intently.app.errors import UserError, check_format
 from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings, load_settings
@@ -36,6 +38,9 @@ def restore(backup: Path, data: Path, latest_erasures: Path | None) -> Restored:
             (data / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(backup / name, data / name)
         settings = load_settings(data=data)  # only now is intently.toml there
+        # Or a key that was retired since the backup, perhaps because it leaked, would work again.
+        if latest_erasures and (latest_keys := latest_erasures.with_name(keys.FILE)).exists():
+            shutil.copy2(latest_keys, data / keys.FILE)
         archive = Archive(data / "archive")
         with closing(Erasures(settings)) as erasures:
             later = erasures.adopt(latest_erasures) if latest_erasures else 0
@@ -75,14 +80,20 @@ def _untrained(settings: Settings, archive: Archive, erasures: Erasures) -> pl.D
 
 
 async def _refill(settings: Settings, rows: pl.DataFrame) -> None:
-    """A profile that has an event ignores it, and so does the archive at the next drain."""
+    """Old profiles go: an event that only they remember could never be sent again.
+
+    What is written here reaches the streams once more, and the archive ignores it.
+    """
     store = open_store(settings, patient=True)
     try:
-        for part in rows.iter_slices(_WRITES_AT_ONCE):
-            records = [
-                {name: value for name, value in row.items() if value is not None}
-                for row in part.iter_rows(named=True)
-            ]
-            await store.exchange(list(map(to_write, records)))
+        waiting = await store.records()
+        await store.forget_everyone()
+        archived = (
+            {name: value for name, value in row.items() if value is not None}
+            for row in rows.iter_rows(named=True)
+        )
+        writes = map(to_write, chain(archived, map(json.loads, waiting)))
+        while part := list(islice(writes, _WRITES_AT_ONCE)):
+            await store.exchange(part)
     finally:
         await store.close()

@@ -75,3 +75,10 @@ def test_a_body_over_a_megabyte_is_refused(api, chunked):
 
 def test_an_unknown_route_gets_a_problem_document(api):
     assert refused(api.get("/v2/nothing"), 404) == []
+
+
+def test_a_time_to_answer_at_does_not_carry_events_into_the_future(api):
+    view = {"type": "view", "item_id": "hat-1"}
+    query = {"visitor_id": "ahead", "at": "2999-01-01T00:00:00Z", "events": [view]}
+    refused = api.post("/v1/recommendations", json=query)
+    assert refused.json()["errors"][0]["field"] == "events[0].timestamp"

@@ -10,6 +10,8 @@ import pytest
 from intently.app.errors import UserError
 from intently.app.settings import Settings, load_settings
 from intently.app.store import open_store
+from intently.offline.logs.archive import Archive
+from intently.offline.logs.draining import drain
 from tests.support.servers import AS_PUBLIC, PUBLIC, SECRET, api_server
 from tests.support.shop import event
 
@@ -114,7 +116,7 @@ def test_a_bad_token_is_refused_by_name_and_nothing_is_stored(api, flaw):
 
 def test_a_pages_purchase_is_priced_by_the_catalog_and_its_order_counts_once(tmp_path):
     def bought(item):
-        return event(browser(6), "purchase", item, order_id="1001", price=0.01)
+        return event(browser(6), "purchase", item, order_id="1001", price=0.01, quantity=1e9)
 
     ann = token("ann")
     with api_server(tmp_path) as api:
@@ -130,9 +132,12 @@ def test_a_pages_purchase_is_priced_by_the_catalog_and_its_order_counts_once(tmp
     stored = asyncio.run(store.backlog(10)).records
     asyncio.run(store.close())
     records = [json.loads(record) for record in stored]
-    assert [record.get("price") for record in records] == [22, 20, None]
-    assert all(record["hearsay"] for record in records)
+    assert [record.get("price") for record in records] == [22, 20, None, 22, 20, None, 18]
+    assert all(record["hearsay"] and record["quantity"] == 100 for record in records[:-1])
     assert not any("user_token" in record or ann in record.values() for record in records)
+    drain(Settings(data=tmp_path))
+    archived = Archive(tmp_path / "archive").scan().collect().sort("item_id")
+    assert archived["price"].to_list() == [20, 18, None]
 
 
 def test_settings_refuse_pages_purchases_and_other_origins(tmp_path):

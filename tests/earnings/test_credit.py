@@ -127,7 +127,7 @@ def test_an_order_that_both_page_and_server_report_counts_once_at_the_servers_pr
     books, page_first
 ):
     books.click(books.serve(), "mug")
-    reports = [{"from_page": True, "quantity": 1e300}, {"visitor": "guest-7", "price": 8}]
+    reports = [{"from_page": True, "quantity": 100}, {"visitor": "guest-7", "price": 8}]
     totals = []
     for report in reports if page_first else reversed(reports):
         books.buy("mug", order_id="1", **report)

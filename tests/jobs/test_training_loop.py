@@ -12,7 +12,7 @@ from intently.offline.logs.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train import gate
 from intently.offline.train.publish import train_and_publish
-from intently.offline.worker.schedule import SOONEST, train_if_due
+from intently.offline.worker.schedule import RETRY, SOONEST, train_if_due
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS, install, write_files
@@ -55,6 +55,8 @@ def test_an_archive_that_has_doubled_trains_sooner_but_a_failure_does_not_loop(t
     import_files(settings, [log], None, silent)
     jobs.end(train_if_due(settings, jobs, now()), "failed")
     assert not train_if_due(settings, jobs, now() + SOONEST)
+    jobs.end(retry := train_if_due(settings, jobs, now() + RETRY), "failed")
+    assert retry
     import_files(settings, [write_files(tmp_path)[0]], None, silent)
     assert not train_if_due(settings, jobs, now())
     assert train_if_due(settings, jobs, now() + SOONEST)

@@ -9,10 +9,14 @@ import redis
 from intently.app.api.service import Service
 from intently.app.engine.query import Query
 from intently.app.errors import UserError
+from intently.app.events import Event
 from intently.app.fields import now
 from intently.app.jobs.queue import Jobs
+from intently.app.keys import load_keys, retire_key, rotate_key
 from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
+from intently.app.store import open_store
+from intently.app.store.entries import to_write
 from intently.offline.backup import back_up
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.draining import drain
@@ -128,3 +132,33 @@ def test_a_mistake_changes_nothing(tmp_path):
     (copy / "backup.json").unlink()
     with pytest.raises(UserError, match="no whole backup"):
         restore(copy, tmp_path / "third", None)
+
+
+def test_a_key_that_was_retired_since_the_backup_stays_retired(tmp_path):
+    settings = Settings(data=tmp_path / "data")
+    import_files(settings, [write_files(tmp_path / "files")[0]], None)
+    leaked = load_keys(settings).secret
+    back_up(settings, tmp_path / "copy")
+    rotate_key(settings, "secret")
+    retire_key(settings, "secret")
+    restore(tmp_path / "copy", tmp_path / "restored", settings.data / "erasures")
+    assert leaked not in load_keys(Settings(data=tmp_path / "restored"))
+
+
+def test_an_event_that_a_restore_lost_can_be_sent_again(tmp_path, redis_url, monkeypatch):
+    def send(settings):
+        async def exchange():
+            store = open_store(settings, patient=True)
+            await store.exchange([to_write(view.record(now()))])
+            await store.close()
+
+        asyncio.run(exchange())
+        return drain(settings)
+
+    monkeypatch.setenv("INTENTLY_REDIS_URL", redis_url)
+    settings, view = Settings(data=tmp_path / "data"), Event(**event("v", "view", "x", event_id=1))
+    import_files(settings, [write_files(tmp_path / "files")[0]], None)
+    back_up(settings, tmp_path / "copy")
+    assert send(settings) == 1
+    restore(tmp_path / "copy", tmp_path / "restored", None)
+    assert send(Settings(data=tmp_path / "restored")) == 1

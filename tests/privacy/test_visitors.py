@@ -16,6 +16,7 @@ from intently.app.store.protocol import StoreUnavailable
 from intently.app.strategies import STRATEGIES
 from intently.offline.campaign import write_lists
 from intently.offline.logs.draining import drain
+from intently.offline.logs.emails import customer_id
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
 from intently.offline.worker import purge
@@ -170,3 +171,11 @@ def test_an_erasure_holds_with_redis_down_and_the_worker_completes_it(tmp_path):
             purge.run_at(settings, now())
             assert held.keys("*profile:*") == []
             assert traces(data, "laptop") == traces(data / "archive", "customer-9") == []
+
+
+def test_an_address_also_stands_for_the_hash_that_an_import_keeps(api):
+    email, hashed = "Buyer@shop.test", customer_id("buyer@shop.test")
+    api.track(event(hashed, "purchase", "mug-1"), event(email, "view", "mug-2"))
+    assert sorted(things(api.get(address(email)).json())) == ["mug-1", "mug-2"]
+    api.delete(address(email)).raise_for_status()
+    assert api.ids(user_id=hashed, placement="buy_again") == []

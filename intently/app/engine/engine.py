@@ -71,14 +71,13 @@ class Engine:
     async def track(
         self, events: Sequence[Event], time: int, *, from_page: bool = False
     ) -> Receipt:
-        accepted, _ = await self.store.exchange(_writes(events, time, "", from_page))
+        accepted, _ = await self.store.exchange(_writes(events, time, time, "", from_page))
         return {"accepted": accepted, "duplicates": len(events) - accepted}
 
     async def recommend(self, query: Query, time: int, *, from_page: bool = False) -> Reply:
-        if query.at:
-            time = to_micros(query.at)
+        clock, time = time, to_micros(query.at) if query.at else time
         plan = self._plans.plan(query)
-        owners, writes = query.owners, _writes(query.events or (), time, "events", from_page)
+        owners, writes = query.owners, _writes(query.events or (), time, clock, "events", from_page)
         entries, stored, degraded = await self._exchange(writes, owners)
 
         # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
@@ -129,13 +128,16 @@ class Engine:
             return [had + new for had, new in zip(read, sent, strict=True)], not writes, True
 
 
-def _writes(events: Sequence[Event], time: int, field: str, from_page: bool) -> list[Write]:
+def _writes(
+    events: Sequence[Event], time: int, clock: int, field: str, from_page: bool
+) -> list[Write]:
+    """`time` stands in for a missing timestamp."""
     writes = []
     for index, event in enumerate(events):
         if not event.visitor_id:
             raise FieldError(f"{field}[{index}].visitor_id", "give it here or in the request")
         record = event.record(time, from_page=from_page)
-        if record["timestamp"] > time + CLOCK_SKEW:
+        if record["timestamp"] > clock + CLOCK_SKEW:
             raise FieldError(f"{field}[{index}].timestamp", "this is more than a day in the future")
         writes.append(to_write(record))
     return writes

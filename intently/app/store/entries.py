@@ -14,6 +14,7 @@ from intently.app.store.protocol import PROFILE_BYTES, PROFILE_EVENTS, Write
 
 HEADER = struct.Struct("<qqqBH")
 KEY_BYTES = 8
+KIND_AT = 24
 
 
 # A session id is unique only within its visitor, and a customer's profile may hold several

@@ -40,13 +40,14 @@ local function write()
     for _ = 1, tonumber(ARGV[argument]) do
       local entry, record = ARGV[argument + 1], ARGV[argument + 2]
       local key = string.sub(entry, 1, 8)
-      if not seen[key] and not string.find(profile, key, 1, true) then
+      local new = not seen[key] and not string.find(profile, key, 1, true)
+      if new or string.byte(entry, $kind_at + 1) == $purchase then
         -- The stream comes first: an error does not undo earlier writes, and a profile that held
         -- the key alone would turn the client's retry into a lost event.
         local done = redis.pcall('XADD', KEYS[2 * owner], '*', 'e', record)
         if type(done) == 'table' then return done.err end
-        seen[key], added[#added + 1] = true, entry
       end
+      if new then seen[key], added[#added + 1] = true, entry end
       argument = argument + 2
     end
     argument = argument + 1

@@ -42,7 +42,10 @@ class Store(Protocol):
         """Store the writes, then read these owners' profiles, in one round trip.
 
         A write reaches its profile and the stream in one atomic step, unless the profile has its
-        key already. Returns how many were new, and each owner's entries.
+        key already. A purchase reaches the stream even then, since the archive prefers the shop's
+        report of an order to a page's.
+
+        Returns how many were new, and each owner's entries.
 
         With owners it is for a list, which a page waits for, so it gives up much sooner.
         """
@@ -64,5 +67,8 @@ class Store(Protocol):
 
     async def forget(self, owners: Sequence[str]) -> None:
         """Delete these owners' profiles. Their records stay in the streams."""
+
+    async def forget_everyone(self) -> None:
+        """Delete every profile, and leave the streams."""
 
     async def close(self) -> None: ...

@@ -8,8 +8,9 @@ from string import Template
 from typing import Any
 from zlib import crc32
 
+from intently.app.events import Kind
 from intently.app.fields import SECOND
-from intently.app.store.entries import HEADER
+from intently.app.store.entries import HEADER, KIND_AT
 from intently.app.store.outage import Outage
 from intently.app.store.protocol import (
     FORMAT,
@@ -29,6 +30,8 @@ _PROFILES = [f"intently:{FORMAT}:{{{shard}}}:profile:" for shard in range(SHARDS
 _STREAMS = [f"intently:{FORMAT}:{{{shard}}}:stream" for shard in range(SHARDS)]
 _SCRIPT = Template((files(__package__) / "exchange.lua").read_text(encoding="utf-8")).substitute(
     header=HEADER.size,
+    kind_at=KIND_AT,
+    purchase=Kind.PURCHASE.value,
     events=PROFILE_EVENTS,
     bytes=PROFILE_BYTES,
     lifetime=PROFILE_LIFETIME // SECOND,
@@ -115,6 +118,15 @@ class RedisStore:
     async def forget(self, owners: Sequence[str]) -> None:
         for owner in owners:
             await self._nodes.call(_shard(owner), ("DEL", _PROFILES[_shard(owner)] + owner))
+
+    async def forget_everyone(self) -> None:
+        for shard, prefix in enumerate(_PROFILES):
+            cursor = None
+            while cursor != b"0":
+                scan = "SCAN", cursor or 0, "MATCH", f"{prefix}*", "COUNT", _RECORDS_AT_ONCE
+                cursor, keys = await self._nodes.call(shard, scan)
+                if keys:
+                    await self._nodes.call(shard, ("DEL", *keys))
 
     async def close(self) -> None:
         await self._nodes.close()

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from intently.app.disk import cause
+from intently.app.events import Kind
 from intently.app.fields import now
 from intently.app.files import open_database, transaction
-from intently.app.store.entries import KEY_BYTES, keep_latest
+from intently.app.store.entries import KEY_BYTES, KIND_AT, keep_latest
 from intently.app.store.outage import Outage
 from intently.app.store.protocol import FORMAT, PROFILE_LIFETIME, Backlog, StoreUnavailable, Write
 
@@ -87,17 +88,22 @@ class SqliteStore:
         query = "DELETE FROM profiles WHERE owner = ?"
         await self._run(lambda: self._db.executemany(query, zip(owners)), True)
 
+    async def forget_everyone(self) -> None:
+        await self._run(lambda: self._db.execute("DELETE FROM profiles"), True)
+
     async def close(self) -> None:
         self._db.close()
 
     def _exchange(self, writes: Sequence[Write], owners: Sequence[str]) -> tuple[int, list[bytes]]:
         time = self._clock()
         profiles: dict[str, bytes] = {}
-        records = []
+        records, accepted = [], 0
         for owner, entry, record in writes:
             profile = profiles.get(owner) or self._read(owner, time)
-            if entry[:KEY_BYTES] not in profile:
+            if new := entry[:KEY_BYTES] not in profile:
                 profiles[owner] = profile + entry
+                accepted += 1
+            if new or entry[KIND_AT] == Kind.PURCHASE:
                 records.append((record,))
         if records:
             expires = time + PROFILE_LIFETIME
@@ -106,7 +112,7 @@ class SqliteStore:
                 "REPLACE INTO profiles VALUES (?, ?, ?)",
                 [(owner, expires, keep_latest(profile)) for owner, profile in profiles.items()],
             )
-        return len(records), [self._read(owner, time) for owner in owners]
+        return accepted, [self._read(owner, time) for owner in owners]
 
     def _read(self, owner: str, time: int) -> bytes:
         found = self._db.execute(

@@ -15,9 +15,7 @@ from intently.offline.earnings.people import People
 from intently.offline.earnings.products import Products
 from intently.offline.logs.parts import scan_parts
 
-# Sums stay finite, and a page, whose word is anyone's, cannot buy a million of something.
-MAX_AMOUNT = 1e12
-MAX_PAGE_QUANTITY = 100
+MAX_AMOUNT = 1e12  # so that sums stay finite
 _ROWS_AT_ONCE = 20_000
 
 _BOUGHT = pl.col("type") == "purchase"
@@ -75,8 +73,6 @@ class Events:
             if bought:
                 price = (self._products.price(item) or 0) if price is None else price
                 quantity = 1 if quantity is None else quantity
-                if source is None:
-                    quantity = min(quantity, MAX_PAGE_QUANTITY)
                 product, amount = self._products.product_of(item), min(price * quantity, MAX_AMOUNT)
                 purchases.append((key, time, product, amount, list_id, visitor, customer, source))
         self._claims.file(clicks)

@@ -10,12 +10,13 @@ from intently.app.jobs.job import TrainingRequest
 from intently.app.jobs.queue import Jobs
 from intently.app.privacy.erasures import read_erasures
 from intently.app.settings import Settings
-from intently.app.snapshot.names import HELD, MANIFEST
+from intently.app.snapshot.names import CURRENT, HELD, MANIFEST
 from intently.offline.logs.manifest import Manifest
 from intently.offline.logs.origin import current_in, origin_of
 
 # A new shop's archive doubles again and again, and each time it has much more to teach.
 SOONEST = 10 * MINUTE
+RETRY = 60 * MINUTE  # after a first training that failed
 # So long a snapshot may serve after an erasure. It leaves a week for retries, out of 30 days.
 ERASED_KEPT_FOR = 21 * DAY
 
@@ -45,6 +46,8 @@ def train_if_due(settings: Settings, jobs: Jobs, time: int) -> str | None:
         if not settings.train_hours or (snapshots / HELD).exists() or not (events or emptied):
             return None
         wait = settings.train_hours * 60 * MINUTE
+        if not (snapshots / CURRENT).exists():
+            wait = min(wait, RETRY)
         if time - last < (min(wait, SOONEST) if events >= 2 * known else wait):
             return None
         return jobs.add(
