@@ -60,7 +60,8 @@ def spark_cluster(folder):
 
         def status():
             reply = httpx.get(f"http://127.0.0.1:{page}/json/", trust_env=False)
-            return reply.is_success and reply.json()
+            # While it starts, every page is a notice in HTML.
+            return reply.text.startswith("{") and reply.json()
 
         start("master.Master", "--port", port, "--webui-port", page)
         wait_for(status)
