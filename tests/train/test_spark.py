@@ -162,10 +162,16 @@ def test_the_command_trains_the_same_snapshot_on_two_workers(spark, master, simu
             np.testing.assert_array_equal(found[place], part, place, strict=True)
 
 
+@pytest.mark.usefixtures("master")
 @pytest.mark.parametrize(
-    ("url", "said"), [("spark://127.0.0.1:{}", "No Spark master"), ("spark://:x", "HOST:PORT")]
+    ("url", "said"),
+    [
+        ("spark://127.0.0.1:{}", "No Spark master"),
+        ("spark://:x", "HOST:PORT"),
+        ("127.0.0.1:{}", "HOST:PORT"),
+    ],
 )
-def test_a_wrong_address_is_refused(master, url, said):
+def test_a_wrong_address_is_refused(url, said):
     with pytest.raises(UserError, match=said), connected(url.format(free_port())):
         pass
 
@@ -176,6 +182,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         pass
 
 
-def test_a_missing_java_is_named(master, tmp_path):
-    flags = ["--spark", master, "--data", tmp_path]
+@pytest.mark.usefixtures("master")
+def test_a_missing_java_is_named(tmp_path):
+    flags = ["--spark", "local", "--data", tmp_path]
     assert "Java 17" in intently("train", *flags, env={"JAVA_HOME": str(tmp_path)}, status=2).stderr

@@ -31,6 +31,7 @@ _SETTINGS = {
     # An executor that is given back takes the checkpoints of `keep` with it.
     "spark.dynamicAllocation.enabled": "false",
 }
+_OTHER_MASTERS = re.compile(r"yarn|k8s://.+|local(\[.+\])?")
 _WRAPPING = re.compile(r"^An error occurred while|in awaitResult|^\t")
 _LOOPBACK = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "127.0.0.1"}
 
@@ -66,12 +67,12 @@ def _need_programs() -> None:
 
 def _need_master(url: str) -> None:
     """Spark itself would try for a minute."""
-    if not url.startswith("spark://"):
+    if _OTHER_MASTERS.fullmatch(url):
         return
     for master in url.removeprefix("spark://").split(","):
         try:
             address = urlsplit(f"//{master}")
-            if not (address.hostname and address.port):
+            if not (url.startswith("spark://") and address.hostname and address.port):
                 raise ValueError
             socket.create_connection((address.hostname, address.port), _SECONDS_FOR_MASTER).close()
         except ValueError:
