@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
@@ -45,6 +46,8 @@ def create_app(settings: Settings) -> FastAPI:
         # A full collection would otherwise walk all of numba's objects, while requests wait.
         gc.collect()
         gc.freeze()
+        # Or a thread that loads a snapshot would keep each request waiting for 5 ms at a time.
+        sys.setswitchinterval(0.0002)
         changing = asyncio.create_task(service.follow_changes())
         recording = asyncio.create_task(service.record())
         yield {"service": service}

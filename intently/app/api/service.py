@@ -72,7 +72,10 @@ class Service:
                 if current and current != self.engine.snapshot.id:
                     snapshot, filters = await asyncio.to_thread(self._load, current)
                     filters.shelf.database = self.catalog
+                    old = [self.engine.snapshot, self.engine.shelf]
                     self.engine.serve(snapshot, filters)
+                    del snapshot, filters
+                    await asyncio.to_thread(old.clear)  # unmapping a large one takes a while
                     log.info("Serving snapshot %s.", current)
                 self.snapshot_problem = None
             except (UserError, OSError, ValueError) as error:

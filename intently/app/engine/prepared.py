@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from mmap import PAGESIZE
+
+import numpy as np
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.filters import Filters
@@ -9,10 +12,14 @@ from intently.app.catalog.shelf import Shelf
 from intently.app.errors import FieldError
 from intently.app.merchandising import Filter
 from intently.app.placements.likeness import likeness_on
+from intently.app.snapshot.format import parts_of
 from intently.app.snapshot.models import Models
 
 
 def prepared(models: Models, catalog: CatalogDatabase, expected: Iterable[Filter] = ()) -> Filters:
+    for _place, part in parts_of(models):
+        if isinstance(part, np.ndarray):  # a mapped page faults when it is first read
+            part.ravel()[:: PAGESIZE // part.itemsize].sum()
     filters = Filters(Shelf(models.catalog, catalog))
     likeness_on(filters.shelf)
     _ = filters.shelf.rarities
