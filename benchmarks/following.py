@@ -14,9 +14,10 @@ import statistics
 import sys
 import time
 from contextlib import ExitStack, closing
-from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from xxhash import xxh3_128
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.item import Item
@@ -85,7 +86,7 @@ def large_snapshot(snapshots, megabytes):
     snapshot_id = snapshots.add(snapshots.load(snapshots.current()).models, Summary())
     folder, block = snapshots.folder / snapshot_id, os.urandom(10**6)
     with (folder / "ballast.npy").open("wb") as file:
-        digest = sha256(head := (folder / "popularity.npy").read_bytes())
+        digest = xxh3_128(head := (folder / "popularity.npy").read_bytes())
         file.write(head)
         for _ in range(megabytes):
             file.write(block)

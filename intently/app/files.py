@@ -5,9 +5,11 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import file_digest
 from pathlib import Path
 
 from filelock import FileLock
+from xxhash import xxh3_128
 
 from intently.app.errors import check_format
 
@@ -19,6 +21,12 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def checksum_of(path: Path) -> str:
+    """Against damage, not forgery. It is quick, since a process sums a snapshot while it serves."""
+    with path.open("rb") as file:
+        return file_digest(file, xxh3_128).hexdigest()
 
 
 def replace_text(path: Path, text: str) -> None:

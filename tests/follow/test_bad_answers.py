@@ -5,10 +5,10 @@ import json
 import ssl
 import threading
 from contextlib import closing
-from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from xxhash import xxh3_128
 
 from intently.app.errors import UserError
 from intently.app.following.formats import FORMATS
@@ -73,7 +73,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tls.certificate))
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
         site.socket = context.wrap_socket(site.socket, server_side=True)
-        site.state, site.checksums = dict(STATE), {"array.npy": sha256(ARRAY).hexdigest()}
+        site.state, site.checksums = dict(STATE), {"array.npy": xxh3_128(ARRAY).hexdigest()}
         site.array, site.most_bytes, site.starts, site.may_send = ARRAY, None, [], threading.Event()
         site.may_send.set()
         address = f"https://127.0.0.1:{site.server_port}"
@@ -118,7 +118,7 @@ def test_a_file_that_fails_its_checksum_is_fetched_again_and_never_used(site):
 
 @pytest.mark.parametrize("name", ["../../out.npy", "..", "a/b.npy", "1\n"])
 def test_names_from_the_main_instance_never_lead_out_of_the_folder(site, name):
-    site.checksums = {name: sha256(ARRAY).hexdigest()}
+    site.checksums = {name: xxh3_128(ARRAY).hexdigest()}
     with pytest.raises(UserError, match="damaged manifest"):
         pull_snapshot(site)
     site.state["snapshot"] = name

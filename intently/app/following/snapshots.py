@@ -3,13 +3,12 @@
 import logging
 import shutil
 from collections.abc import Callable
-from hashlib import file_digest
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from intently.app.errors import UserError
-from intently.app.files import replace_text, sync
+from intently.app.files import checksum_of, replace_text, sync
 from intently.app.following.main import Main
 from intently.app.following.protocol import CHUNK_BYTES, FileName, State
 from intently.app.settings import Settings
@@ -120,7 +119,4 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _matches(path: Path, checksum: str) -> bool:
-    if not path.exists():
-        return False
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest() == checksum
+    return path.exists() and checksum_of(path) == checksum

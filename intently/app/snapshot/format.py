@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
-from hashlib import file_digest
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_type_hints
@@ -12,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from intently.app.errors import UserError, check_format
-from intently.app.files import sync
+from intently.app.files import checksum_of, sync
 from intently.app.snapshot.models import Models
 from intently.app.snapshot.names import MANIFEST
 
@@ -94,7 +93,7 @@ def write(folder: Path, models: Models, summary: Summary, created: datetime) -> 
             path = folder / f"{place}.npy"
             np.save(path, np.ascontiguousarray(part), allow_pickle=False)
             sync(path)
-            checksums[path.name] = _checksum(path)
+            checksums[path.name] = checksum_of(path)
         else:
             values[place] = part
     manifest = Manifest(**dict(summary), created=created, values=values, checksums=checksums)
@@ -119,7 +118,7 @@ def read(folder: Path) -> Snapshot:
     for name, checksum in manifest.checksums.items():
         path = folder / name
         try:
-            if _checksum(path) != checksum:
+            if checksum_of(path) != checksum:
                 raise _damaged(folder, name)
             parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
         except OSError:
@@ -147,11 +146,6 @@ def _assemble(model: Any, parts: dict[str, Any], prefix: str = "") -> Any:
         nested = is_dataclass(inner) and place not in parts
         values[name] = _assemble(inner, parts, f"{place}.") if nested else parts[place]
     return model(**values)
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
 
 
 def _damaged(folder: Path, name: str) -> UserError:

@@ -36,6 +36,7 @@ class Link(asyncio.Protocol):
         self._poll = select.poll()
         self._transport: asyncio.Transport | None = None
         self._held: list[tuple[Command, Reply]] = []
+        self._unsent: list[bytes] = []
         self._expected: deque[Reply] = deque()
         self.keeper = self._loop.create_task(self._keep(keep))
 
@@ -112,10 +113,16 @@ class Link(asyncio.Protocol):
         self.end(CLOSED if self.ready else f"{CLOSED} Does it need TLS, or a client's certificate?")
 
     def _write(self, command: Command, reply: Reply) -> None:
-        # A transport that is closing tells `connection_lost` soon, which settles the reply.
-        if self._transport and not self._transport.is_closing():
-            self._transport.write(pack_command(command))  # type: ignore[arg-type]
+        if not self._unsent:  # the commands of one turn of the loop share a system call
+            self._loop.call_soon(self._flush)
+        self._unsent.append(pack_command(command))  # type: ignore[arg-type]
         self._expected.append(reply)
+
+    def _flush(self) -> None:
+        # A transport that is closing tells `connection_lost` soon, which settles the replies.
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(b"".join(self._unsent))
+        self._unsent.clear()
 
     async def _keep(self, keep: Callable[["Link"], Awaitable[None]]) -> None:
         try:
