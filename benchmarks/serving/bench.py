@@ -84,6 +84,7 @@ class Bench:
         if len(snapshots.ids()) < 2:
             snapshots.add(snapshots.load(current).models, Summary())
         other = next(one for one in snapshots.ids() if one != current)
+        snapshots.load(other)  # into the page cache, where one that was just trained would be
         seconds = 10 * self.seconds
         calm = self.latency({}, True, rate, seconds)[1]
         # Only the pointer: `promote` would also read the files, on the processor of this benchmark.

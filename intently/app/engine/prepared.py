@@ -22,9 +22,7 @@ def prepared(models: Models, catalog: CatalogDatabase, expected: Iterable[Filter
             part.ravel()[:: PAGESIZE // part.itemsize].sum()
     filters = Filters(Shelf(models.catalog, catalog))
     likeness_on(filters.shelf)
-    _ = filters.shelf.rarities
-    if models.bpr:
-        _ = models.bpr.ceilings
+    _ = filters.shelf.rarities, models.trends.trend, models.bpr and models.bpr.ceilings
     for conditions in expected:
         with suppress(FieldError):  # its attribute has gone
             filters.recommendable(conditions, "filter")

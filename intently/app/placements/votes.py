@@ -9,13 +9,13 @@ from intently.app.kernels import (
     NO_ROWS,
     NO_SCORES,
     Doubles,
-    FloatTable,
+    Floats,
     Ints,
     Scratch,
     kernel,
     scratch,
 )
-from intently.app.snapshot.signals import TREND, Pairs
+from intently.app.snapshot.signals import Pairs
 from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Sparse
 from intently.app.strategies.trending import ThenTrending
@@ -53,7 +53,7 @@ def tally(ask: Ask, votes: list[Votes], trend_power: float) -> ThenTrending:
     rows, scores = _sums(
         np.concatenate([NO_ROWS, *(one.rows for one in votes)]),
         np.concatenate([NO_SCORES, *(one.weights for one in votes)]),
-        ask.models.trends.table,
+        ask.models.trends.trend,
         trend_power,
         scratch(len(ask.shelf)),
     )
@@ -79,7 +79,7 @@ def _distinct(rows: Ints, marks: Scratch) -> Ints:
 
 @kernel
 def _sums(
-    voted: Ints, weights: Doubles, trends: FloatTable, power: float, sums: Scratch
+    voted: Ints, weights: Doubles, trends: Floats, power: float, sums: Scratch
 ) -> tuple[Ints, Doubles]:
     rows, count = np.empty(len(voted), np.int32), 0
     for index, row in enumerate(voted):
@@ -89,6 +89,6 @@ def _sums(
             sums[row] += weights[index]
     scores = np.empty(count)
     for index, row in enumerate(rows[:count]):
-        trend = trends[row, TREND] if row < len(trends) else 0.0
+        trend = trends[row] if row < len(trends) else 0.0
         scores[index], sums[row] = sums[row] * (trend + _TREND_FLOOR) ** power, 0
     return rows[:count], scores

@@ -14,6 +14,7 @@ from intently.app.kernels import (
     NO_ROWS,
     Doubles,
     DoubleTable,
+    Floats,
     FloatTable,
     Ints,
     Longs,
@@ -26,7 +27,7 @@ from intently.app.prefetch import prefetch, prefetch_lists
 from intently.app.profile import interests
 from intently.app.profile.profile import Profile
 from intently.app.snapshot.models import Models
-from intently.app.snapshot.signals import BOUGHT, NEAR, NEXT, TREND, TREND_COLUMNS
+from intently.app.snapshot.signals import BOUGHT, NEAR, NEXT
 
 
 class Source(IntEnum):
@@ -124,12 +125,12 @@ class Pool:
             zeros,
         )
         trends = models.trends
-        self.best_trend = float(trends.table[trends.order[0], TREND]) if len(trends.order) else 1.0
+        self.best_trend = float(trends.trend[trends.order[0]]) if len(trends.order) else 1.0
         self.best, self.blend = _blend(
             self.rows,
             self.scores,
             own,
-            trends.table,
+            trends.trend,
             self.best_trend,
             trends.rebought,
             BLEND_WEIGHTS,
@@ -251,14 +252,14 @@ def _blend(
     rows: Ints,
     scores: FloatTable,
     own: DoubleTable,
-    trends: FloatTable,
+    trends: Floats,
     best_trend: float,
     rebought: float,
     weights: Doubles,
 ) -> tuple[Doubles, Doubles]:
     """Each source's best score for a new item, and the fixed blend of each row."""
     for row in rows:
-        prefetch(trends, row * TREND_COLUMNS + TREND)
+        prefetch(trends, row)
     best, blend = np.empty(SOURCES), np.zeros(len(rows))
     for source in range(SOURCES):
         column, highest = scores[source], np.float32(1e-12)
@@ -271,7 +272,7 @@ def _blend(
             blend[at] += weight * min(column[at] * scale, 1.0)
     for at, row in enumerate(rows.view(np.uint32)):
         if row < len(trends):
-            blend[at] += TREND_WEIGHT * trends[row, TREND] / best_trend
+            blend[at] += TREND_WEIGHT * trends[row] / best_trend
         if at < len(own):
             # What was bought is wanted again only as often as this shop's buyers come back for it.
             again = rebought if own[at, interests.PURCHASES] else 1

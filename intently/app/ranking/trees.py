@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from intently.app.kernels import Doubles, FloatTable, Ints, kernel
+from intently.app.kernels import Doubles, FloatTable, Ints, kernel, step
 from intently.app.ranking.features import BLEND
 from intently.app.snapshot.signals import Trees
 
@@ -21,28 +21,34 @@ def walk(trees: Trees, table: FloatTable) -> Doubles:
     return _walk(table, trees.features, trees.thresholds, trees.leaves)
 
 
+@step
+def _fork(goes_left: tuple[bool, bool, bool], a: float, b: float, c: float, d: float) -> float:
+    """The outcome of a node and its two children."""
+    left, right = a if goes_left[1] else b, c if goes_left[2] else d
+    return left if goes_left[0] else right
+
+
 @kernel
 def _walk(table: FloatTable, features: Ints, thresholds: FloatTable, leaves: FloatTable) -> Doubles:
-    # Each node is decided for all candidates at once, from the leaves up. That tests every node
-    # and not one path, but it has no branches and runs on vector instructions.
+    # A tree of depth 4 is five forks: one at the top, over four that end in leaves. Each is decided
+    # for all candidates at once. That tests every node and not one path, but it has no branches
+    # and runs on vector instructions.
     size = table.shape[1]
-    sums = np.zeros(size)
-    values = np.empty((_NODES, size), np.float32)
+    sums, lower = np.zeros(size), np.empty((4, size), np.float32)
     for tree in range(len(leaves)):
-        for node in range(_NODES - 1, -1, -1):
-            feature, threshold = features[tree * _NODES + node], thresholds[tree, node]
-            if 2 * node + 1 >= _NODES:
-                left, right = (
-                    leaves[tree, 2 * node + 1 - _NODES],
-                    leaves[tree, 2 * node + 2 - _NODES],
-                )
-                for at in range(size):
-                    values[node, at] = left if table[feature, at] <= threshold else right
-            else:
-                lefts, rights, chosen = values[2 * node + 1], values[2 * node + 2], values[node]
-                for at in range(size):
-                    left, right = lefts[at], rights[at]
-                    chosen[at] = left if table[feature, at] <= threshold else right
+        first = tree * _NODES
+        for fork in range(4):
+            node, left, right = 3 + fork, 7 + 2 * fork, 8 + 2 * fork
+            f, g, h = features[first + node], features[first + left], features[first + right]
+            x, y, z = thresholds[tree, node], thresholds[tree, left], thresholds[tree, right]
+            a, b = leaves[tree, 4 * fork], leaves[tree, 4 * fork + 1]
+            c, d = leaves[tree, 4 * fork + 2], leaves[tree, 4 * fork + 3]
+            for at in range(size):
+                goes = table[f, at] <= x, table[g, at] <= y, table[h, at] <= z
+                lower[fork, at] = _fork(goes, a, b, c, d)
+        f, g, h = features[first], features[first + 1], features[first + 2]
+        x, y, z = thresholds[tree, 0], thresholds[tree, 1], thresholds[tree, 2]
         for at in range(size):
-            sums[at] += values[0, at]
+            goes = table[f, at] <= x, table[g, at] <= y, table[h, at] <= z
+            sums[at] += _fork(goes, lower[0, at], lower[1, at], lower[2, at], lower[3, at])
     return sums

@@ -1,6 +1,7 @@
 """The parts of a snapshot that `auto` and its rivals `sknn`, `ease` and `trending` read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from intently.app.kernels import Floats, FloatTable, Ints, Mask
 from intently.app.lists import Lists
@@ -64,6 +65,11 @@ class Trends:
     table: FloatTable
     order: Ints  # the items by TREND
     rebought: float  # of the purchases by returning buyers, the share that they had made before
+
+    @cached_property
+    def trend(self) -> Floats:
+        """The column TREND by itself, which is small enough to stay in the processor's cache."""
+        return self.table[:, TREND].copy()
 
 
 @dataclass(frozen=True)

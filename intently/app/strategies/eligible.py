@@ -104,17 +104,22 @@ def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
     """A score that n allowed rows reach, and not many more. The leading bits of a positive number
     rise with it, so counting by those finds one in a single pass."""
     counts, bits = np.zeros(_BINS, np.int32), scores.view(np.int64)
+    lowest = above = 0  # the bin that it takes to count, and the rows above that
     for index, row in enumerate(rows.view(np.uint32)):
-        if row < len(allowed):
-            counts[min(max((bits[index] >> _DROPPED_BITS) - _FIRST_BIN, 0), _BINS - 1)] += allowed[
-                row
-            ]
-    for bin_ in range(_BINS - 1, 0, -1):
-        n -= counts[bin_]
-        if n <= 0:
-            edge = np.full(1, (bin_ + _FIRST_BIN) << _DROPPED_BITS).view(np.float64)[0]
-            return float(edge - 1e-8)  # what rounds to the same score stays in
-    return -np.inf
+        bin_ = min((bits[index] >> _DROPPED_BITS) - _FIRST_BIN, _BINS - 1)
+        if bin_ > lowest and row < len(allowed) and allowed[row]:
+            counts[bin_] += 1
+            above += 1
+            while above >= n:
+                lowest += 1
+                above -= counts[lowest]
+    edge = np.full(1, (lowest + _FIRST_BIN) << _DROPPED_BITS).view(np.float64)[0]
+    return float(edge - 1e-8) if lowest else -np.inf  # what rounds to the same score stays in
+
+
+@inlined
+def _place(row: int, places: Doubles, strangers: Doubles) -> float:
+    return float(places[row] if row < len(places) else strangers[row - len(places)])
 
 
 @kernel
@@ -127,7 +132,7 @@ def _top(
     places: Doubles,
     stranger_places: Doubles,
 ) -> tuple[Ints, Doubles]:
-    best_rows, best_scores, best_places = np.empty(n, np.int32), np.empty(n), np.empty(n)
+    best_rows, best_scores = np.empty(n + 1, np.int32), np.empty(n + 1)
     count = 0
     bar = _bar(rows, scores, n + len(blocked), allowed) if _LONG <= n < len(rows) // 2 else -np.inf
     for index in range(len(rows) if n else 0):
@@ -136,26 +141,19 @@ def _top(
         row, score = rows[index], np.rint(scores[index] * 1e9)
         if count == n and score < best_scores[n - 1]:
             continue
-        if row < len(allowed):
-            if not allowed[row]:
-                continue
-            place = places[row]
-        elif len(stranger_places):
-            place = stranger_places[row - len(allowed)]
-        else:
+        may_be_listed = allowed[row] if row < len(allowed) else len(stranger_places) > 0
+        if not may_be_listed or is_among(blocked, row):
             continue
-        if count == n and score == best_scores[n - 1] and place > best_places[n - 1]:
-            continue
-        if is_among(blocked, row):
-            continue
-        count = min(count + 1, n)
-        at = count - 1
-        while at and score >= best_scores[at - 1]:
-            if score == best_scores[at - 1] and place >= best_places[at - 1]:
-                break
-            best_rows[at] = best_rows[at - 1]
-            best_scores[at] = best_scores[at - 1]
-            best_places[at] = best_places[at - 1]
+        at = count
+        while at and score > best_scores[at - 1]:
+            best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
             at -= 1
-        best_rows[at], best_scores[at], best_places[at] = row, score, place
+        while at and score == best_scores[at - 1]:
+            other = _place(best_rows[at - 1], places, stranger_places)
+            if other <= _place(row, places, stranger_places):
+                break
+            best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
+            at -= 1
+        best_rows[at], best_scores[at] = row, score
+        count = min(count + 1, n)
     return best_rows[:count], best_scores[:count] / 1e9
