@@ -80,25 +80,32 @@ class Bench:
 
     def swap(self, rate):
         snapshots = Snapshots(self.data / "snapshots")
-        current = snapshots.current()
+        first = snapshots.current()
         if len(snapshots.ids()) < 2:
-            snapshots.add(snapshots.load(current).models, Summary())
-        other = next(one for one in snapshots.ids() if one != current)
-        snapshots.load(other)  # into the page cache, where one that was just trained would be
-        seconds = 10 * self.seconds
-        calm = self.latency({}, True, rate, seconds)[1]
-        # Only the pointer: `promote` would also read the files, on the processor of this benchmark.
-        pointer = self.data / "snapshots" / "current"
-        (self.scratch / "next").write_text(other)
-        self.reset(True)
-        threading.Timer(2, (self.scratch / "next").replace, [pointer]).start()
+            snapshots.add(snapshots.load(first).models, Summary())
+        other = next(one for one in snapshots.ids() if one != first)
+        seconds, calm, swapping = 5 * self.seconds, [], []
         try:
-            bodies = self.traffic.page_views({}, True)
-            swapping = load.paced(self.api.base_url.port, bodies, rate / 2, seconds)[1]
-            assert self.api.ask()["snapshot"] == other
+            for turn in range(ROUNDS):
+                calm.append(self.latency({}, True, rate, seconds)[1])
+                swapping.append(
+                    self._p99_with_swap(snapshots, (other, first)[turn % 2], rate, seconds)
+                )
         finally:
-            snapshots.promote(current)
+            snapshots.promote(first)
+        calm, swapping = median(calm), median(swapping)
         say(f"p99 of auto in {seconds} s: {calm:.1f} ms, and {swapping:.1f} ms with a swap.")
+
+    def _p99_with_swap(self, snapshots, to, rate, seconds):
+        snapshots.load(to)  # into the page cache, where one that was just trained would be
+        self.reset(True)
+        # Only the pointer: `promote` would also read the files, on the processor of this benchmark.
+        (self.scratch / "next").write_text(to)
+        threading.Timer(2, (self.scratch / "next").replace, [snapshots.folder / "current"]).start()
+        bodies = self.traffic.page_views({}, True)
+        p99 = load.paced(self.api.base_url.port, bodies, rate / 2, seconds)[1]
+        assert self.api.ask()["snapshot"] == to
+        return p99
 
     def sizes(self):
         def bytes_in(folder):

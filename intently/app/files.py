@@ -5,7 +5,6 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from hashlib import file_digest
 from pathlib import Path
 
 from filelock import FileLock
@@ -25,8 +24,12 @@ def sync(path: Path) -> None:
 
 def checksum_of(path: Path) -> str:
     """Against damage, not forgery. It is quick, since a process sums a snapshot while it serves."""
-    with path.open("rb") as file:
-        return file_digest(file, xxh3_128).hexdigest()
+    # In large pieces: each one takes the interpreter's lock from the requests.
+    digest, piece = xxh3_128(), memoryview(bytearray(min(path.stat().st_size + 1, 2**23)))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(piece):
+            digest.update(piece[:size])
+    return digest.hexdigest()
 
 
 def replace_text(path: Path, text: str) -> None:

@@ -37,17 +37,23 @@ from intently.app.settings import Settings
 from intently.app.store.protocol import StoreUnavailable
 
 
+def _keep_pauses_short() -> None:
+    # A full collection would otherwise walk all of numba's objects, and young ones would be set
+    # off by the requests that are in flight, which leave no garbage.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
+    # Or a thread that loads a snapshot would keep each request waiting for 5 ms at a time.
+    sys.setswitchinterval(0.0002)
+
+
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         service = Follower(settings) if settings.follow else Service(settings)
         with suppress(StoreUnavailable):  # so that the first list finds a connection
             await service.engine.store.exchange([], [""])
-        # A full collection would otherwise walk all of numba's objects, while requests wait.
-        gc.collect()
-        gc.freeze()
-        # Or a thread that loads a snapshot would keep each request waiting for 5 ms at a time.
-        sys.setswitchinterval(0.0002)
+        _keep_pauses_short()
         changing = asyncio.create_task(service.follow_changes())
         recording = asyncio.create_task(service.record())
         yield {"service": service}

@@ -38,5 +38,6 @@ def look_alikes(shelf: Shelf, item: int, weight: float) -> Votes:
     likeness = likeness_on(shelf)
     rows = distinct(likeness.candidates(shelf, item), len(shelf))
     # Cubed, so that one word in common counts for little.
-    weights = weight * likeness.of(item, rows) ** 3 * (rows != item)
+    alike = likeness.of(item, rows)
+    weights = weight * (alike * alike * alike) * (rows != item)
     return Votes(rows, weights, lambda at: likeness.reason(shelf, item, int(rows[at])))
