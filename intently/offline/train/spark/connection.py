@@ -59,7 +59,7 @@ def connected(url: str) -> Iterator["SparkSession"]:
 
 def _need_programs() -> None:
     if not (find_spec("pyspark") and find_spec("pyarrow")):
-        raise UserError("--spark needs the extra of that name: pip install 'intently[spark]'")
+        raise UserError("--spark needs an extra. In a clone, run: pip install '.[spark]'")
     home = os.environ.get("JAVA_HOME")
     if not shutil.which(Path(home, "bin", "java") if home else "java"):
         raise UserError("--spark needs Java 17 or later. Install it, or name it in JAVA_HOME.")
