@@ -178,7 +178,7 @@ def test_a_wrong_address_is_refused(url, said):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    with pytest.raises(UserError, match=r"intently\[spark\]"), connected("local"):
+    with pytest.raises(UserError, match=r"\.\[spark\]"), connected("local"):
         pass
 
 
