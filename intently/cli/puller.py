@@ -1,41 +1,18 @@
 """A follower's puller, in a process of its own, so that it takes no time from requests."""
 
-import logging
 import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from intently.app.following.main import Main
 from intently.app.following.puller import Puller
 from intently.app.json_log import log_as_json
 from intently.app.settings import Settings
 from intently.offline.worker import tether
-
-log = logging.getLogger("intently")
-
-_CHECK_SECONDS = 1
+from intently.offline.worker.beside import kept_running
 
 
-@contextmanager
-def puller_beside(settings: Settings, formats: dict[str, int]) -> Iterator[None]:
-    stop = threading.Event()
-
-    def keep() -> None:
-        while not stop.is_set():
-            with tether.start(__name__, settings, formats) as puller:
-                while not stop.wait(_CHECK_SECONDS):
-                    if puller.poll() is not None:
-                        log.error("The puller ended with status %d.", puller.returncode)
-                        break
-
-    keeper = threading.Thread(target=keep, daemon=True)
-    keeper.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        keeper.join()
+def puller_beside(settings: Settings, formats: dict[str, int]) -> AbstractContextManager[None]:
+    return kept_running("puller", __name__, settings, formats, check_seconds=1)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from intently.app.api.keyring import Keyring
 from intently.app.api.rate_limit import RateLimit
 from intently.app.api.service import Service
 from intently.app.catalog.filters import Filters
-from intently.app.earnings.recorder import WRITE_SECONDS, Recorder
+from intently.app.earnings.recorder import Recorder
 from intently.app.engine.engine import Engine
 from intently.app.engine.plan import Plans
 from intently.app.errors import UserError
@@ -46,11 +46,6 @@ class Follower(Service):
 
     async def follow_changes(self) -> None:
         await asyncio.gather(super().follow_changes(), self._follow_terms(), self._follow_copies())
-
-    async def record(self) -> None:
-        while True:  # not `Recorder.run`, since new settings bring a new recorder
-            await asyncio.sleep(WRITE_SECONDS)
-            await asyncio.shield(self.recorder.write())
 
     async def close(self) -> None:
         await super().close()

@@ -13,7 +13,7 @@ from intently.app.api.keyring import Keyring
 from intently.app.api.rate_limit import RateLimit
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.filters import Filters
-from intently.app.earnings.recorder import Recorder
+from intently.app.earnings.recorder import WRITE_SECONDS, Recorder
 from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
 from intently.app.following.source import Source
@@ -56,7 +56,9 @@ class Service:
         await asyncio.gather(self._follow_keys(), self._follow_snapshots())
 
     async def record(self) -> None:
-        await self.recorder.run()
+        while True:  # looked up each time, since a follower's new settings bring a new recorder
+            await asyncio.sleep(WRITE_SECONDS)
+            await asyncio.shield(self.recorder.write())
 
     async def _follow_keys(self) -> None:
         while True:

@@ -69,12 +69,6 @@ class Recorder:
         if len(self._shown) < MAX_SHOWN:
             self._shown.update(list_ids)
 
-    async def run(self) -> None:
-        """Write what has been recorded, again and again, until cancelled."""
-        while True:
-            await asyncio.sleep(WRITE_SECONDS)
-            await asyncio.shield(self.write())
-
     async def write(self) -> None:
         async with self._writing:
             try:

@@ -1,35 +1,40 @@
-"""A worker for as long as the API runs."""
+"""A worker, or another process, for as long as the API runs."""
 
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from intently.app.settings import Settings
 from intently.offline.worker import tether
 
 log = logging.getLogger("intently")
 
-_CHECK_SECONDS = 2
+
+def worker_beside(settings: Settings) -> AbstractContextManager[None]:
+    return kept_running("worker", "intently.offline.worker", settings, check_seconds=2)
 
 
 @contextmanager
-def worker_beside(settings: Settings) -> Iterator[None]:
+def kept_running(
+    name: str, module: str, *arguments: object, check_seconds: float
+) -> Iterator[None]:
+    """A tethered process for as long as the block lasts, started again whenever it ends."""
     stop = threading.Event()
-    keeper = threading.Thread(target=_keep, args=(settings, stop), daemon=True)
+
+    def keep() -> None:
+        while not stop.is_set():
+            # Leaving the block lets the process go, and waits for it.
+            with tether.start(module, *arguments) as child:
+                while not stop.wait(check_seconds):
+                    if (status := child.poll()) is not None:
+                        log.error("The %s ended with status %d. Restarting it.", name, status)
+                        break
+
+    keeper = threading.Thread(target=keep, daemon=True)
     keeper.start()
     try:
         yield
     finally:
         stop.set()
         keeper.join()
-
-
-def _keep(settings: Settings, stop: threading.Event) -> None:
-    while not stop.is_set():
-        # Leaving the block lets the worker go, and waits for it.
-        with tether.start("intently.offline.worker", settings) as worker:
-            while not stop.wait(_CHECK_SECONDS):
-                if worker.poll() is not None:
-                    log.error("The worker ended with status %d. Restarting it.", worker.returncode)
-                    break
