@@ -12,6 +12,7 @@ from operator import itemgetter
 
 import polars as pl
 
+from intently.app.emails import customer_id
 from intently.app.errors import UserError
 from intently.app.events import SESSION_GAP
 from intently.app.fields import now, to_datetime
@@ -22,7 +23,6 @@ from intently.app.settings import Settings
 from intently.app.store import open_store
 from intently.app.store.protocol import StoreUnavailable
 from intently.offline.logs.archive import Archive
-from intently.offline.logs.emails import customer_id
 from intently.offline.logs.erased import OWNER, browsers_of, erased_owners, is_hidden
 from intently.offline.logs.readers import reading
 from intently.offline.logs.table import EVENTS

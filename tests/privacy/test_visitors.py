@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 import redis
 
+from intently.app.emails import customer_id
 from intently.app.engine.query import Query
 from intently.app.fields import now
 from intently.app.privacy import requests
@@ -16,7 +17,6 @@ from intently.app.store.protocol import StoreUnavailable
 from intently.app.strategies import STRATEGIES
 from intently.offline.campaign import write_lists
 from intently.offline.logs.draining import drain
-from intently.offline.logs.emails import customer_id
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
 from intently.offline.worker import purge

@@ -1,12 +1,8 @@
-"""A customer's id from an e-mail address, which is itself never kept."""
-
-from hashlib import sha256
+"""Customers' ids in place of a column's e-mail addresses."""
 
 import polars as pl
 
-
-def customer_id(address: str) -> str:
-    return sha256(address.strip().lower().encode()).hexdigest()
+from intently.app.emails import customer_id
 
 
 def hashed(cells: pl.Series, *, every: bool = False) -> pl.Series:
