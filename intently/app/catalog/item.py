@@ -1,16 +1,45 @@
 """An item as the shop describes it, and the product that it belongs to."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
+from datetime import datetime
 from math import isfinite
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    model_validator,
+)
 
-from intently.app.fields import Amount, Id
+from intently.app.fields import Amount, Id, Time
 
 MAX_VALUES = 1000
 
 Fields = dict[str, Any]
+
+# An id must stay equal to the one that the shop's pages send. An empty `available` is an error,
+# since clearing it would put a sold-out item on sale.
+_AS_WRITTEN = frozenset({"item_id", "group_id", "aliases", "available"})
+
+
+def normal_text(text: str) -> str:
+    """The text without padding, and with one spelling for each accented letter and for a space."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def _normal(value: object) -> object:
+    if isinstance(value, str):
+        return normal_text(value) or None
+    if isinstance(value, list):
+        values = (normal_text(one) if isinstance(one, str) else one for one in value)
+        return [one for one in values if one != ""]
+    return value
 
 
 def _attribute(value: object) -> object:
@@ -23,7 +52,21 @@ def _attribute(value: object) -> object:
     return value
 
 
+def _currency(code: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", code):
+        raise ValueError("a currency is a code of three letters, such as EUR")
+    return code.upper()
+
+
+def _end_of_day(value: object) -> object:
+    is_date = isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value)
+    return f"{value}T23:59:59.999999" if is_date else value
+
+
 Attribute = Annotated[Any, AfterValidator(_attribute)]
+Currency = Annotated[str, AfterValidator(_currency)]
+SaleStart = Annotated[Time, PlainSerializer(datetime.isoformat, return_type=str)]
+SaleEnd = Annotated[SaleStart, BeforeValidator(_end_of_day)]
 
 
 class Item(BaseModel):
@@ -36,7 +79,14 @@ class Item(BaseModel):
     title: str | None = None
     category: Attribute = None
     brand: Attribute = None
-    price: Amount | None = None
+    price: Amount | None = Field(None, description="What a buyer pays while no sale runs.")
+    regular_price: Amount | None = Field(
+        None, description="The price before a reduction that `price` already holds. Only shown."
+    )
+    sale_price: Amount | None = Field(None, description="What a buyer pays while the sale runs.")
+    sale_starts: SaleStart | None = Field(None, description="Without it, the sale has begun.")
+    sale_ends: SaleEnd | None = Field(None, description="A date alone includes that day, in UTC.")
+    currency: Currency | None = Field(None, description="A code of three letters, such as EUR.")
     url: str | None = None
     image_url: str | None = None
     available: bool | None = Field(None, description="An item is available unless this is false.")
@@ -44,6 +94,14 @@ class Item(BaseModel):
     aliases: list[Id] | None = Field(
         None, max_length=MAX_VALUES, description="Other ids by which events name this item."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _normalised(cls, given: Any) -> Any:
+        """Text is stored the same way from a file and from the API. Empty text clears a field."""
+        if not isinstance(given, dict):
+            return given
+        return {name: one if name in _AS_WRITTEN else _normal(one) for name, one in given.items()}
 
     @model_validator(mode="after")
     def _no_near_miss(self) -> Self:
