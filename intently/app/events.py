@@ -1,8 +1,9 @@
 """An event, and the key under which it counts once."""
 
+import secrets
 from enum import IntEnum
 from random import Random
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -13,12 +14,28 @@ from pydantic import (
     ValidationInfo,
     WithJsonSchema,
     field_validator,
+    model_validator,
 )
 from xxhash import xxh3_64_intdigest
 
-from intently.app.fields import MAX_VALUE_LENGTH, MINUTE, Amount, Id, Time, to_micros
+from intently.app.fields import (
+    MAX_ID_LENGTH,
+    MAX_VALUE_LENGTH,
+    MINUTE,
+    Amount,
+    Currency,
+    Id,
+    IdOrNone,
+    Time,
+    to_micros,
+)
+from intently.app.placeholders import is_placeholder
 
 SESSION_GAP = 30 * MINUTE
+# A purchase with no id and no timestamp that comes again within this time is a retry.
+RETRY_WINDOW = 5 * MINUTE
+# A shorter event id, such as a counter, may be unique only within its visitor.
+_UNIQUE_ID_LENGTH = 16
 
 
 class Kind(IntEnum):
@@ -63,6 +80,11 @@ def digest(text: str) -> int:
     return xxh3_64_intdigest(text.encode()) - 2**63
 
 
+def guest_id() -> str:
+    """A visitor id that nobody else has."""
+    return f"guest:{secrets.token_hex(16)}"
+
+
 def _type(name: object) -> str:
     known = TYPE_NAMES.get(name.strip().lower()) if isinstance(name, str) else None
     if known is None:
@@ -93,12 +115,13 @@ class Event(BaseModel):
     )
     timestamp: Time | None = Field(None, description="ISO 8601 or Unix time; by default, now.")
     session_id: Id | None = Field(None, description="Without it, 30 idle minutes end a session.")
-    event_id: Id | None = Field(None, description="A repeat counts once, so that you can retry.")
-    user_id: Id | None = Field(None, description="The customer; the event is kept under this id.")
-    order_id: Id | None = Field(None, description="An order's item counts once.")
-    recommendation_id: Id | None = Field(None, description="The list that led to this event.")
+    event_id: IdOrNone = Field(None, description="A repeat counts once, so that you can retry.")
+    user_id: IdOrNone = Field(None, description="The customer; the event is kept under this id.")
+    order_id: IdOrNone = Field(None, description="An order's item counts once.")
+    recommendation_id: IdOrNone = Field(None, description="The list that led to this event.")
     price: Amount | None = None
     quantity: Amount | None = None
+    currency: Currency = Field(None, description="Of `price`, such as EUR.")
 
     @field_validator("item_id", "value")
     @classmethod
@@ -108,18 +131,50 @@ class Event(BaseModel):
             raise ValueError(f"a {type_} event needs it")
         return given
 
-    def record(self, time: int, *, from_page: bool = False) -> dict[str, Any]:
-        """The event as the archive holds it, with its key; `time` stands in for no timestamp."""
+    @model_validator(mode="after")
+    def _guests_stay_apart(self) -> Self:
+        if self.visitor_id and is_placeholder(self.visitor_id):
+            self.visitor_id = self.user_id or self._guest()
+        return self
+
+    def record(self, time: int, client: int | None = None) -> dict[str, Any]:
+        """The event as the archive holds it, with its key.
+
+        `time` stands in for a missing timestamp. `client` is given for an event from a page.
+        """
         record = self.model_dump(exclude_none=True)
         record["timestamp"] = to_micros(self.timestamp) if self.timestamp else time
+        if client is not None:
+            record["client"] = client
         item = self.item_id or ""
         if self.type == "purchase" and self.order_id:
-            if from_page:  # in the archive, it gives way to the shop's own report of the order
+            if client is not None:  # in the archive, it gives way to the shop's own report
                 record["hearsay"] = True
-            record["key"] = digest(KEY_SEPARATOR.join(("order", self.order_id, item)))
+            record["key"] = _key("order", self.order_id, item)
         elif self.event_id:
-            parts = "event", self.visitor_id, self.event_id, item
-            record["key"] = digest(KEY_SEPARATOR.join(parts))
+            record["key"] = _key("event", self.visitor_id, self.event_id, item)
+        elif (key := self.retry_key(time)) is not None:
+            record["key"] = key
         else:
             record["key"] = _chance.getrandbits(64) - 2**63
         return record
+
+    def retry_key(self, time: int) -> int | None:
+        """For a purchase with no id and no timestamp: the key that all its repeats have in the
+        same fixed RETRY_WINDOW as `time`."""
+        if self.type != "purchase" or self.order_id or self.event_id or self.timestamp:
+            return None
+        quantity = 1.0 if self.quantity is None else float(self.quantity)
+        return _key("retry", self.visitor_id, self.item_id, quantity, time // RETRY_WINDOW)
+
+    def _guest(self) -> str:
+        """Where it can be, the same for an order's lines and for a retry."""
+        if self.order_id:
+            return f"order:{self.order_id}"[:MAX_ID_LENGTH]
+        if self.event_id and len(self.event_id) >= _UNIQUE_ID_LENGTH:
+            return f"guest:{self.event_id}"[:MAX_ID_LENGTH]
+        return guest_id()
+
+
+def _key(*parts: object) -> int:
+    return digest(KEY_SEPARATOR.join(map(str, parts)))

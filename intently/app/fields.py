@@ -7,6 +7,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
+from intently.app.placeholders import is_placeholder
+
 MAX_ID_LENGTH = 256
 MAX_VALUE_LENGTH = 1000
 
@@ -48,6 +50,16 @@ def _id(value: object) -> str:
     return value
 
 
+def _id_or_none(value: object) -> str | None:
+    if value is None or (isinstance(value, str | int) and is_placeholder(str(value))):
+        return None
+    return _id(value)
+
+
+def _currency(value: object) -> object:
+    return (value.strip().upper() or None) if isinstance(value, str) else value
+
+
 def _from_unix(value: object) -> object:
     if isinstance(value, str) and value.isdecimal():
         value = float(value)
@@ -71,6 +83,13 @@ Id = Annotated[
     BeforeValidator(_id),
     WithJsonSchema({"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_LENGTH}),
 ]
+# Of a person, an order or an event: a placeholder such as 0 or "undefined" counts as no id.
+IdOrNone = Annotated[
+    str | None,
+    BeforeValidator(_id_or_none),
+    WithJsonSchema({"type": ["string", "integer", "null"], "maxLength": MAX_ID_LENGTH}),
+]
+Currency = Annotated[Annotated[str, Field(pattern="^[A-Z]{3}$")] | None, BeforeValidator(_currency)]
 Time = Annotated[
     datetime,
     BeforeValidator(_from_unix),

@@ -2,9 +2,7 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Sequence
-from functools import lru_cache
-from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
+from collections.abc import Callable
 from time import monotonic
 
 from fastapi import HTTPException, Request
@@ -12,17 +10,15 @@ from fastapi import HTTPException, Request
 # The client that has been quiet for longest is forgotten first, and starts afresh.
 _MOST_CLIENTS = 50_000
 _EVENTS_A_REQUEST = 10
-_LONGEST_ADDRESS = 64
 
 
 class RateLimit:
     """A bucket holds a minute's requests, and fills evenly."""
 
-    def __init__(self, per_minute: int, proxies: Sequence[IPv4Network | IPv6Network]) -> None:
+    def __init__(self, per_minute: int, address: Callable[[Request], str]) -> None:
         self._per_minute = per_minute
-        self._proxies = proxies
+        self._client = address
         self._full_at: OrderedDict[str, float] = OrderedDict()
-        self._party = lru_cache(10_000)(self._read_address)
 
     def admit(self, request: Request) -> None:
         if self._per_minute and (wait := self._spend(self._client(request), 1, or_wait=True)):
@@ -45,28 +41,3 @@ class RateLimit:
         if len(self._full_at) > _MOST_CLIENTS:
             self._full_at.popitem(last=False)
         return 0
-
-    def _client(self, request: Request) -> str:
-        """The nearest address that is no trusted proxy. Anything before it may be made up."""
-        peer = request.scope.get("client")
-        client, trusted = self._party(peer[0] if peer else "")
-        if trusted:
-            for hop in reversed(",".join(request.headers.getlist("x-forwarded-for")).split(",")):
-                if hop := hop.strip():
-                    client, trusted = self._party(hop[:_LONGEST_ADDRESS])
-                if not trusted:
-                    break
-        return client
-
-    def _read_address(self, text: str) -> tuple[str, bool]:
-        """Who an address stands for, and whether that is a trusted proxy."""
-        if text.startswith("[") or text.count(":") == 1:  # some load balancers add the port
-            text = text[1:].partition("]")[0] if text[0] == "[" else text.partition(":")[0]
-        try:
-            address = ip_address(text)
-        except ValueError:
-            return "unknown", False
-        if isinstance(address, IPv6Address):
-            address = address.ipv4_mapped or address
-        # One subscriber has the whole lower half of an IPv6 address to choose from.
-        return address.packed[:8].hex(), any(address in network for network in self._proxies)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from fastapi import HTTPException, Request
 
+from intently.app.api.clients import Clients
 from intently.app.api.keyring import Keyring
 from intently.app.api.rate_limit import RateLimit
 from intently.app.catalog.database import CatalogDatabase
@@ -18,6 +19,7 @@ from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
 from intently.app.following.source import Source
 from intently.app.privacy.erasures import Erasures
+from intently.app.privacy.pseudonyms import Pseudonyms
 from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
 from intently.app.snapshot.format import Snapshot
@@ -39,7 +41,8 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.keys = Keyring(settings)
-        self.rate_limit = RateLimit(settings.rate_limit, settings.trusted_proxies)
+        self.clients = Clients(settings.trusted_proxies, Pseudonyms(settings))
+        self.rate_limit = RateLimit(settings.rate_limit, self.clients.address)
         self.snapshots = Snapshots(settings.path("snapshots"))
         self.catalog = self._open_catalog()
         self._writing = asyncio.Lock()

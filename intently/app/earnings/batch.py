@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, StrictBool, TypeAdapter
 from typing_extensions import TypedDict
 
 FORMAT: Literal[1] = 1
@@ -13,9 +13,12 @@ ListId = Annotated[str, Field(pattern=LIST_ID)]
 _Time = Annotated[int, Field(ge=0, lt=2**62)]
 _Pseudonym = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
-# id, time, placement, arm, whether a page asked, item ids, visitor, customer. The last two are
-# given only where they are needed: in a split test, and to tie a browser to a customer.
-Served = tuple[ListId, _Time, str, str | None, bool, str, _Pseudonym | None, _Pseudonym | None]
+# A page's client. Batches of format 1 say only whether a page asked.
+_Client = StrictBool | int | None
+
+# id, time, placement, arm, client, item ids, visitor, customer. The last two are given only where
+# they are needed: in a split test, and to tie a browser to a customer.
+Served = tuple[ListId, _Time, str, str | None, _Client, str, _Pseudonym | None, _Pseudonym | None]
 
 
 class Batch(TypedDict):

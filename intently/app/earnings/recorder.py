@@ -8,6 +8,7 @@ from operator import itemgetter
 
 from pydantic_core import to_json
 
+from intently.app.clients import CRAWLER
 from intently.app.earnings.batch import FORMAT, ITEM_SEPARATOR, Batch, Served
 from intently.app.earnings.inbox import Inbox
 from intently.app.earnings.split import splits_of
@@ -46,9 +47,9 @@ class Recorder:
         self._failing = False
         self._writing = asyncio.Lock()
 
-    def served(self, query: Query, reply: Reply, time: int, from_page: bool = True) -> None:
-        """A page reports what it shows. A server cannot, so its lists count as shown."""
-        if query.at or self._room < 0:
+    def served(self, query: Query, reply: Reply, time: int, client: int | None = None) -> None:
+        """`client` is given for a request with the public key."""
+        if query.at or client == CRAWLER or self._room < 0:
             return
         items = ITEM_SEPARATOR.join(map(_item_id, reply["items"]))
         self._room -= _ROW_BYTES + len(items)
@@ -58,7 +59,7 @@ class Recorder:
                 time,
                 query.placement,
                 reply.get("arm"),
-                from_page,
+                client,
                 items,
                 query.visitor_id,
                 query.user_id,
@@ -100,13 +101,13 @@ class Recorder:
         self._unsent = b""
 
     def _without_ids(self, row: Served) -> Served:
-        list_id, time, placement, arm, from_page, items, visitor, customer = row
+        list_id, time, placement, arm, client, items, visitor, customer = row
         if arm or (visitor and customer):
             visitor = visitor and self._pseudonym(visitor).hex()
             customer = customer and self._pseudonym(customer).hex()
         else:
             visitor = customer = None
-        return list_id, time, placement, arm, from_page, items, visitor, customer
+        return list_id, time, placement, arm, client, items, visitor, customer
 
     def _to_inbox(self, batch: bytes) -> None:
         # Opened here, so that a damaged file does not keep the service from starting.

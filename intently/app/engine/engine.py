@@ -14,13 +14,13 @@ from intently.app.engine.plan import Plans
 from intently.app.engine.prepared import prepared
 from intently.app.engine.query import Query
 from intently.app.errors import FieldError
-from intently.app.events import Event
+from intently.app.events import RETRY_WINDOW, Event
 from intently.app.fields import DAY, to_micros
 from intently.app.privacy.erasures import Erasures
 from intently.app.profile.profile import Profile
 from intently.app.settings import Shop
 from intently.app.snapshot.format import Snapshot
-from intently.app.store.entries import to_write
+from intently.app.store.entries import KEY_BYTES, to_write
 from intently.app.store.protocol import Store, StoreUnavailable, Write
 
 # Clocks differ a little. Beyond that, an event from the future would stay a visitor's latest.
@@ -68,16 +68,15 @@ class Engine:
         """For `serve`. Another thread may call it, with a connection of its own."""
         return prepared(snapshot.models, catalog, self._filters.latest(_PREPARED_FILTERS))
 
-    async def track(
-        self, events: Sequence[Event], time: int, *, from_page: bool = False
-    ) -> Receipt:
-        accepted, _ = await self.store.exchange(_writes(events, time, time, "", from_page))
+    async def track(self, events: Sequence[Event], time: int, client: int | None = None) -> Receipt:
+        """`client` is given for a request with the public key; see `app/clients.py`."""
+        accepted, _ = await self.store.exchange(_writes(events, time, time, "", client))
         return {"accepted": accepted, "duplicates": len(events) - accepted}
 
-    async def recommend(self, query: Query, time: int, *, from_page: bool = False) -> Reply:
+    async def recommend(self, query: Query, time: int, client: int | None = None) -> Reply:
         clock, time = time, to_micros(query.at) if query.at else time
         plan = self._plans.plan(query)
-        owners, writes = query.owners, _writes(query.events or (), time, clock, "events", from_page)
+        owners, writes = query.owners, _writes(query.events or (), time, clock, "events", client)
         entries, stored, degraded = await self._exchange(writes, owners)
 
         # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
@@ -129,15 +128,18 @@ class Engine:
 
 
 def _writes(
-    events: Sequence[Event], time: int, clock: int, field: str, from_page: bool
+    events: Sequence[Event], time: int, clock: int, field: str, client: int | None
 ) -> list[Write]:
     """`time` stands in for a missing timestamp."""
     writes = []
     for index, event in enumerate(events):
         if not event.visitor_id:
             raise FieldError(f"{field}[{index}].visitor_id", "give it here or in the request")
-        record = event.record(time, from_page=from_page)
+        record = event.record(time, client)
         if record["timestamp"] > clock + CLOCK_SKEW:
             raise FieldError(f"{field}[{index}].timestamp", "this is more than a day in the future")
-        writes.append(to_write(record))
+        write = to_write(record)
+        if (earlier := event.retry_key(time - RETRY_WINDOW)) is not None:
+            write = write._replace(repeats=earlier.to_bytes(KEY_BYTES, "little", signed=True))
+        writes.append(write)
     return writes

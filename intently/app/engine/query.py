@@ -4,9 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from intently.app.events import Event
-from intently.app.fields import Id, Time
+from intently.app.events import Event, guest_id
+from intently.app.fields import Id, IdOrNone, Time
 from intently.app.merchandising import MAX_N, Filter, Rules
+from intently.app.placeholders import is_placeholder
 from intently.app.strategies import BASES, STRATEGIES
 from intently.app.strategies.options import Options
 
@@ -55,7 +56,7 @@ class Query(BaseModel):
 
     visitor_id: Id | None = Field(None, description="One browser or app install.")
     session_id: Id | None = Field(None, description="By default, the session that is under way.")
-    user_id: Id | None = Field(None, description="The customer, whose profile is read as well.")
+    user_id: IdOrNone = Field(None, description="The customer, whose profile is read as well.")
     user_token: UserToken = None
     n: int | None = Field(None, ge=1, le=MAX_N, description="By default 10, or all the candidates.")
     placement: Id = Field("for_you", description="A built-in placement, or one that you named.")
@@ -87,6 +88,9 @@ class Query(BaseModel):
 
     @model_validator(mode="after")
     def _events_inherit_ids(self) -> Self:
+        if self.visitor_id and is_placeholder(self.visitor_id):
+            # A guest's own events still shape the list that they come with.
+            self.visitor_id = guest_id() if self.events and not self.user_id else None
         self.share_ids()
         return self
 

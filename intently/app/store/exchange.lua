@@ -1,7 +1,7 @@
 -- Store.exchange for Redis. Entries are laid out as entries.py says.
 -- KEYS: a profile and its stream for each owner that is written; then the profiles to read.
 -- ARGV: the number of owners written; then for each of those owners a count, and that many
---       pairs of entry and record.
+--       writes: an entry, a record, and the key of an entry that it may repeat.
 -- Returns how many entries were new, or why Redis takes no writes; then the profiles.
 local HEADER, EVENTS, BYTES, LIFETIME = $header, $events, $bytes, '$lifetime'
 local written = tonumber(ARGV[1])
@@ -32,6 +32,11 @@ local function keep_latest(profile)
   return keep_latest(table.concat(parts))
 end
 
+local function is_retry(entry, profile, repeats)
+  local at = repeats ~= '' and string.find(profile, repeats, 1, true)
+  return at and struct.unpack('<i8', entry, 9) - struct.unpack('<i8', profile, at + 8) <= $retry_window
+end
+
 local function write()
   local accepted, argument = 0, 2
   for owner = 1, written do
@@ -40,15 +45,16 @@ local function write()
     for _ = 1, tonumber(ARGV[argument]) do
       local entry, record = ARGV[argument + 1], ARGV[argument + 2]
       local key = string.sub(entry, 1, 8)
-      local new = not seen[key] and not string.find(profile, key, 1, true)
-      if new or string.byte(entry, $kind_at + 1) == $purchase then
+      local retry = is_retry(entry, profile, ARGV[argument + 3])
+      local new = not retry and not seen[key] and not string.find(profile, key, 1, true)
+      if new or (not retry and string.byte(entry, $kind_at + 1) == $purchase) then
         -- The stream comes first: an error does not undo earlier writes, and a profile that held
         -- the key alone would turn the client's retry into a lost event.
         local done = redis.pcall('XADD', KEYS[2 * owner], '*', 'e', record)
         if type(done) == 'table' then return done.err end
       end
       if new then seen[key], added[#added + 1] = true, entry end
-      argument = argument + 2
+      argument = argument + 3
     end
     argument = argument + 1
     if #added > 0 then

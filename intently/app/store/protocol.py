@@ -28,6 +28,8 @@ class Write(NamedTuple):
     owner: str
     entry: bytes  # for the owner's profile; see entries.py
     record: bytes  # for the stream: the whole event, as JSON
+    # An entry's key. If the profile has that entry from within RETRY_WINDOW, this is its retry.
+    repeats: bytes = b""
 
 
 class Backlog(NamedTuple):
@@ -43,7 +45,7 @@ class Store(Protocol):
 
         A write reaches its profile and the stream in one atomic step, unless the profile has its
         key already. A purchase reaches the stream even then, since the archive prefers the shop's
-        report of an order to a page's.
+        report of an order to a page's. A retry (see `Write.repeats`) reaches neither.
 
         Returns how many were new, and each owner's entries.
 

@@ -8,7 +8,7 @@ from string import Template
 from typing import Any
 from zlib import crc32
 
-from intently.app.events import Kind
+from intently.app.events import RETRY_WINDOW, Kind
 from intently.app.fields import SECOND
 from intently.app.store.entries import HEADER, KIND_AT
 from intently.app.store.outage import Outage
@@ -32,6 +32,7 @@ _SCRIPT = Template((files(__package__) / "exchange.lua").read_text(encoding="utf
     header=HEADER.size,
     kind_at=KIND_AT,
     purchase=Kind.PURCHASE.value,
+    retry_window=RETRY_WINDOW,
     events=PROFILE_EVENTS,
     bytes=PROFILE_BYTES,
     lifetime=PROFILE_LIFETIME // SECOND,
@@ -140,14 +141,14 @@ class RedisStore:
             found = await self._nodes.call(shard, ("MGET", *read), hurried) if read else ()
             return [0, *[profile or b"" for profile in found]]
         by_owner: dict[str, list[bytes]] = {}
-        for owner, entry, record in writes:
-            by_owner.setdefault(owner, []).extend((entry, record))
+        for owner, *parts in writes:
+            by_owner.setdefault(owner, []).extend(parts)
         keys: list[str] = []
         arguments: list[int | bytes] = [len(by_owner)]
-        for owner, pairs in by_owner.items():
+        for owner, parts in by_owner.items():
             own = _shard(owner)
             keys += (_PROFILES[own] + owner, _STREAMS[own])
-            arguments += (len(pairs) // 2, *pairs)
+            arguments += (len(parts) // 3, *parts)
         command = ("EVALSHA", _SHA, len(keys) + len(read), *keys, *read, *arguments)
         return await self._nodes.call(shard, command, hurried)
 

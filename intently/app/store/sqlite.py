@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from intently.app.disk import cause
-from intently.app.events import Kind
+from intently.app.events import RETRY_WINDOW, Kind
 from intently.app.fields import now
 from intently.app.files import open_database, transaction
-from intently.app.store.entries import KEY_BYTES, KIND_AT, keep_latest
+from intently.app.store.entries import HEADER, KEY_BYTES, KIND_AT, keep_latest
 from intently.app.store.outage import Outage
 from intently.app.store.protocol import FORMAT, PROFILE_LIFETIME, Backlog, StoreUnavailable, Write
 
@@ -31,6 +31,10 @@ _LIST_SECONDS, _OTHER_SECONDS, _LONGEST_PAUSE = 0.5, 5, 0.01
 _LOCKED = "The store is locked: another process is holding store.db."
 
 Result = TypeVar("Result")
+
+
+def _is_retry(entry: bytes, earlier: bytes) -> bool:
+    return bool(HEADER.unpack_from(entry)[1] - HEADER.unpack_from(earlier)[1] <= RETRY_WINDOW)
 
 
 class SqliteStore:
@@ -98,8 +102,10 @@ class SqliteStore:
         time = self._clock()
         profiles: dict[str, bytes] = {}
         records, accepted = [], 0
-        for owner, entry, record in writes:
+        for owner, entry, record, repeats in writes:
             profile = profiles.get(owner) or self._read(owner, time)
+            if repeats and (at := profile.find(repeats)) >= 0 and _is_retry(entry, profile[at:]):
+                continue
             if new := entry[:KEY_BYTES] not in profile:
                 profiles[owner] = profile + entry
                 accepted += 1

@@ -62,7 +62,9 @@ def unique_parts(
 def _runs(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     waiting: list[pl.DataFrame] = []
     for batch in batches:
-        waiting.append(batch.select(EVENTS.names()))
+        waiting.append(
+            batch.match_to_schema(EVENTS, missing_columns="insert", extra_columns="ignore")
+        )
         if sum(map(len, waiting)) >= PART_ROWS:
             yield pl.concat(waiting)
             waiting = []

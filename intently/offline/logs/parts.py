@@ -10,7 +10,10 @@ from intently.offline.logs.table import EVENTS
 
 def scan_parts(paths: Iterable[Path]) -> pl.LazyFrame:
     files = [path.absolute() for path in paths]
-    return pl.scan_parquet(files, glob=False) if files else pl.LazyFrame(schema=EVENTS)
+    if not files:
+        return pl.LazyFrame(schema=EVENTS)
+    # A file lacks the columns that were added after it was written.
+    return pl.scan_parquet(files, glob=False, schema=EVENTS, missing_columns="insert")
 
 
 def split_known(rows: pl.DataFrame, known: Iterable[Path]) -> tuple[pl.DataFrame, pl.DataFrame]:

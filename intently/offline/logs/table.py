@@ -19,5 +19,7 @@ EVENTS = pl.Schema(
         "recommendation_id": pl.String,
         "price": pl.Float64,
         "quantity": pl.Float64,
+        "currency": pl.String,
+        "client": pl.Int64,  # only on events that came with the public key; see `app/clients.py`
     }
 )

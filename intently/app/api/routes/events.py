@@ -45,8 +45,10 @@ async def track(request: Request) -> Response:
         service.rate_limit.charge(request, len(events))
         check_public_events(events, service.settings)
     log_in_events(events, service.keys.secrets)
+    time, client = now(), None
     if public:
         price_from_catalog(events, service.catalog)
-    receipt = await service.engine.track(events, now(), from_page=public)
+        client = service.clients.client(request, time)
+    receipt = await service.engine.track(events, time, client)
     metrics.count_events(len(events))
     return reply(receipt)

@@ -44,11 +44,12 @@ async def recommend(request: Request) -> Response:
         service.rate_limit.charge(request, len(query.events or ()))
         check_public_query(query, service.settings)
     log_in_query(query, service.keys.secrets)
+    time, client = now(), None
     if public:
         price_from_catalog(query.events or (), service.catalog)
-    time = now()
-    answer = await service.engine.recommend(query, time, from_page=public)
-    service.recorder.served(query, answer, time, from_page=public)
+        client = service.clients.client(request, time)
+    answer = await service.engine.recommend(query, time, client)
+    service.recorder.served(query, answer, time, client)
     placement = service.settings.placements.get(query.placement)
     metrics.count_list(query, answer, placement.n if placement else None)
     request.scope["strategy"] = answer["strategy"]
