@@ -24,6 +24,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from intently.app.catalog.internal import DEFAULT_INTERNAL_FIELDS
 from intently.app.errors import UserError, field_errors
 from intently.app.fields import Id
 from intently.app.merchandising import Placement
@@ -69,8 +70,15 @@ class Shop(BaseModel):
 
     placements: dict[Id, Placement] = Field({}, description="Placements of the shop's own.")
     public_fields: list[str] = Field(
-        ["title", "category", "brand", "price", "currency", "url", "image_url", "available"],
+        [
+            *("title", "category", "brand", "price", "regular_price", "currency"),
+            *("url", "image_url", "available"),
+        ],
         description="The catalog fields that the public key may read and filter by.",
+    )
+    internal_fields: list[Id] = Field(
+        DEFAULT_INTERNAL_FIELDS,
+        description="Attributes with one of these in their name never make items alike.",
     )
     url_template: str | None = Field(
         None,

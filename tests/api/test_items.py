@@ -39,6 +39,23 @@ def test_a_change_holds_for_the_next_list_of_another_process(shop):
     assert reader.ids(**dear) == []
 
 
+def test_the_public_key_sees_a_sale_once_it_begins(shop):
+    writer, reader, _ = shop
+    item = {"item_id": "jug", "price": 20, "sale_price": 15, "sale_starts": "2999-01-01"}
+    writer.put("/v1/items", json=[item | {"currency": "eur"}]).raise_for_status()
+
+    def shown(**more):
+        query = {"candidates": ["jug"], "fields": ["price", "regular_price", "currency"], **more}
+        items = reader.post("/v1/recommendations", json=query, headers=AS_PUBLIC).json()["items"]
+        return [(one["price"], one["regular_price"], one["currency"]) for one in items]
+
+    assert shown() == [(20, None, "EUR")]
+    assert shown(filter={"price": {"max": 16}}) == []
+    assert reader.get("/v1/items/jug").json()["sale_starts"] == "2999-01-01T00:00:00+00:00"
+    writer.patch("/v1/items/jug", json={"sale_starts": None}).raise_for_status()
+    assert shown() == shown(filter={"price": {"max": 16}}) == [(15, 20, "EUR")]
+
+
 def test_a_product_is_available_while_any_variant_is(shop):
     writer, reader, _ = shop
     put_sizes(writer, "tee")
@@ -97,6 +114,9 @@ def test_lists_go_on_while_a_change_waits_for_an_import(shop):
         ("PATCH", "/fine", {"price": 1}, 404),
         ("PATCH", "/hat-1", {"item_id": "fine"}, 422),
         ("PATCH", "/hat-1", {"size": {"eu": 40}}, 422),
+        ("PATCH", "/hat-1", {"currency": "euros"}, 422),
+        ("PATCH", "/hat-1", {"sale_ends": "next week"}, 422),
+        ("PATCH", "/hat-1", {"available": ""}, 422),
         ("DELETE", "/fine", None, 404),
         ("DELETE", "/", None, 422),
         ("GET", "/%00", None, 422),

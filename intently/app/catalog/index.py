@@ -8,7 +8,7 @@ from math import nan
 
 import numpy as np
 
-from intently.app.catalog.item import Fields
+from intently.app.catalog.item import Fields, normal_text
 from intently.app.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints
 from intently.app.lists import Lists
 from intently.app.vocabulary import Vocabulary
@@ -81,6 +81,12 @@ def term(attribute: str, value: str | float | bool) -> str:
     elif isinstance(value, float) and value.is_integer():
         value = int(value)
     return f"{attribute}{TERM_SEPARATOR}{value}"
+
+
+def normal_term(term: str) -> str:
+    """The term with its value spelled as `Item` stores it."""
+    attribute, separator, value = term.partition(TERM_SEPARATOR)
+    return attribute + separator + normal_text(value)
 
 
 def terms_of(offer: Fields) -> Iterator[tuple[str, str]]:

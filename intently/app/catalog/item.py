@@ -3,21 +3,13 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import datetime
 from math import isfinite
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainSerializer,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from intently.app.fields import Amount, Id, Time
+from intently.app.catalog.prices import PRICE_FIELDS, SALE_FIELDS, SaleEnd, SaleStart, inherited
+from intently.app.fields import Amount, Id
 
 MAX_VALUES = 1000
 
@@ -58,15 +50,8 @@ def _currency(code: str) -> str:
     return code.upper()
 
 
-def _end_of_day(value: object) -> object:
-    is_date = isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value)
-    return f"{value}T23:59:59.999999" if is_date else value
-
-
 Attribute = Annotated[Any, AfterValidator(_attribute)]
 Currency = Annotated[str, AfterValidator(_currency)]
-SaleStart = Annotated[Time, PlainSerializer(datetime.isoformat, return_type=str)]
-SaleEnd = Annotated[SaleStart, BeforeValidator(_end_of_day)]
 
 
 class Item(BaseModel):
@@ -95,6 +80,24 @@ class Item(BaseModel):
         None, max_length=MAX_VALUES, description="Other ids by which events name this item."
     )
 
+    @classmethod
+    def as_stored(cls, fields: Fields) -> Self:
+        """The item that a catalog holds. Older catalogs may have any value, such as a `currency`
+        of "€", under a name that is now a field's; such a value is left out."""
+        names = cls.model_fields
+        fields = {
+            name: one for name, one in fields.items() if name in names or name.lower() not in names
+        }
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            unreadable = {problem["loc"][0] for problem in error.errors()}
+            if not unreadable.isdisjoint(SALE_FIELDS):  # or a sale could lose its end
+                unreadable.update(SALE_FIELDS)
+            return cls.model_validate(
+                {name: fields[name] for name in fields if name not in unreadable}
+            )
+
     @model_validator(mode="before")
     @classmethod
     def _normalised(cls, given: Any) -> Any:
@@ -114,7 +117,7 @@ class Item(BaseModel):
 @dataclass(frozen=True, slots=True)
 class Product:
     """What a list holds: one item, or a group of variants. With neither, it was deleted, or
-    only logs tell of it."""
+    only logs tell of it. Its prices are as written: `priced` gives what a buyer pays."""
 
     id: str
     own: Fields | None
@@ -129,7 +132,7 @@ class Product:
     def offers(self) -> list[Fields]:
         """The forms in which it is sold. A variant inherits the fields that it does not set."""
         common = self.logged | (self.own or {})
-        return [common | variant for variant in self.variants] or ([common] if common else [])
+        return [inherited(common, one) for one in self.variants] or ([common] if common else [])
 
     @property
     def available_offers(self) -> list[Fields]:
@@ -142,7 +145,17 @@ class Product:
         """What to show: its own fields, completed from the first variant that can be bought."""
         available = self.available_offers
         shown = (available or self.offers or [{}])[0]
-        return shown | (self.own or {}) | {"item_id": self.id, "available": bool(available)}
+        own = self.own or {}
+        fields = shown | own | {"item_id": self.id, "available": bool(available)}
+        if self.variants and own:
+            # A sale belongs to one price, so the price fields all come from one item.
+            source = own if "price" in own and own["price"] != shown["price"] else shown
+            for name in PRICE_FIELDS:
+                if name in source:
+                    fields[name] = source[name]
+                else:
+                    fields.pop(name, None)
+        return fields
 
     def fields_as(self, offer: Fields) -> Fields:
         """What to show where a filter has chosen a variant."""

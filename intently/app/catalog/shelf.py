@@ -8,9 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.index import END_OF_OFFER, CatalogIndex, Stock, number_of, terms_of
-from intently.app.catalog.item import Fields, Product
-from intently.app.kernels import NO_ROWS, Floats, Ints
+from intently.app.catalog.index import END_OF_OFFER, CatalogIndex, Stock, normal_term
+from intently.app.catalog.internal import DEFAULT_INTERNAL_FIELDS, ComparedAttributes
+from intently.app.catalog.item import Product
+from intently.app.catalog.numbering import Numbering
+from intently.app.catalog.prices import SALE_FIELDS
+from intently.app.catalog.timed_terms import TimedTerms
+from intently.app.kernels import NO_ROWS, Floats, Ints, Mask
 from intently.app.lists import ChangingLists, Lists, extended
 from intently.app.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
 
@@ -18,13 +22,21 @@ from intently.app.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
 class Shelf:
     """Products keep their snapshot rows; those that came later get the rows after them."""
 
-    def __init__(self, index: CatalogIndex, database: CatalogDatabase) -> None:
+    def __init__(
+        self,
+        index: CatalogIndex,
+        database: CatalogDatabase,
+        internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS,
+    ) -> None:
         if index.identity != database.identity or index.version > database.version:
             # The snapshot was trained beside another catalog, and this one is the truth.
             index = CatalogIndex.unlisted(index.ids, index.popular)
         self.index = index
         self.database = database
-        self.version = index.version
+        self._catalog_version = index.version
+        # Rises whenever a row changes, by a write to the catalog or by the clock.
+        self.version = 0
+        self.time = 0  # whose prices it holds; see `catch_up`
         self.has_catalog = database.is_listed
         self.ids = GrowingVocabulary(index.ids)
         # Few, and looked up by every request: a dictionary is quicker than the stored table.
@@ -33,11 +45,15 @@ class Shelf:
             self.attributes.add(name)
         self.terms = GrowingVocabulary(index.terms)
         self.term_attributes = index.term_attributes
-        self.term_numbers = index.term_numbers
+        self._timed = TimedTerms(index.terms)
+        # The clock changes the numbers of timed terms, and a snapshot's array is read-only.
+        self.term_numbers = (
+            index.term_numbers.copy() if len(self._timed.terms) else index.term_numbers
+        )
         self.stock = index.stock.copy()
         self.item_terms = ChangingLists(index.item_terms)
         self.offer_terms = ChangingLists(index.offer_terms)
-        # The catalog version at which this process last saw each row change.
+        # The `version` at which this process last saw each row change.
         self.row_versions = np.zeros(len(index.ids), np.int64)
         # Rows whose terms changed, so that `index.term_items` is out of date for them.
         self.changed = NO_ROWS
@@ -52,7 +68,10 @@ class Shelf:
         self._alias_rows = index.alias_rows.copy()
         self._anything = np.ones(0, np.bool_)
         self._rarities = (-1, -1), np.empty(0, np.float32)
+        self._comparable = ComparedAttributes(self.attributes, internal_fields)
+        self._compared = np.empty(0, np.bool_)
         self.catch_up()
+        self._index_untimed_sales()
 
     def __len__(self) -> int:
         return len(self.stock)
@@ -64,14 +83,34 @@ class Shelf:
             self._anything = np.ones(len(self), np.bool_)
         return self._anything
 
+    def ignore(self, internal_fields: Sequence[str]) -> None:
+        """From now on, these are the attributes that make no items alike."""
+        if internal_fields != self._comparable.internal_fields:
+            self._comparable = ComparedAttributes(self.attributes, internal_fields)
+            self._compared, self._rarities = np.empty(0, np.bool_), ((-1, -1), self._rarities[1])
+
+    @property
+    def compared(self) -> Mask:
+        """For each term, whether sharing it may make two items alike. Filters see every term."""
+        if len(self._compared) != len(self.terms):
+            self._compared = np.array(self._comparable.flags, np.bool_)[self.term_attributes]
+            self._compared[self._timed.terms] = False
+        return self._compared
+
+    def compared_attribute(self, name: str) -> int:
+        """The attribute's row; UNKNOWN if no item has it, or if models must ignore it."""
+        row = self.attributes.row(name)
+        return row if row != UNKNOWN and self._comparable.flags[row] else UNKNOWN
+
     @property
     def rarities(self) -> Floats:
-        """For each term, more the fewer items had it in the snapshot; 0 if only one had."""
+        """For each term, more the fewer items had it in the snapshot; 0 if only one had, or if it
+        is not `compared`."""
         if self._rarities[0] != (size := (len(self), len(self.terms))):
             holders = np.full(len(self.terms), 2)
             holders[: len(self.index.term_items)] = np.diff(self.index.term_items.offsets)
             rarities = np.log((1 + len(self) / holders.clip(1)).astype(np.float32)) * (holders > 1)
-            self._rarities = size, rarities
+            self._rarities = size, rarities * self.compared
         return self._rarities[1]
 
     def rows(self, names: Sequence[str]) -> Ints:
@@ -87,6 +126,14 @@ class Shelf:
             found = aliases != UNKNOWN
             rows[others[found]] = self._alias_rows[aliases[found]]
         return rows
+
+    def terms_meeting(self, texts: Sequence[str]) -> list[int]:
+        """The terms that a filter's values stand for now, however their accents are written."""
+        # Older catalogs hold text as it was sent, so that spelling is sought too.
+        found = self.terms.rows(list({*texts, *map(normal_term, texts)}))
+        found, timed = found[found != UNKNOWN], self._timed
+        priced = timed.terms[np.isin(timed.meanings, found)] if len(timed.terms) else NO_ROWS
+        return [*found.tolist(), *priced.tolist()]
 
     def changed_in(self, attribute: int) -> Ints:
         """Those of `changed` whose values of this attribute did. Most changes are to prices."""
@@ -107,22 +154,26 @@ class Shelf:
         """Where a product of popularity 0 with this id would stand in `order`."""
         return bisect_left(self.order, item_id, self.index.popular, key=self.ids.__getitem__)
 
-    def catch_up(self) -> None:
-        """Take in what was written to the catalog, by any process, since the last call."""
-        if self.database.version == self.version:
-            return
-        with self.database.reading():
-            self._put(self.database.changed_products(self.version))
-            self._name(self.database.changed_names(self.version))
-            self.version, self.has_catalog = self.database.version, self.database.is_listed
-        self.recommendable = self._recommendable()
+    def catch_up(self, time: int | None = None) -> None:
+        """Take in what was written to the catalog, by any process, since the last call. Given a
+        time, earlier or later than the last, take the prices of that time."""
+        if self.database.version != self._catalog_version:
+            with self.database.reading():
+                self._forget_names(self._put(self.database.changed_products(self._catalog_version)))
+                self._name(self.database.changed_names(self._catalog_version))
+                self._catalog_version = self.database.version
+                self.has_catalog = self.database.is_listed
+            self.recommendable = self._recommendable()
+        self.time = self.time if time is None else time
+        if len(repriced := self._timed.move_to(self.time)):
+            self._reprice(repriced)
 
     def freeze(self) -> CatalogIndex:
         """The index for a new snapshot, whose `ids` must already hold every product."""
         item_terms = self.item_terms.freeze()
         return CatalogIndex(
             identity=self.database.identity,
-            version=self.version,
+            version=self._catalog_version,
             popular=self.index.popular,
             ids=self.ids.stored,
             product_rows=self.product_rows,
@@ -142,19 +193,40 @@ class Shelf:
         wanted = Stock.AVAILABLE if self.has_catalog else Stock.UNLISTED
         return np.equal(self.stock, wanted.value)
 
-    def _put(self, products: Iterable[Product]) -> None:
+    def _reprice(self, terms: Ints) -> None:
+        """These timed terms have a new meaning."""
+        timed, numbers = self._timed, self.term_numbers
+        numbers[timed.terms] = np.where(timed.meanings == UNKNOWN, np.nan, numbers[timed.meanings])
+        self.version += 1
+        self.row_versions[self._holds_any(terms)] = self.version
+
+    def _holds_any(self, terms: Ints) -> Mask:
+        """For each row. Unlike `holders`, it takes no longer for many terms than for one."""
+        wanted = np.zeros(len(self.terms), np.bool_)
+        wanted[terms] = True
+        starts, ends, values = self.item_terms.arrays
+        places = np.flatnonzero(wanted[values])
+        return np.searchsorted(places, ends) > np.searchsorted(places, starts)
+
+    def _index_untimed_sales(self) -> None:
+        """Older snapshots hold a sale as ordinary attributes, beside the written price."""
+        attributes = self.attributes.rows(SALE_FIELDS)
+        if (attributes == UNKNOWN).all():
+            return
+        terms = np.flatnonzero(np.isin(self.term_attributes, attributes))
+        rows = np.flatnonzero(self._holds_any(np.setdiff1d(terms, self._timed.terms)))
+        if len(rows):
+            self._put(self.database.products(self.ids[row] for row in rows.tolist()).values())
+            self.recommendable = self._recommendable()
+            self.catch_up()
+
+    def _put(self, products: Iterable[Product]) -> list[int]:
+        """Returns their rows."""
         rows, stocks, listed = [], [], []
         item_terms, offer_terms = {}, {}
-        new_terms: list[tuple[int, float]] = []
+        numbering = Numbering(self.terms, self.attributes)
+        numbered = numbering.terms_of
         gained_or_lost, their_rows = array("i"), array("i")
-
-        def numbered(offer: Fields) -> set[int]:
-            terms = set()
-            for attribute, text in terms_of(offer):
-                terms.add(term := self.terms.add(text))
-                if term == len(self.term_attributes) + len(new_terms):
-                    new_terms.append((self.attributes.add(attribute), number_of(text)))
-            return terms
 
         for product in products:
             rows.append(row := self.ids.add(product.id))
@@ -176,15 +248,17 @@ class Shelf:
                 offer_terms[row] = terms
         self._make_room()
         self.stock[rows] = stocks
-        self.row_versions[rows] = self.database.version
-        self._forget_names(rows)
+        self.version += 1
+        self.row_versions[rows] = self.version
         self.product_rows[listed] = listed
         self.item_terms.replace(item_terms, len(self))
         self.offer_terms.replace(offer_terms, len(self))
-        self.term_attributes = extended(self.term_attributes, [one for one, _ in new_terms])
-        self.term_numbers = extended(self.term_numbers, [number for _, number in new_terms])
+        self.term_attributes = extended(self.term_attributes, numbering.new_attributes)
+        self.term_numbers = extended(self.term_numbers, numbering.new_numbers)
+        self._timed.add(numbering.new_timed)
         if item_terms:
             self._note(np.array(their_rows), np.array(gained_or_lost))
+        return rows
 
     def _note(self, rows: Ints, terms: Ints) -> None:
         """Each row has gained or lost the term beside it."""

@@ -9,6 +9,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from intently.app.catalog.item import Fields, Product
+from intently.app.catalog.prices import inherited, priced
+from intently.app.fields import now
 from intently.app.files import open_database, transaction
 
 FORMAT = 1
@@ -85,9 +87,10 @@ class CatalogTables:
         named = self._db.execute("SELECT 1 FROM items WHERE product = ?", (item_id,)).fetchone()
         return self.item(item_id) or ({"item_id": item_id} if named else None)
 
-    def price(self, name: str) -> float | None:
-        """What an item or alias costs: a variant's own price, or else its product's."""
-        return self._variant(name).get("price")
+    def price(self, name: str, time: int | None = None) -> float | None:
+        """What an item or alias costs at this time, or now: a variant's own price, or else its
+        product's."""
+        return priced(self._variant(name), now() if time is None else time).get("price")
 
     def item(self, item_id: str) -> Fields | None:
         found = self._db.execute("SELECT fields FROM items WHERE id = ?", (item_id,)).fetchone()
@@ -109,15 +112,17 @@ class CatalogTables:
         where = "p.id IN (SELECT value FROM json_each(?))"
         return {found.id: found for found in self._products(where, json.dumps(list(ids)))}
 
-    def describe(self, ids: Sequence[str]) -> list[Fields]:
-        """The fields to show for each product, variant or alias; none for an unknown id."""
-        products = self.products(ids)
-        return [
+    def describe(self, ids: Sequence[str], time: int | None = None) -> list[Fields]:
+        """The fields to show for each product, variant or alias, with the prices of this time, or
+        of now. An unknown id has none."""
+        products, time = self.products(ids), now() if time is None else time
+        written = (
             found.fields
             if found and found.is_listed
             else self._variant(one) or (found.fields if found else {})
             for one, found in zip(ids, map(products.get, ids), strict=True)
-        ]
+        )
+        return [priced(fields, time) for fields in written]
 
     def changed_products(self, since: int) -> Iterator[Product]:
         return self._products("p.version > ?", since)
@@ -162,7 +167,7 @@ class CatalogTables:
         own = self.item(name) or (alias and self.item(alias[0])) or {}
         parent = self.item(own.get("group_id", "")) or {}
         available = parent.get("available", True) and own.get("available", True)
-        return parent | own | {"available": available} if own else {}
+        return inherited(parent, own) | {"available": available} if own else {}
 
     def _products(self, where: str, argument: object) -> Iterator[Product]:
         rows = self._db.execute(

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.filters import Filters
 from intently.app.catalog.item import Fields
+from intently.app.catalog.prices import priced
 from intently.app.engine.core import Answer
 from intently.app.engine.plan import Plan
 from intently.app.engine.query import Query
@@ -59,10 +60,12 @@ def listing(
 
 def _described(ids: list[str], plan: Plan, filters: Filters) -> list[Fields]:
     """Under a filter, a product shows a variant that passed it."""
-    described = filters.shelf.database.describe(ids)
+    time = filters.shelf.time
+    described = filters.shelf.database.describe(ids, time)
     if plan.filters and len(filters.shelf.aliases):
         for name, product in filters.shelf.database.products(ids).items():
             if product.variants and (offers := product.available_offers):
+                offers = [priced(one, time) for one in offers]
                 first = int(filters.passing_offers(plan.filters, offers).argmax())
                 described[ids.index(name)] = product.fields_as(offers[first])
     return described

@@ -41,7 +41,8 @@ def _by_category(ask: Ask, pairs: Pairs, item: int) -> list[Votes]:
     if shelf.index is not ask.models.catalog:  # trained beside another catalog, with other terms
         return []
     terms = shelf.item_terms.get(item)
-    categories = terms[shelf.term_attributes[terms] == shelf.attributes.row("category")].tolist()
+    is_category = shelf.term_attributes[terms] == shelf.compared_attribute("category")
+    categories = terms[is_category].tolist()
     found = [partners(pairs, one, _BY_CATEGORY / len(categories), "") for one in categories]
     return [one._replace(reason=lambda _: Reason("bought_with_similar", item)) for one in found]
 

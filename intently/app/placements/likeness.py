@@ -23,7 +23,7 @@ class Likeness:
     """Holds for one state of a shelf's terms; see `likeness_on`."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self.changed = shelf.changed
+        self.changed, self.compared = shelf.changed, shelf.compared
         # The rows that the stored index lacks get one of their own, the latest change first.
         rows = shelf.changed[np.argsort(-shelf.row_versions[shelf.changed], kind="stable")]
         terms = _picked(shelf.item_terms, rows)
@@ -39,10 +39,11 @@ class Likeness:
         telling = (holders > 1) & (is_named | np.isnan(shelf.term_numbers))
         telling &= shelf.term_attributes != shelf.attributes.row("title")
         self._weights = np.log((len(shelf) + 1) / holders.clip(1)) * (is_word | telling)
+        self._weights *= shelf.compared
         self._weights[is_word & ~np.isnan(shelf.term_numbers)] *= _NUMBER_WEIGHT
         self._terms = shelf.item_terms
         self._holders = fresh.offsets, fresh.values, stored.offsets, stored.values
-        self._prices = shelf.term_attributes, shelf.term_numbers, shelf.attributes.row("price")
+        self._prices = shelf.term_attributes, shelf.term_numbers, shelf.compared_attribute("price")
 
     def candidates(self, shelf: Shelf, item: int) -> Ints:
         """Items that share a term with this one; an item may come more than once."""
@@ -57,6 +58,7 @@ class Likeness:
     def reason(self, shelf: Shelf, item: int, row: int) -> Reason:
         """By the kind of term that gave most of the likeness."""
         shared = np.intersect1d(shelf.item_terms.get(item), shelf.item_terms.get(row), True)
+        shared = shared[shelf.compared[shared]]
         names = [shelf.attributes[one] for one in shelf.term_attributes[shared].tolist()]
         named = Reason("same_features", item, tuple(name for name in _NAMED if name in names))
         kinds = dict.fromkeys(_NAMED, named) | {TITLE_WORD: Reason("similar_title", item)}
@@ -64,7 +66,7 @@ class Likeness:
         for name, weight in zip(names, self._weights[shared].tolist(), strict=True):
             kind = kinds.get(name, Reason("similar_attributes", item))
             given[kind] = given.get(kind, 0) + weight
-        return max(given, key=given.__getitem__)
+        return max(given, key=given.__getitem__, default=Reason("similar_attributes", item))
 
 
 def _picked(lists: ChangingLists, rows: Ints) -> Lists:
@@ -77,9 +79,9 @@ _built: WeakKeyDictionary[Shelf, Likeness] = WeakKeyDictionary()
 
 
 def likeness_on(shelf: Shelf) -> Likeness:
-    """Built again only when some item's terms have changed."""
+    """Built again only when some item's terms, or the internal fields, have changed."""
     found = _built.get(shelf)
-    if found is None or found.changed is not shelf.changed:
+    if found is None or found.changed is not shelf.changed or found.compared is not shelf.compared:
         found = _built[shelf] = Likeness(shelf)
     return found
 

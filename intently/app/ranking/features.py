@@ -107,8 +107,8 @@ def features(models: Models, shelf: Shelf, profile: Profile, pool: Pool, rows: I
             shelf.rarities,
             shelf.term_attributes,
             shelf.term_numbers,
-            shelf.attributes.row("category"),
-            shelf.attributes.row("price"),
+            shelf.compared_attribute("category"),
+            shelf.compared_attribute("price"),
             zeros,
             table,
         )
@@ -196,7 +196,8 @@ def _from_catalog(
                 for position in range(starts[item], ends[item]):
                     term = item_terms[position]
                     marks[2 * term + side] += weights[index]
-                    if attributes[term] == price and not (side and len(now)):
+                    # An item with only a sale price has no number outside its sale.
+                    if attributes[term] == price and numbers[term] >= 0 and not (side and len(now)):
                         usual_price += weights[index] * np.log1p(numbers[term])
                         priced += weights[index]
     for index, row in enumerate(rows):
@@ -210,7 +211,7 @@ def _from_catalog(
                 if attributes[term] == category:
                     table[_ALIKE + 2, index] += marks[2 * term]
                     table[_ALIKE + 3, index] += marks[2 * term + 1]
-                elif attributes[term] == price:
+                elif attributes[term] == price and numbers[term] >= 0:
                     table[_PRICE, index] = np.log1p(numbers[term])
                     if priced:
                         table[_PRICE + 1, index] = table[_PRICE, index] - usual_price / priced

@@ -6,6 +6,7 @@ import numpy as np
 
 from intently.app.catalog.shelf import Shelf
 from intently.app.kernels import NO_ROWS, Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.app.strategies.options import DEFAULTS
 
 
 class FeatureValues:
@@ -15,7 +16,9 @@ class FeatureValues:
         self._shelf = shelf
         self._count = len(features)
         self._item_terms = shelf.item_terms.arrays
-        self._attributes = [shelf.attributes.row(name) for name in features]
+        # Only the shop can name other features, and then it means them even if they are internal.
+        find = shelf.compared_attribute if features == DEFAULTS.features else shelf.attributes.row
+        self._attributes = [find(name) for name in features]
         attributes = np.array(self._attributes, np.int32)
         self.terms, self._features, self.weights = _collect(
             items, weights, attributes, shelf.term_attributes, *self._item_terms

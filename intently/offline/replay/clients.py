@@ -18,7 +18,7 @@ from intently.app.engine.engine import Engine, Reply
 from intently.app.engine.query import Query
 from intently.app.errors import UserError
 from intently.app.events import Event
-from intently.app.settings import PREFIX
+from intently.app.settings import PREFIX, Shop
 from intently.app.snapshot.folder import Snapshots
 from intently.app.snapshot.format import Snapshot, Summary
 from intently.app.snapshot.models import Models
@@ -32,8 +32,10 @@ class Client(Protocol):
 
 
 @asynccontextmanager
-async def in_process(models: Models, catalog: CatalogDatabase, _: Path) -> AsyncIterator[Client]:
-    engine = Engine(SqliteStore(), Snapshot("replay", models), catalog)
+async def in_process(
+    models: Models, catalog: CatalogDatabase, shop: Shop, _: Path
+) -> AsyncIterator[Client]:
+    engine = Engine(SqliteStore(), Snapshot("replay", models), catalog, shop)
     try:
         yield engine
     finally:
@@ -42,7 +44,7 @@ async def in_process(models: Models, catalog: CatalogDatabase, _: Path) -> Async
 
 @asynccontextmanager
 async def over_http(
-    models: Models, catalog: CatalogDatabase, scratch: Path
+    models: Models, catalog: CatalogDatabase, shop: Shop, scratch: Path
 ) -> AsyncIterator[Client]:
     with TemporaryDirectory(dir=scratch) as folder:
         catalog.copy_to(Path(folder) / "catalog.db")
@@ -51,6 +53,7 @@ async def over_http(
         # Without the shop's own settings, the server cannot reach the shop's Redis.
         env = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
         key = env[f"{PREFIX}SECRET_KEY"] = secrets.token_hex(16)
+        env[f"{PREFIX}INTERNAL_FIELDS"] = to_json(shop.internal_fields).decode()
         command = [sys.executable, "-m", "intently", "serve", "--no-worker", "--port", "0"]
         pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         with subprocess.Popen([*command, "--data", folder], env=env, **pipes) as server:

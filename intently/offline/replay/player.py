@@ -12,7 +12,7 @@ from intently.app.catalog.database import CatalogDatabase
 from intently.app.engine.query import Query
 from intently.app.fields import to_micros
 from intently.app.jobs.replay_spec import ReplaySpec, Variant
-from intently.app.settings import Training
+from intently.app.settings import Shop, Training
 from intently.app.snapshot.models import Models
 from intently.offline.cases.history import Case
 from intently.offline.logs.table import EVENTS
@@ -66,11 +66,13 @@ class Player:
         catalog: CatalogDatabase,
         scratch: Path,
         report: Report,
+        internal_fields: Sequence[str],
     ) -> None:
         self.spec = spec
         self.training = training
         self.catalog = catalog
         self.findings = Findings()
+        self._shop = Shop(internal_fields=list(internal_fields))
         self._scratch = scratch
         self._report = report
         self._tables = [pl.DataFrame(schema=CASES)]
@@ -102,7 +104,7 @@ class Player:
         connect = clients.over_http if self.spec.over_http else clients.in_process
         stage = f"Asking ({density})" if density else "Asking"
         rows: list[tuple[Any, ...]] = []
-        async with connect(models, self.catalog, self._scratch) as client:
+        async with connect(models, self.catalog, self._shop, self._scratch) as client:
             for done, (case, questions) in enumerate(turns, 1):
                 time = to_micros(case.query["at"])
                 for start in range(0, len(case.send), _EVENTS_AT_ONCE):

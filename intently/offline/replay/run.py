@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.internal import DEFAULT_INTERNAL_FIELDS
 from intently.app.catalog.item import Item
 from intently.app.fields import to_datetime
 from intently.app.jobs.replay_spec import ReplaySpec
@@ -58,9 +59,18 @@ def replay(
         logged = [item for one in logs for item in one.items]
         if not (events or catalog) and (stored := settings.data / "catalog.db").exists():
             with closing(CatalogDatabase(stored)) as database:
-                items = [Item(**fields) for fields in database.items()]
-                logged = [Item(**fields) for fields in database.logged()]
-        found = replay_table(spec, settings.training, log, items, Path(folder), report, logged)
+                items = [Item.as_stored(fields) for fields in database.items()]
+                logged = [Item.as_stored(fields) for fields in database.logged()]
+        found = replay_table(
+            spec,
+            settings.training,
+            log,
+            items,
+            Path(folder),
+            report,
+            logged,
+            settings.internal_fields,
+        )
     found.result.notes[:0] = notes
     return found
 
@@ -82,6 +92,7 @@ def replay_table(
     scratch: Path,
     report: Report = silent,
     logged: Sequence[Item] = (),
+    internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS,
 ) -> Replay:
     # One thread, or one seed would not give one result.
     training = training.model_copy(update={"seed": spec.seed, "threads": training.threads or 1})
@@ -92,7 +103,7 @@ def replay_table(
         history = order_history(events, catalog)
         if history.is_empty():
             raise NoCases("There are no events to replay. Give a log, or import one first.")
-        player = Player(spec, training, catalog, scratch, report)
+        player = Player(spec, training, catalog, scratch, report, internal_fields)
         _PROTOCOLS[spec.protocol](history, player)
         if (items or logged) and spec.protocol != "given-n":
             player.note(

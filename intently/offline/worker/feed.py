@@ -17,6 +17,8 @@ log = logging.getLogger("intently")
 
 _PATIENCE_SECONDS = 60
 _LONGEST_DOWNLOAD_SECONDS = 1800
+# Raise it when the same file comes to give other items, so that an unchanged feed is read again.
+_READER_VERSION = 2
 
 
 def run(settings: Settings) -> None:
@@ -33,7 +35,7 @@ def run(settings: Settings) -> None:
             with copy.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             # An unchanged feed is no news, and would undo a later change made through the API.
-            mark = f"{digest} {settings.catalog_feed_complete}"
+            mark = f"{digest} {settings.catalog_feed_complete} {_READER_VERSION}"
             if not last.exists() or last.read_text(encoding="utf-8") != mark:
                 _import(settings, copy)
                 replace_text(last, mark)

@@ -21,7 +21,10 @@ _PUT_EXAMPLES = {
         {"item_id": "tee", "title": "Plain tee", "category": "Shirts", "price": 20},
         {"item_id": "tee-m", "group_id": "tee", "size": "M"},
         {"item_id": "tee-l", "group_id": "tee", "size": "L", "available": False},
-    ]
+    ],
+    "A sale that ends by itself": [
+        {"item_id": "mug", "price": 12, "sale_price": 9, "sale_ends": "2030-03-08T00:00:00Z"}
+    ],
 }
 
 
