@@ -13,9 +13,9 @@ from tests.support.shop import event, table
 def replayed(tmp_path_factory):
     """Replays a simulated shop whose visitors view four items and buy the last of them."""
 
-    def run(title="Title {}", buying=True, **spec):
+    def run(title="Title {}", buying=True, shoppers=60, **spec):
         random, events = Random(0), []
-        for number in range(60):
+        for number in range(shoppers):
             visitor, viewed = f"shopper-{number}", random.sample(range(30), 4)
             events += [event(visitor, "view", f"sku-{item}") for item in viewed]
             events += [event(visitor, "purchase", f"sku-{viewed[-1]}")] * buying

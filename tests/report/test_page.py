@@ -33,7 +33,7 @@ def test_a_shops_text_stays_text_in_the_page_and_its_plots(replayed):
 
 
 def test_one_strategy_on_a_log_without_titles_or_purchases_gets_a_page(replayed):
-    page = render(replayed(title="", buying=False, strategies=["recent"]))
+    page = render(replayed(title="", buying=False, strategies=["recent"], split=0.5))
     assert "There was no contest" in page
     assert "Viewed next" in page
     assert "<li>sku-" in page
@@ -70,3 +70,11 @@ def test_an_example_marks_exactly_the_bought_items(timeline):
     for example in examples(last_asks):
         assert [entry.title for entry in example.lists["recent"] if entry.hit] == example.targets
         assert example.targets[0].startswith("Title ")
+
+
+def test_a_note_shows_its_code_as_code_and_advises_no_flag(timeline):
+    notes = ["<b>.csv: `bpr` uses popularity. Raise --max-cases for more."]
+    page = render(replace(timeline, result=timeline.result.model_copy(update={"notes": notes})))
+    said = "&lt;b&gt;.csv: <code>bpr</code> uses popularity. Raise <code>max_cases</code> for more."
+    assert said in page
+    assert "`" not in page

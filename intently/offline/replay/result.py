@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, SerializerFunctionWrapHandler, computed_field, model_serializer
 
 from intently.app.jobs.replay_spec import Protocol, ReplaySpec
 
 Interval = tuple[float, float]
+# A bootstrap over fewer visitors than this says nothing about the noise.
+LEAST_VISITORS = 20
 
 # One row for each list that was asked for.
 CASES = pl.Schema(
@@ -50,6 +52,7 @@ class Row(_Sparse):
     density: str | None = None
     d_rec: str | None = None
     cases: int
+    visitors: int | None = None  # whose cases these are; results of earlier releases lack it
     known_share: float | None = None  # of the cases, those whose visitor the training part knew
     recall: float | None
     recall_interval: Interval | None  # 95%, by a bootstrap over visitors
@@ -59,6 +62,10 @@ class Row(_Sparse):
     f1: float | None = None  # `given-n`, as are the next two
     user_coverage: float | None = None
     users: int | None = None
+
+    @property
+    def too_small(self) -> bool:
+        return self.visitors is not None and self.visitors < LEAST_VISITORS
 
 
 class Verdict(_Sparse):
@@ -101,6 +108,12 @@ class Result(BaseModel):
     statistics: dict[str, dict[str, float]]
     suggested_options: dict[str, Any] | None  # `given-n`: `priority` and `weights` for this log
     notes: list[str]  # what a reader must know, in whole sentences
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def too_small(self) -> bool:
+        """Whether no slice has enough visitors to compare strategies on."""
+        return all(row.too_small for row in self.results)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from intently.app.kernels import DoubleTable
 from intently.offline.replay.result import Interval, Row, Verdict
 
 RESAMPLES = 1000
-# A bootstrap over fewer visitors than this says nothing about the noise.
-LEAST_VISITORS = 20
 _SLICE = ["density", "d_rec", "slice"]
 
 
@@ -30,6 +28,7 @@ def summarise(
         found = {
             label: Row(
                 strategy=label,
+                visitors=lists["visitor_id"].n_unique(),
                 recall_interval=_interval(resampled[label]),
                 **where,
                 **_figures(by_label[label], spec, catalog_size),
@@ -41,7 +40,6 @@ def summarise(
         if len(recalls) > 1:
             winner, runner_up = sorted(recalls, key=recalls.__getitem__, reverse=True)[:2]
             lead = _interval(resampled[winner] - resampled[runner_up]) or (-1.0, 1.0)
-            enough = lists["visitor_id"].n_unique() >= LEAST_VISITORS
             verdicts.append(
                 Verdict(
                     **where,
@@ -49,7 +47,7 @@ def summarise(
                     runner_up=runner_up,
                     lead=recalls[winner] - recalls[runner_up],
                     lead_interval=lead,
-                    beyond_noise=enough and lead[0] > 0,
+                    beyond_noise=lead[0] > 0 and not found[winner].too_small,
                 )
             )
     return rows, verdicts

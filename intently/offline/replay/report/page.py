@@ -1,11 +1,13 @@
 """A replay as one self-contained HTML page."""
 
 import json
+import re
 from datetime import datetime
 from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from intently.app.jobs.advice import for_replay
 from intently.offline.replay.report import glossary, plots, tables, verdicts
 from intently.offline.replay.report.examples import examples
 from intently.offline.replay.report.figures import percent
@@ -27,7 +29,9 @@ def render(replay: Replay) -> str:
         "day": _day,
         "json": partial(json.dumps, indent=2, ensure_ascii=False),
         "percent": percent,
+        "prose": _prose,
         "sentence": verdicts.sentence,
+        "size_warning": verdicts.size_warning,
     }
     return templates.get_template("page.html").render(
         result=result,
@@ -45,6 +49,11 @@ def render(replay: Replay) -> str:
         statistics=tables.statistics_tables(result),
         tables=tables.result_tables(result),
     )
+
+
+def _prose(note: str) -> list[str]:
+    """Text and code in turn. The reader may never have seen the command, so no flag is named."""
+    return re.split(r"`([^`]+)`", for_replay(note))
 
 
 def _day(time: str) -> str:

@@ -30,6 +30,10 @@ class Slice:
         return f"{self.label} ({self.part})" if self.part else self.label
 
     @property
+    def too_small(self) -> bool:
+        return self.rows[0].too_small
+
+    @property
     def ranked(self) -> list[Row]:
         """Best recall first; those that gave no list, last."""
         return sorted(self.rows, key=lambda row: 1 if row.recall is None else -row.recall)

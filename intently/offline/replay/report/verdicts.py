@@ -4,7 +4,7 @@ from collections import Counter
 
 from intently.offline.replay.report.figures import percent
 from intently.offline.replay.report.slices import Slice, slices
-from intently.offline.replay.result import Result, Row, Verdict
+from intently.offline.replay.result import LEAST_VISITORS, Result, Row, Verdict
 
 
 def verdict_sentences(result: Result) -> list[str]:
@@ -12,9 +12,12 @@ def verdict_sentences(result: Result) -> list[str]:
 
 
 def sentence(one: Slice) -> str:
+    """One slice's verdict. With too few visitors it names no strategy."""
+    if (best := one.ranked[0]).recall is None:
+        return "No strategy gave a list."
+    if one.too_small:
+        return f"{_tested(one.rows)}: too few to compare strategies."
     if not (verdict := one.verdict):
-        if (best := one.ranked[0]).recall is None:
-            return "No strategy gave a list."
         return f"{best.strategy} had a recall of {_recall(best)}, with no rival to compare."
     winner, runner_up = one.row(verdict.winner), one.row(verdict.runner_up)
     if not verdict.lead:
@@ -27,8 +30,18 @@ def sentence(one: Slice) -> str:
     )
 
 
+def size_warning(result: Result) -> str:
+    """What must follow the headline of a log that is too small."""
+    return (
+        f"{_tested(result.results)}, and a comparison needs at least {LEAST_VISITORS}. "
+        "The figures below are mostly chance. Replay a longer log, or test on more of this one."
+    )
+
+
 def headline(result: Result) -> str:
     """All the verdicts in one sentence. A lead within noise is never called a win."""
+    if result.too_small:
+        return "This log is too small to compare strategies."
     verdicts = result.verdicts
     if not verdicts:
         return "There was no contest: a comparison needs two strategies that give lists."
@@ -39,19 +52,25 @@ def headline(result: Result) -> str:
     if won == len(verdicts):
         return f"“{best}” won{' every comparison' if won > 1 else ''}, by a lead beyond noise."
     if result.protocol == "timeline":
-        return " ".join(map(_timeline, verdicts))
+        return " ".join(_timeline(one.verdict, one) for one in slices(result) if one.verdict)
     rivals = "".join(f"; “{strategy}” won {count}" for strategy, count in others)
     said = f"“{best}” won {won} of {len(verdicts)} comparisons by a lead beyond noise{rivals}."
     if undecided := sum(not one.beyond_noise for one in verdicts):
-        said += f" The {'other was' if undecided == 1 else 'others were'} too close to call."
+        said += f" The {'other was' if undecided == 1 else 'others were'} undecided."
     return said
 
 
-def _timeline(verdict: Verdict) -> str:
+def _timeline(verdict: Verdict, one: Slice) -> str:
     where = "overall" if verdict.slice == "all" else "on discovery"
     if verdict.beyond_noise:
         return f"“{verdict.winner}” won {where}, by a lead beyond noise."
-    return f"{where.capitalize()}, it was too close to call."
+    why = "there were too few visitors to tell" if one.too_small else "it was too close to call"
+    return f"{where.capitalize()}, {why}."
+
+
+def _tested(rows: list[Row]) -> str:
+    visitors = max(row.visitors or 0 for row in rows)
+    return f"Only {visitors} {'visitor was' if visitors == 1 else 'visitors were'} tested"
 
 
 def _recall(row: Row) -> str:
@@ -64,7 +83,5 @@ def _recall(row: Row) -> str:
 def _noise(verdict: Verdict) -> str:
     low, high = verdict.lead_interval
     lead = f"The lead of {100 * verdict.lead:.1f} points"
-    if not verdict.beyond_noise and low > 0:
-        return f"{lead} rests on too few visitors to tell it from noise."
     judged = "is beyond noise" if verdict.beyond_noise else "could be noise"
     return f"{lead} {judged} (95% interval: {100 * low:+.1f} to {100 * high:+.1f})."

@@ -1,0 +1,41 @@
+"""A job's messages, for a caller of the API.
+
+Jobs run the commands' code, whose messages advise flags. A caller has the spec's fields instead.
+"""
+
+import json
+import re
+
+from intently.app.jobs.replay_spec import ReplaySpec
+from intently.app.reading import Reading
+
+_PATHS = (
+    {name.replace("_", "-"): name for name in ReplaySpec.model_fields}
+    | {name: f"reading.{name}" for name in Reading.model_fields}
+    | {"column": "reading.columns", "type": "reading.types"}
+)
+# A header may have spaces in it, so an unquoted value runs to the end of its clause.
+_PAIR = re.compile(
+    r"(?<![\w-])--(column|type) (?:'(.+?)=([^'=]+)'|([\w*]+)=(.+?)(?= or\b|[.,;]?$|[.,;] ))"
+)
+_ONE_COLUMN = re.compile(r"(?<![\w-])--column (\w+)(?=[.:])")
+# A value, unlike the sentence's next word, has a capital, a digit or a hyphen.
+_SETTING = re.compile(r"(?<![\w-])--(dates|timezone|encoding) ([a-z]*[A-Z\d-][\w/+-]*)")
+_FLAG = re.compile(rf"(?<![\w-])--({'|'.join(_PATHS)})(?![\w-])")
+
+
+def for_replay(message: str) -> str:
+    """The message with each flag as a field of the spec or, if it has a value, as JSON to send."""
+    message = _PAIR.sub(lambda m: _reading(f"{m[1]}s", {m[2] or m[4]: m[3] or m[5]}), message)
+    message = _ONE_COLUMN.sub(r"\1 in `reading.columns`", message)
+    message = _SETTING.sub(lambda m: _reading(m[1], m[2]), message)
+    return _FLAG.sub(lambda m: f"`{_PATHS[m[1]]}`", message)
+
+
+def for_training(message: str) -> str:
+    """The message with the command's flag as the route's parameter."""
+    return message.replace(" --force", " `force=true`")
+
+
+def _reading(field: str, value: object) -> str:
+    return f"`{json.dumps({'reading': {field: value}}, ensure_ascii=False)}`"
