@@ -32,9 +32,13 @@ def serve(
     from intently.offline.worker.beside import worker_beside
 
     listener = server.listen(settings)
-    results.print(f"Listening on {server.address(listener)}")
+    address = server.address(listener)
+    results.print(f"Listening on {address}")
     store = "Redis" if settings.redis_url else "SQLite"
-    messages.print(f"Live profiles are in {store}. `intently keys` prints the keys; see /docs.")
+    # A browser cannot open the address that stands for every interface.
+    local = address.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+    messages.print(f"The console is at {local}/console. `intently keys` prints its secret key.")
+    messages.print(f"The API is described at {local}/docs. Live profiles are in {store}.")
     with nullcontext() if no_worker else worker_beside(settings):
         server.serve(settings, listener)
 

@@ -18,6 +18,7 @@ from intently.app.api.openapi import add_components
 from intently.app.api.problems import handle_problems
 from intently.app.api.routes import (
     console,
+    docs,
     earnings,
     events,
     follower_metrics,
@@ -81,7 +82,10 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Session-aware recommendations for online shops.",
         version=version("intently"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
+        # Where "Try it out" sends its requests.
+        servers=[{"url": settings.root_path}] if settings.root_path else None,
         root_path=settings.root_path,
         redirect_slashes=False,
     )
@@ -94,12 +98,14 @@ def create_app(settings: Settings) -> FastAPI:
         trainings,
         earnings,
         console,
+        docs,
         following,
         health,
         follower_metrics if settings.follow else metrics,
         web,
     ):
         app.include_router(routes.router)
+    app.router.default = console.leading_from_root(app.router.default, settings.root_path)
     handle_problems(app)
     add_components(app)
     return app

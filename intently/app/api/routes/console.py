@@ -4,6 +4,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from intently.app import web
 from intently.app.api.access import require_secret_key
@@ -34,6 +35,22 @@ _FRAME_HEADERS = _HEADERS | {
     "Content-Security-Policy": f"{_CLOSED}; style-src 'unsafe-inline'; frame-ancestors 'self'; "
     "sandbox allow-same-origin"
 }
+
+
+def leading_from_root(not_found: ASGIApp, root_path: str) -> ASGIApp:
+    """A router's fallback that redirects `/` to the console, and passes the rest to `not_found`.
+
+    It is no route, so that an application built on this one can have a `/` of its own.
+    """
+    # Without a scheme and host, which only a proxy knows.
+    target = f"{root_path}/console" if root_path else "console"
+
+    async def fallback(scope: Scope, receive: Receive, send: Send) -> None:
+        at_root = scope["path"] in ("/", root_path, f"{root_path}/")
+        opened = at_root and scope.get("method") in ("GET", "HEAD")
+        await (RedirectResponse(target) if opened else not_found)(scope, receive, send)
+
+    return fallback
 
 
 @router.get("/console")
