@@ -151,6 +151,77 @@ def test_a_replay_is_refused_with_its_reason_or_queued_and_cancelled(page):
     expect(page.locator("tbody .badge")).to_have_text("cancelled")
 
 
+def test_a_replay_is_queued_once_however_it_is_pressed_and_its_row_says_what_it_is(shop, page):
+    def under_way():
+        return [one for one in shop.api.get("/v1/replays").json()["replays"] if not one["ended_at"]]
+
+    go(page, "Replays")
+    log = {"name": f"{MARKUP}.csv", "mimeType": "text/csv", "buffer": b"a,b"}
+    page.get_by_label("Log files").set_input_files(log)
+    page.get_by_label("Strategies").fill("auto, ease")
+    start = page.get_by_role("button", name="Start replay")
+    start.dblclick(delay=100)
+    expect(page.locator("tbody tr").first).to_contain_text(".csvtimeline · auto, ease")
+    expect(start).to_be_enabled()
+    start.press("Enter")
+    expect(page.get_by_role("status")).to_have_text("This replay is already under way.")
+    assert len(under_way()) == 1
+
+    page.get_by_label("Log files").set_input_files([])
+    page.get_by_label("Cut, in UTC").fill("2024-03-01T10:30")
+    page.get_by_label("Max cases").fill("500")
+    page.get_by_label("Time zone").fill("Berlin")
+    start.click()
+    expect(page.get_by_role("alert")).to_contain_text("Time zone: name a zone")
+    page.get_by_label("Time zone").fill("Europe/Berlin")
+    start.click()
+    expect(page.locator("td.subject").first).to_have_text(
+        'The archivetimeline · auto, easetimezone: "Europe/Berlin", '
+        'cut: "2024-03-01T10:30:00.000Z", max_cases: 500'
+    )
+    assert page.locator("img").count() == 0
+
+
+def test_the_second_click_of_a_double_click_starts_nothing(shop, page):
+    """Even after the first click's action has finished, as it has on a quick service."""
+    go(page, "Replays")
+    cancel = page.get_by_role("button", name="Cancel")
+    expect(cancel).to_have_count(2)
+    cancel.first.click()
+    expect(cancel).to_have_count(1)
+    cancel.hover()
+    sent = len([url for url in page.requested if "/v1/replays/" in url])
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    go(page, "Checks")
+    expect(page.get_by_text("No checks yet")).to_be_visible()
+    assert len([url for url in page.requested if "/v1/replays/" in url]) == sent
+
+
+def test_the_root_leads_to_the_console_with_or_without_the_proxy(shop):
+    with httpx.Client(follow_redirects=True, trust_env=False) as stranger:
+        direct = shop.api.base_url
+        for start in (f"{shop.root}/", *map(direct.join, ("/", "/recs", "/recs/"))):
+            reached = stranger.get(start, headers={"Accept": "text/html"})
+            assert (reached.url.path, "Sign in" in reached.text) == ("/recs/console", True)
+            assert reached.url.port == httpx.URL(start).port
+    assert shop.api.get("/nothing").json()["status"] == 404
+
+
+def test_the_api_can_be_tried_at_docs_behind_the_proxy_with_no_other_host(shop, browser):
+    with browser.new_context() as context:
+        page, requested = context.new_page(), []
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(f"{shop.root}/docs")
+        page.get_by_text("/healthz", exact=True).click()
+        page.get_by_role("button", name="Try it out").click()
+        with page.expect_response("**/healthz") as answer:
+            page.get_by_role("button", name="Execute").click()
+        assert (answer.value.url, answer.value.status) == (f"{shop.root}/healthz", 200)
+        expect(page.locator(".opblock-summary").first).to_have_css("display", "flex")
+    assert [url for url in requested if not url.startswith((shop.root, "data:"))] == []
+
+
 def test_an_id_that_reads_as_another_path_erases_nothing(shop, page):
     shop.api.put("/v1/items", json=[{"item_id": "mug"}]).raise_for_status()
     go(page, "Visitors")

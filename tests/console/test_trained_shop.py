@@ -29,7 +29,9 @@ def shop(tmp_path_factory):
     crawl = [event(BOT, "view", "mug-0", timestamp=1_690_000_000 + at) for at in range(1100)]
     crawl.append(event("seeker", "search", "Red Mug", timestamp=1_690_000_000))
     pl.DataFrame(crawl, infer_schema_length=None).write_csv(data / "crawl.csv")
-    import_files(settings, [data / "crawl.csv"], None, silent)
+    order = "timestamp,email,order_id,item_id\n2023-07-01T10:00:00Z,ann@shop.test,1001,bag-2\n"
+    (data / "orders.csv").write_text(order)
+    import_files(settings, [data / "crawl.csv", data / "orders.csv"], None, silent)
     second = train_and_publish(settings, silent)[0]
     with Archive(data / "archive").writing() as change:
         change.undo(2)
@@ -82,6 +84,45 @@ def test_a_visitor_has_their_history_and_the_lists_that_the_api_gives(shop, page
     expect(rows(page, "Latest events")).to_contain_text([re.compile("search(red mug|mug red)")])
 
 
+def test_an_address_finds_what_was_imported_under_it_and_what_was_sent(shop, page):
+    look_up(page, "Ann@Shop.test")
+    expect(rows(page, "Latest events")).to_contain_text(["purchaseBag 2"])
+    page.get_by_role("combobox", name="Placement").first.select_option("buy_again")
+    expect(rows(page, "Lists")).to_contain_text(["Bag 2"])
+
+    shop.api.track(event("ann@shop.test", "view", "hat-1"))
+    look_up(page, "ann@shop.test")
+    expect(rows(page, "Latest events")).to_contain_text(["viewHat 1", "purchaseBag 2"])
+    assert len(shop.api.get("/v1/visitors/ann@shop.test").json()["events"]) == 2
+
+
+def test_a_late_reply_never_replaces_the_next_look_up(page):
+    held, profile = [], page.get_by_role("region", name="Profile")
+    look_up(page, "leaver")
+    page.route("**/v1/visitors/leaver", lambda route: held.append(route))
+    page.get_by_role("button", name="Erase").click()
+    with page.expect_request("**/v1/visitors/leaver"):
+        page.get_by_role("dialog").get_by_role("button", name="Erase").click()
+    page.route(
+        "**/data/profile",
+        lambda one: held.append(one) if "customer-3" in one.request.post_data else one.continue_(),
+    )
+    page.get_by_label("Visitor or customer id").fill("customer-3")
+    with page.expect_request("**/data/profile"):
+        page.keyboard.press("Enter")
+    look_up(page, "customer-4")
+
+    page.get_by_role("button", name="Export").focus()
+    erasure, earlier_look = held
+    with page.expect_response("**/data/profile"):
+        earlier_look.continue_()
+    erasure.continue_()
+    expect(page.get_by_role("status")).to_have_text("Erased leaver.")
+    assert profile.get_by_role("heading").all_inner_texts() == ["customer-4"]
+    expect(page.get_by_role("button", name="Export")).to_be_focused()
+    page.unroute_all()
+
+
 def test_a_look_is_not_counted_as_a_served_list(shop, page):
     look = {"visitor_id": "customer-2", "placement": "buy_again"}
     assert shop.api.post("/console/data/list", json=look).json()["items"]
@@ -97,6 +138,21 @@ def test_a_look_is_not_counted_as_a_served_list(shop, page):
         assert "buy_again" not in pool.submit(counted).result()
     go(page, "Earnings")
     expect(page.get_by_role("main")).to_contain_text(re.compile("By placement.*trending"))
+
+
+def test_earnings_show_a_new_list_without_a_reload(shop, page):
+    go(page, "Earnings")
+    placements = page.get_by_role("group", name="Placements")
+    expect(placements).not_to_contain_text("recently_viewed")
+    shop.api.ask(visitor_id="customer-1", placement="recently_viewed")
+
+    def counted():
+        credit.run(Settings(data=shop.data))
+        return "recently_viewed" in shop.api.get("/v1/earnings").text
+
+    with ThreadPoolExecutor(1) as pool:
+        wait_for(lambda: pool.submit(counted).result())
+    expect(placements).to_contain_text("recently_viewed")
 
 
 def test_an_erased_person_leaves_the_profile_the_events_and_the_checks(shop, page):
@@ -145,14 +201,23 @@ def test_a_refused_training_shows_its_reason_and_its_checks(shop, page):
     go(page, "Checks")
     expect(page.get_by_role("main")).to_contain_text(f"It made snapshot {shop.second}")
     go(page, "Snapshots")
-    page.get_by_role("button", name="Train now").click()
+    page.get_by_role("button", name="Train now").dblclick(delay=100)
     expect(rows(page, "Trainings")).to_contain_text("The new snapshot was refused")
+    expect(rows(page, "Trainings")).to_contain_text("with the button Train anyway.")
+    [training] = shop.api.get("/v1/trainings").json()["trainings"]
+    assert training["error"].endswith("train with `force=true`.")
     expect(page.get_by_role("button", name="Train anyway")).to_be_visible()
     go(page, "Overview")
     expect(page.get_by_text("The latest training failed")).to_be_visible()
     go(page, "Checks")
     expect(page.get_by_role("main")).to_contain_text("It left no snapshot")
     expect(page.get_by_role("row", name="bot_like_visitors").locator(".badge")).to_have_text("ok")
+    expect(page.get_by_role("main").locator("code", has_text="auto").first).to_be_visible()
+    for panel in ("Checks", "Snapshots"):
+        go(page, panel)
+        expect(page.locator("h1")).to_have_text(panel)
+        expect(page.locator("tbody").first).to_be_visible()
+        assert "`" not in page.get_by_role("main").inner_text()
 
 
 def test_an_uploaded_log_is_replayed_and_its_report_read_in_a_frame(shop, page):
@@ -163,8 +228,38 @@ def test_an_uploaded_log_is_replayed_and_its_report_read_in_a_frame(shop, page):
     expect(page.locator("tbody .badge")).to_have_text(re.compile("done|failed"))
     page.get_by_role("link", name="Read report").click()
     report = page.frame_locator("iframe")
+    expect(report.locator("h1")).to_have_text("This log is too small to compare strategies.")
     expect(report.locator("body")).to_contain_text("poprank")
     expect(report.locator("body")).to_have_css("margin", "0px")  # its own styles apply
+
+
+def test_following_each_errors_advice_in_the_form_gets_a_foreign_log_replayed(shop, page):
+    lines = ["timestamp,visitor_id,type,Größe Nr"] + [
+        f"0{day}/03/2024 10:0{minute},v{day},{kind},mug-{day % 2}"
+        for day in range(1, 10)
+        for minute, kind in enumerate(("angeguckt", "erworben"))
+    ]
+    log = {"name": "März.csv", "mimeType": "text/csv", "buffer": "\n".join(lines).encode("cp850")}
+    go(page, "Replays")
+    page.get_by_label("Strategies").fill("recent")
+    page.get_by_label("Log files").set_input_files(log)
+    page.get_by_label("Encoding").fill("cp850")
+    latest = rows(page, "Latest replays").first
+
+    def fails_with(advice):
+        page.get_by_role("button", name="Start replay").click()
+        expect(latest).to_contain_text(advice)
+        assert not re.search("--|`|reading", latest.inner_text())
+
+    fails_with("item_id=NAME under Columns")
+    page.get_by_label("Columns").fill("item_id = Größe Nr")
+    page.get_by_label("Event types").fill("angeguckt=view\nerworben=purchase\n")
+    fails_with("day-first under Date order or month-first under Date order")
+    [failed] = shop.api.get("/v1/replays?limit=1").json()["replays"]
+    assert '`{"reading": {"dates": "day-first"}}`' in failed["error"]
+    page.get_by_label("Date order").select_option("day-first")
+    page.get_by_role("button", name="Start replay").click()
+    expect(latest).to_contain_text(re.compile('März.csv.*"day-first".*Read report'))
 
 
 def test_no_panel_is_wider_than_a_phone(shop, page):

@@ -9,6 +9,7 @@ from fastapi import Depends, HTTPException, Request
 from pydantic import BaseModel
 
 from intently.app.api.service import service_of
+from intently.app.jobs.advice import for_replay, for_training
 from intently.app.jobs.job import RESULT, Job, Kind
 from intently.app.jobs.queue import Jobs
 
@@ -34,10 +35,21 @@ def find_job(jobs: Jobs, kind: Kind, job_id: str) -> Job:
     job = jobs.get(job_id)
     if not job or job.kind != kind:
         raise HTTPException(404, f"There is no such {kind}. GET /v1/{kind}s lists them.")
-    return job
+    return _reworded(job)
+
+
+def latest_jobs(jobs: Jobs, kind: Kind, limit: int, offset: int = 0) -> list[Job]:
+    return [_reworded(job) for job in jobs.latest(kind, limit, offset)]
+
+
+def _reworded(job: Job) -> Job:
+    reword = for_replay if job.kind == "replay" else for_training
+    return job.model_copy(update={"error": job.error and reword(job.error)})
 
 
 def outcome_of(jobs: Jobs, job: Job) -> Outcome:
     done = job.status == "done"
     result = json.loads((jobs.results(job.id) / RESULT).read_bytes()) if done else None
+    if result and job.kind == "replay":
+        result["notes"] = [for_replay(note) for note in result["notes"]]
     return Outcome(**dict(job), result=result)

@@ -11,6 +11,7 @@ from intently.app.api.service import service_of
 from intently.app.console.checks import latest_checks, without_erased
 from intently.app.console.portrait import portrait
 from intently.app.console.traffic import SHOWN, traffic
+from intently.app.emails import ids_of
 from intently.app.engine.query import Query, StrategyName
 from intently.app.fields import Id, now
 from intently.app.keys import load_keys
@@ -31,6 +32,11 @@ class Person(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     visitor_id: Id
+
+    @property
+    def ids(self) -> dict[str, Any]:
+        """A query's ids for all that an export would find: an address also stands for its hash."""
+        return dict(zip(("visitor_id", "user_id"), ids_of(self.visitor_id), strict=False))
 
 
 class Look(Person):
@@ -83,23 +89,23 @@ def checks(request: Request) -> Response:
 @router.post("/profile")
 async def profile(request: Request) -> Response:
     service = service_of(request)
-    engine, person = service.engine, parse(_PERSON, await read_body(request)).visitor_id
+    engine, query = service.engine, Query(**parse(_PERSON, await read_body(request)).ids)
     try:
-        entries, degraded = (await engine.store.exchange([], [person]))[1], False
+        entries, degraded = (await engine.store.exchange([], query.owners))[1], False
     except StoreUnavailable:
         entries, degraded = [], True
     engine.shelf.catch_up()
-    found = engine.profile(Query(visitor_id=person), entries, now())
+    found = engine.profile(query, entries, now())
     described = portrait(found, engine.snapshot.models, entries, service.catalog)
-    erased_at = service.erasures.erased_at(person) or None
+    erased_at = max(map(service.erasures.erased_at, query.owners), default=0) or None
     return _private(described | {"degraded": degraded, "erased_at": erased_at})
 
 
 @router.post("/list")
 async def look(request: Request) -> Response:
     """The list that a page would get. No visitor sees it, so it is not recorded as served."""
-    asked = parse(_LOOK, await read_body(request)).model_dump(exclude_none=True)
-    query = Query(**asked, explain=True, fields=["title"])
+    asked = parse(_LOOK, await read_body(request))
+    query = Query(**asked.model_dump(exclude_none=True) | asked.ids, explain=True, fields=["title"])
     return _private(await service_of(request).engine.recommend(query, now()))
 
 

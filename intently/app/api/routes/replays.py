@@ -1,18 +1,19 @@
 """Routes that are plain functions run in threads, so the queue's disk never holds up a list."""
 
 import asyncio
-from typing import Annotated
+import json
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from intently.app.api.access import require_secret_key
-from intently.app.api.jobs import Accepted, Outcome, Queue, find_job, outcome_of
+from intently.app.api.jobs import Accepted, Outcome, Queue, find_job, latest_jobs, outcome_of
 from intently.app.api.openapi import described
 from intently.app.api.service import service_of
 from intently.app.api.uploads import receive_replay
-from intently.app.jobs.job import CASES, REPORT, Job
+from intently.app.jobs.job import CASES, REPORT, Job, ReplayRequest
 from intently.app.jobs.queue import Jobs
 from intently.app.jobs.replay_spec import ReplaySpec
 
@@ -31,8 +32,14 @@ _FORM = {
 _EXAMPLES = {"The archive": {"protocol": "timeline", "strategies": ["poprank", "auto"]}}
 
 
+class ListedReplay(Job):
+    spec: dict[str, Any] = Field(description="As it was sent.")
+    events: list[str] = Field(description="The log files' names; none for the archive.")
+    catalog: str | None = Field(description="The catalog file's name.")
+
+
 class Replays(BaseModel):
-    replays: list[Job]
+    replays: list[ListedReplay]
 
 
 router = APIRouter(tags=["Replays"], dependencies=[Depends(require_secret_key)])
@@ -63,8 +70,9 @@ def list_replays(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Replays:
-    """The latest first, without their results."""
-    return Replays(replays=jobs.latest("replay", limit, offset))
+    """The latest first, with what each was asked to do and without their results."""
+    latest = latest_jobs(jobs, "replay", limit, offset)
+    return Replays(replays=[_listed(jobs, job) for job in latest])
 
 
 @router.get("/v1/replays/{id}", openapi_extra=described(404))
@@ -103,6 +111,16 @@ def replay_cases(id: str, jobs: Queue) -> Response:
         headers=_PRIVATE,
         media_type="application/vnd.apache.parquet",
         filename=CASES,
+    )
+
+
+def _listed(jobs: Jobs, job: Job) -> ListedReplay:
+    asked = ReplayRequest.model_validate_json(jobs.request(job.id)[1])
+    return ListedReplay(
+        **dict(job),
+        spec=json.loads(asked.spec),
+        events=[upload.name for upload in asked.events],
+        catalog=asked.catalog.name if asked.catalog else None,
     )
 
 

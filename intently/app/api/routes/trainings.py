@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from intently.app.api.access import require_secret_key
-from intently.app.api.jobs import Accepted, Outcome, Queue, find_job, outcome_of
+from intently.app.api.jobs import Accepted, Outcome, Queue, find_job, latest_jobs, outcome_of
 from intently.app.api.openapi import described
 from intently.app.api.service import Service, service_of
 from intently.app.console.checks import without_erased
@@ -47,7 +47,7 @@ def start_training(
 @router.get("/v1/trainings", openapi_extra=described())
 def list_trainings(jobs: Queue) -> dict[str, list[Job]]:
     """The latest hundred, scheduled ones included."""
-    return {"trainings": jobs.latest("training", 100)}
+    return {"trainings": latest_jobs(jobs, "training", 100)}
 
 
 @router.get("/v1/trainings/{id}", openapi_extra=described(404))

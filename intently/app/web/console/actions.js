@@ -1,6 +1,14 @@
 // Things that take time: buttons, questions, and panels that keep themselves up to date.
 
-import { el, failure, fill, row } from "./parts.js";
+import { announce, el, failure, fill, row } from "./parts.js";
+
+// A double click is one press. Its second click would repeat an action that was quick, or land on
+// whatever the first put in that place, such as a question's button or another row's.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 
 /** A handler that runs once at a time, and shows its failure in `problems`. */
 export function attempt(problems, action) {
@@ -15,6 +23,7 @@ export function attempt(problems, action) {
     try {
       await action();
     } catch (error) {
+      if (!problems.isConnected) announce(error.message); // the operator has left the panel
       fill(problems, failure(error));
       problems.scrollIntoView({ block: "nearest" });
     }
@@ -44,10 +53,10 @@ export function confirmed(title, text, verb, kind = "primary") {
 }
 
 /**
- * Load and show now, and again every two seconds while `panel` is on the page and in view.
+ * Load and show now, and again every few `seconds` while `panel` is on the page and in view.
  * After a failure the last state stays, under a notice. Returns a function that refreshes at once.
  */
-export function keepFresh(panel, load, show) {
+export function keepFresh(panel, load, show, seconds = 2) {
   const problems = el("div", { class: "stack" });
   panel.firstElementChild.after(problems);
   let timer;
@@ -68,7 +77,7 @@ export function keepFresh(panel, load, show) {
       if (mine !== turn) return;
       fill(problems, failure(new Error(`${error.message} What is shown may be out of date.`)));
     }
-    timer = setTimeout(refresh, 2000);
+    timer = setTimeout(refresh, seconds * 1000);
   }
   refresh();
   return refresh;

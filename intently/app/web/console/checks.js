@@ -2,7 +2,7 @@
 
 import { keepFresh } from "./actions.js";
 import { api } from "./api.js";
-import { aside, badge, card, code, el, fill, soft, stack, table } from "./parts.js";
+import { aside, badge, card, code, el, fill, prose, soft, stack, table } from "./parts.js";
 import { moment } from "./words.js";
 
 const TONES = { warning: "warn", ok: "good", skipped: "" };
@@ -12,9 +12,9 @@ const finding = ({ name, status, message, examples, advice }) => [
   badge(status, TONES[status]),
   code(name),
   [
-    el("p", {}, message),
+    el("p", {}, prose(message)),
     examples.length > 0 && el("ul", { class: "small" }, examples.map((one) => el("li", {}, one))),
-    advice && aside(advice),
+    advice && aside(prose(advice)),
   ],
 ];
 

@@ -1,19 +1,21 @@
 // What the lists earn: figures by placement, plots by day, and each split test with its verdict.
 
+import { keepFresh } from "./actions.js";
+import { api } from "./api.js";
+import { el, fill, prose, table } from "./parts.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 const PERIODS = [7, 30, 90, 365];
+const REFRESH_SECONDS = 10; // the report is costly, and the worker adds to it once a minute
 const DAY_MS = 86_400_000;
 const PLOTTED = 6; // as many as earnings.css has colours
 
-function filled(node, attributes, children) {
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS(SVG, tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   node.append(...children.flat().filter(Boolean));
   return node;
 }
-const el = (tag, attributes, ...children) =>
-  filled(document.createElement(tag), attributes, children);
-const shape = (tag, attributes, ...children) =>
-  filled(document.createElementNS(SVG, tag), attributes, children);
 
 function formatter(options) {
   const { format } = new Intl.NumberFormat("en", options);
@@ -40,15 +42,7 @@ function columnsOf(currency) {
   ];
 }
 
-function table(headings, rows) {
-  const kind = (index) => (index ? "number" : "");
-  const head = headings.map((name, index) => el("th", { scope: "col", class: kind(index) }, name));
-  const body = rows.map((cells) =>
-    el("tr", {}, cells.map((cell, index) =>
-      el("td", { class: kind(index), "data-name": headings[index] }, el("div", {}, cell)))));
-  return el("div", { class: "scroll" },
-    el("table", { class: "stacked" }, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)));
-}
+const figures = (columns) => columns.map(({ name }) => `${name}:number`);
 
 // ---- Plots
 
@@ -109,7 +103,7 @@ function byPlacement(report, columns) {
     el("h2", {}, "By placement"),
     el("div", { class: "plots" },
       columns.filter(({ tick }) => tick).map((column) => plot(column, plotted, times))),
-    table(["Placement", ...columns.map(({ name }) => name)], rows),
+    table("Placements", ["Placement", ...figures(columns)], rows),
     el("p", { class: "soft small" },
       "A click or purchase counts on the day of its list, in UTC, so the last days are still growing. ",
       "Some of these sales would have come without a list: a split test shows what a strategy adds."));
@@ -128,7 +122,7 @@ function measure(arms, key, name, text) {
     const control = x(estimates[0].value);
     return el("div", { class: `estimate ${tone}` },
       el("span", {}, arms[index].arm),
-      shape("svg", { "aria-hidden": true },
+      shape("svg", { "aria-hidden": "true" },
         shape("line", { class: "control", x1: control, x2: control, y1: 0, y2: "100%" }),
         interval && shape("line", { class: "range", x1: x(interval[0]), x2: x(interval[1]), y1: "50%", y2: "50%" }),
         shape("circle", { cx: x(value), cy: "50%", r: 4.5 })),
@@ -151,13 +145,13 @@ function splitTest({ placement, test: { arms, winner, verdict } }, columns) {
     el("div", { class: "row" },
       el("h2", {}, `Split test: ${placement}`),
       el("span", { class: winner ? "badge good" : "badge" }, winner ? `Winner: ${winner}` : "No winner yet")),
-    el("p", { class: "notice" }, verdict),
+    el("p", { class: "notice" }, prose(verdict)),
     el("div", { class: "columns" },
       measure(arms, "spent", "Spent in the whole shop, per visitor", money),
       measure(arms, "ordered", "Visitors who ordered anything", percent),
       measure(arms, "credited", "Spent through this list, per visitor", money),
       measure(arms, "clicked", "Visitors who clicked this list", percent)),
-    table(["Arm", "Visitors", ...columns.map(({ name }) => name)], rows),
+    table("Arms", ["Arm", "Visitors:number", ...figures(columns)], rows),
     el("p", { class: "soft small" },
       "Intervals are by visitor, over the test’s last 29 days, and hold however often you look. ",
       "Only what visitors buy in the whole shop makes a winner."));
@@ -173,19 +167,13 @@ function sections(report) {
   ];
 }
 
-export async function showEarnings(element, api) {
+export function showEarnings(panel) {
   const period = el("select", { "aria-label": "Period" },
     PERIODS.map((days) => new Option(`Last ${days} days`, days, false, days === 30)));
   const body = el("div", { class: "stack earnings" });
-  async function load() {
-    const days = period.value;
-    const report = await api(`v1/earnings?days=${days}`);
-    if (days === period.value) body.replaceChildren(...sections(report));
-  }
-  period.addEventListener("change", () =>
-    load().catch(({ message }) =>
-      body.replaceChildren(el("p", { class: "notice bad", role: "alert" }, message))));
-  await load();
-  (element.querySelector(".row") ?? element).append(period); // beside the panel's heading
-  element.append(body);
+  panel.firstElementChild.append(period);
+  panel.append(body);
+  const load = () => api(`v1/earnings?days=${period.value}`);
+  const refresh = keepFresh(panel, load, (report) => fill(body, sections(report)), REFRESH_SECONDS);
+  period.addEventListener("change", refresh);
 }

@@ -1,6 +1,6 @@
 // How a training or a replay is doing.
 
-import { aside, badge, el } from "./parts.js";
+import { aside, badge, el, prose } from "./parts.js";
 import { duration } from "./words.js";
 
 const TONES = { done: "good", failed: "bad" };
@@ -10,7 +10,8 @@ const firstSeen = new Map();
 export const isUnderWay = (job) => !job.ended_at;
 export const jobBadge = ({ status }) => badge(status, TONES[status]);
 
-export function jobDetail(job) {
+/** `quoted` shows what an error advises in the panel's own terms. */
+export function jobDetail(job, quoted) {
   const { id, status, progress, stage, error, started_at, ended_at } = job;
   if (status === "running") {
     return [el("progress", { value: progress, "aria-label": "Progress" }), " ", stage];
@@ -21,5 +22,5 @@ export function jobDetail(job) {
     return ["Waiting its turn.", long && aside("Jobs run one at a time, and only while a worker runs.")];
   }
   if (status === "done") return `Took ${duration((new Date(ended_at) - new Date(started_at)) / 1000)}.`;
-  return error;
+  return prose(error, quoted);
 }

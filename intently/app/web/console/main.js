@@ -3,6 +3,7 @@
 import { button } from "./actions.js";
 import { api, isSignedIn, signIn, signOut } from "./api.js";
 import { showChecks } from "./checks.js";
+import { showEarnings } from "./earnings.js";
 import { showOverview } from "./overview.js";
 import { el, failure, row, stack } from "./parts.js";
 import { showReplays } from "./replays.js";
@@ -10,10 +11,6 @@ import { showSnapshots } from "./snapshots.js";
 import { showVisitors } from "./visitors.js";
 
 const byId = (id) => document.getElementById(id);
-
-async function showEarnings(panel) {
-  await (await import("./earnings.js")).showEarnings(panel, api);
-}
 
 // Each takes a panel whose first row holds its heading, the setup, and the rest of the address.
 const PANELS = new Map([

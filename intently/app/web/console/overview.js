@@ -2,7 +2,8 @@
 
 import { button, keepFresh } from "./actions.js";
 import { api } from "./api.js";
-import { aside, badge, card, code, el, fill, notice, row, soft, stack, table, thing } from "./parts.js";
+import { aside, badge, card, code, el, fill, notice, prose, row, soft, stack, table, thing } from "./parts.js";
+import { inPanelTerms } from "./snapshots.js";
 import { visitorLink } from "./visitors.js";
 import { ago, count, counted, duration, moment } from "./words.js";
 
@@ -38,12 +39,13 @@ function warnings({ traffic, ready, snapshots, trainings, checked }) {
   const failed = last?.status === "failed" && !(new Date(newest) > new Date(last.ended_at));
   const found = checked?.checks.filter(({ status }) => status === "warning").length;
   return [
-    ready.problems.map((problem) => notice("bad", problem)),
-    traffic.waiting === null && notice("warn", traffic.store_problem,
+    ready.problems.map((problem) => notice("bad", prose(problem))),
+    traffic.waiting === null && notice("warn", prose(traffic.store_problem),
       " Until the store is back, lists come from the snapshot alone and events are refused."),
     traffic.stalled && notice("warn",
       "Events are waiting, and none has been archived lately. Check that the worker runs."),
-    failed && notice("warn", `The latest training failed. ${last.error} `, link("snapshots", "See the trainings")),
+    failed && notice("warn", "The latest training failed. ", prose(last.error, inPanelTerms), " ",
+      link("snapshots", "See the trainings")),
     snapshots.held && notice("warn",
       "Rolled back: no training is scheduled. ", link("snapshots", "See the snapshots")),
     found > 0 && notice("warn", `The data checks have ${counted(found, "warning")}. `, link("checks", "See the checks")),

@@ -33,7 +33,10 @@ export const aside = (...children) => el("div", { class: "soft small" }, ...chil
 export const code = (text) => el("code", {}, text);
 export const badge = (text, tone = "") => el("span", { class: `badge ${tone}` }, text);
 export const notice = (tone, ...children) => el("p", { class: `notice ${tone}` }, ...children);
-export const failure = (error) => el("p", { class: "notice bad", role: "alert" }, error.message);
+/** A message of the service's. What it puts in backticks is shown by `quoted`: as code. */
+export const prose = (text, quoted = code) =>
+  el("span", {}, (text ?? "").split(/`([^`]+)`/).map((part, at) => (at % 2 ? quoted(part) : part)));
+export const failure = (error) => el("p", { class: "notice bad", role: "alert" }, prose(error.message));
 export const field = (name, control, wide) =>
   el("label", { class: wide && "wide" }, el("span", {}, name), control);
 export const card = (title, ...children) =>

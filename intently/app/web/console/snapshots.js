@@ -3,16 +3,20 @@
 import { attempt, button, confirmed, keepFresh } from "./actions.js";
 import { api } from "./api.js";
 import { isUnderWay, jobBadge, jobDetail } from "./jobs.js";
-import { announce, aside, badge, card, code, el, fill, notice, soft, stack, table } from "./parts.js";
+import { announce, aside, badge, card, code, el, fill, notice, prose, soft, stack, table } from "./parts.js";
 import { count, duration, moment } from "./words.js";
 
 const SHOWN_TRAININGS = 20;
 const COUNTS = ["events", "visitors", "items"];
+const FORCE = "force=true";
+
+/** An error advises the API's parameter, for which this panel has a button. */
+export const inPanelTerms = (quoted) => (quoted === FORCE ? ["the button ", el("b", {}, "Train anyway")] : code(quoted));
 
 function learned({ auto, notes, problem }) {
-  if (problem) return [badge("damaged", "bad"), " ", problem];
+  if (problem) return [badge("damaged", "bad"), " ", prose(problem)];
   const uses = auto?.uses === "ranker" ? `A ranker learned from ${auto.goal}` : "The fixed blend";
-  return [auto && `${uses}: ${auto.reason}.`, notes.map((note) => aside(note))];
+  return [auto && prose(`${uses}: ${auto.reason}.`), notes.map((note) => aside(prose(note)))];
 }
 
 function schedule(held, hours) {
@@ -30,6 +34,7 @@ export function showSnapshots(panel, setup) {
   async function train(force) {
     if (training) return announce("A training is already under way.");
     await api(`v1/trainings?force=${force}`, { method: "POST" });
+    training = true;
     announce("A training is queued.");
     await refresh();
   }
@@ -63,8 +68,8 @@ export function showSnapshots(panel, setup) {
     moment(job.created_at),
     jobBadge(job),
     [
-      jobDetail(job),
-      at === 0 && job.error?.includes("--force") &&
+      jobDetail(job, inPanelTerms),
+      at === 0 && job.error?.includes(FORCE) &&
         el("p", {}, button("Train anyway", trainAnyway, { "data-focus": "force" })),
     ],
   ];

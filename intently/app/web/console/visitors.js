@@ -3,7 +3,7 @@
 import { attempt, button, confirmed } from "./actions.js";
 import { api, download } from "./api.js";
 import { lists } from "./lists.js";
-import { announce, aside, badge, card, el, field, fill, notice, row, soft, stack, table, thing } from "./parts.js";
+import { announce, aside, badge, card, el, failure, field, fill, notice, row, soft, stack, table, thing } from "./parts.js";
 import { count, counted, moment } from "./words.js";
 
 // Handed over in memory, since an address would leave the id in the browser's history.
@@ -45,28 +45,43 @@ export function showVisitors(panel, setup) {
   const input = el("input", { required: true, maxlength: 256, spellcheck: "false", autocomplete: "off" });
   const [problems, body] = [stack(), stack()];
 
+  let turn = 0;
+  let shown = null;
+
+  // An erasure can take minutes, in which the operator may have looked up someone else.
   async function erase(id) {
     const path = pathOf(id);
     const text = `The events of ${id} will be erased; for a customer, so will those of the browsers seen with them. This cannot be undone.`;
     if (!(await confirmed("Erase this person?", text, "Erase", "danger"))) return;
-    announce("Erasing…");
-    const { browser_ids } = await api(path, { method: "DELETE", signal: null });
-    announce(browser_ids.length ? `Erased, with ${counted(browser_ids.length, "browser id")}.` : "Erased.");
-    await look(id);
-    input.focus();
+    announce(`Erasing ${id}…`);
+    const { browser_ids } = await api(path, { method: "DELETE", signal: null }).catch((error) => {
+      throw new Error(`Erasing ${id} failed. ${error.message}`);
+    });
+    announce(`Erased ${id}${browser_ids.length ? `, with ${counted(browser_ids.length, "browser id")}` : ""}.`);
+    if (![id, ...browser_ids].includes(shown)) return;
+    if (body.contains(document.activeElement)) input.focus();
+    await look(shown);
   }
 
-  let turn = 0;
+  /** Of look-ups that overlap, the one asked last is shown. */
   async function look(id) {
     const mine = ++turn;
+    shown = id;
     body.replaceChildren();
-    const profile = await api("console/data/profile", { json: { visitor_id: id } });
-    if (mine !== turn) return;
+    try {
+      const profile = await api("console/data/profile", { json: { visitor_id: id } });
+      if (mine === turn) body.replaceChildren(portrait(id, profile));
+    } catch (error) {
+      if (mine === turn) body.replaceChildren(failure(error));
+    }
+  }
+
+  function portrait(id, profile) {
     const known = profile.event_count + profile.item_count > 0;
     const summary = known
       ? `The profile holds ${counted(profile.event_count, "event")} and ${counted(profile.item_count, "item")}.`
-      : "No profile has this id, so the lists are a new visitor’s.";
-    body.replaceChildren(stack(
+      : "No profile has this id, so the lists are a new visitor’s. Export also finds events that no profile holds, such as those imported since the last training.";
+    return stack(
       el("section", { class: "card", "aria-label": "Profile" },
         row(el("h2", {}, el("bdi", {}, id)),
           button("Export", attempt(problems, () => download(pathOf(id), "visitor.json"))),
@@ -75,12 +90,18 @@ export function showVisitors(panel, setup) {
         profile.erased_at && notice("", "Erased at ", moment(profile.erased_at), ". Only later events count."),
         profile.degraded && notice("warn", "The store is down, so events since the last training are missing here.")),
       lists(id, profile.items[0]?.item_id, setup),
-      known && history(profile)));
+      known && history(profile));
   }
 
-  const form = el("form", { class: "card", onsubmit: attempt(problems, () => look(input.value.trim())) },
+  function onsubmit(event) {
+    event.preventDefault();
+    fill(problems);
+    look(input.value.trim());
+  }
+
+  const form = el("form", { class: "card", onsubmit },
     el("div", { class: "fields" },
-      field("Visitor or customer id", input, true),
+      field("Visitor or customer id, or e-mail address", input, true),
       el("button", { class: "primary" }, "Look up")),
     aside("Looking changes nothing, and these lists do not count as served."));
   panel.append(form, problems, body);
