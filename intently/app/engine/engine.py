@@ -59,14 +59,15 @@ class Engine:
         self._erasures = erasures
         self._shop = shop or Shop()
         self._plans = Plans(self._shop.placements)
-        self.serve(snapshot, prepared(snapshot.models, catalog))
+        self.serve(snapshot, prepared(snapshot.models, catalog, self._shop.internal_fields))
 
     def serve(self, snapshot: Snapshot, filters: Filters) -> None:
         self.snapshot, self.shelf, self._filters = snapshot, filters.shelf, filters
 
     def prepare(self, snapshot: Snapshot, catalog: CatalogDatabase) -> Filters:
         """For `serve`. Another thread may call it, with a connection of its own."""
-        return prepared(snapshot.models, catalog, self._filters.latest(_PREPARED_FILTERS))
+        latest, internal = self._filters.latest(_PREPARED_FILTERS), self._shop.internal_fields
+        return prepared(snapshot.models, catalog, internal, self.shelf.time, latest)
 
     async def track(self, events: Sequence[Event], time: int, client: int | None = None) -> Receipt:
         """`client` is given for a request with the public key; see `app/clients.py`."""
@@ -81,7 +82,8 @@ class Engine:
 
         # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
         snapshot, shelf, filters = self.snapshot, self.shelf, self._filters
-        shelf.catch_up()
+        shelf.catch_up(time)
+        shelf.ignore(self._shop.internal_fields)  # a follower's settings change while it serves
         profile = self.profile(query, entries, time)
         found = answer(snapshot.models, filters, profile, query, plan)
         reply: Reply = {
