@@ -10,6 +10,7 @@ from intently.cli.importing import (
     CatalogFlag,
     ColumnFlag,
     DatesFlag,
+    EncodingFlag,
     EventFiles,
     TimezoneFlag,
     TypeFlag,
@@ -31,10 +32,12 @@ def check(
     type_: TypeFlag = None,
     timezone: TimezoneFlag = None,
     dates: DatesFlag = None,
+    encoding: EncodingFlag = None,
     data: DataFlag = None,
 ) -> None:
     """Say what these files, or else the archive, hold and what looks wrong. Changes nothing."""
-    settings, reading = load_settings(data=data), reading_from(column, type_, timezone, dates)
+    settings = load_settings(data=data)
+    reading = reading_from(column, type_, timezone, dates, encoding)
     from intently.offline.checks.checkup import check_up
 
     with progress_bars() as report:

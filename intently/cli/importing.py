@@ -45,6 +45,9 @@ TimezoneFlag = Annotated[
 DatesFlag = Annotated[
     str | None, _reading_flag("--dates", "ORDER", "day-first or month-first, for 03/05/2024.")
 ]
+EncodingFlag = Annotated[
+    str | None, _reading_flag("--encoding", "NAME", "Of files that are not Unicode; cp1252.")
+]
 
 
 def reading_from(
@@ -52,6 +55,7 @@ def reading_from(
     type_: Sequence[str] | None,
     timezone: str | None,
     dates: str | None,
+    encoding: str | None,
 ) -> Reading:
     """Only what a flag gave counts as set."""
     given = {
@@ -59,6 +63,7 @@ def reading_from(
         "types": _pairs("--type", type_, "pv=view"),
         "timezone": timezone,
         "dates": dates,
+        "encoding": encoding,
     }
     try:
         return Reading.model_validate({name: one for name, one in given.items() if one})
@@ -81,7 +86,9 @@ def _pairs(flag: str, given: Sequence[str] | None, example: str) -> dict[str, st
 
 
 def print_account(path: Path, account: "Account") -> None:
-    """The rows of a file that were not taken, and why."""
+    """How a file was understood, and which of its rows were not taken."""
+    for note in account.notes():
+        results.print(f"{path}: {note}")
     for reason, rows in account.left_out.most_common():
         results.print(f"{path}: {_count(rows, 'row')} left out: {reason}.")
     if account.broken:
@@ -109,6 +116,7 @@ def import_(
     type_: TypeFlag = None,
     timezone: TimezoneFlag = None,
     dates: DatesFlag = None,
+    encoding: EncodingFlag = None,
     data: DataFlag = None,
 ) -> None:
     """Add event logs to the archive, and items to the catalog."""
@@ -122,7 +130,7 @@ def import_(
     elif undo is not None:
         _undo(settings, undo)
     else:
-        reading = reading_from(column, type_, timezone, dates)
+        reading = reading_from(column, type_, timezone, dates, encoding)
         run_import(settings, events, catalog, reading, replace=replace, force=force)
 
 
@@ -151,6 +159,8 @@ def run_import(
         results.print(f"{log.path}: {_outcome(log)}.")
         print_account(log.path, log.account)
     if items := summary.catalog:
+        if items.account.shape:
+            messages.print(f"{items.path}: read as {items.account.shape}.")
         absent = f", {items.withdrawn:,} absent and now unavailable" if replace else ""
         counts = f"{_count(items.items, 'item')}, {items.changed:,} changed{absent}"
         results.print(f"{items.path}: {counts}.")

@@ -12,6 +12,7 @@ from intently.cli.importing import (
     CatalogFlag,
     ColumnFlag,
     DatesFlag,
+    EncodingFlag,
     EventFiles,
     TimezoneFlag,
     TypeFlag,
@@ -59,11 +60,12 @@ def replay(
     type_: TypeFlag = None,
     timezone: TimezoneFlag = None,
     dates: DatesFlag = None,
+    encoding: EncodingFlag = None,
     data: DataFlag = None,
 ) -> None:
     """Measure the strategies on a log, or on the archive, through the code that serves lists."""
     settings = load_settings(data=data)
-    reading = reading_from(column, type_, timezone, dates)
+    reading = reading_from(column, type_, timezone, dates, encoding)
     from intently.offline.logs.formats import expand
 
     _check_outputs([report, cases], [*expand(events or []), catalog, spec])

@@ -11,6 +11,7 @@ from intently.cli.importing import (
     CatalogFlag,
     ColumnFlag,
     DatesFlag,
+    EncodingFlag,
     EventFiles,
     TimezoneFlag,
     TypeFlag,
@@ -27,6 +28,7 @@ def train(
     type_: TypeFlag = None,
     timezone: TimezoneFlag = None,
     dates: DatesFlag = None,
+    encoding: EncodingFlag = None,
     force: Annotated[bool, typer.Option("--force", help="Accept much less data.")] = False,
     spark: Annotated[
         str | None,
@@ -35,7 +37,7 @@ def train(
     data: DataFlag = None,
 ) -> None:
     """Import these files, train on the whole archive, and make the new snapshot current."""
-    reading = reading_from(column, type_, timezone, dates)
+    reading = reading_from(column, type_, timezone, dates, encoding)
     run_training(load_settings(data=data), events or [], catalog, reading, force=force, spark=spark)
 
 

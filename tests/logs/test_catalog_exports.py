@@ -3,7 +3,9 @@ from contextlib import closing
 import pytest
 
 from intently.app.catalog.database import CatalogDatabase
+from intently.app.catalog.prices import priced
 from intently.app.errors import UserError
+from intently.app.fields import now
 from intently.offline.logs.account import Account
 from intently.offline.logs.catalog import read_catalog
 from intently.offline.logs.events import read_events
@@ -153,7 +155,7 @@ def test_woocommerce_stock_and_publication_decide_what_is_available(state, avail
 )
 def test_a_sale_price_holds_within_its_dates(period, price, loaded):
     products, _, _ = loaded(WOO, f"1,simple,,Pot,1,visible,1,{period},8,10,,,,")
-    assert products["1"].fields["price"] == price
+    assert priced(products["1"].fields, now())["price"] == price
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,11 @@ def test_every_form_of_a_merchant_feed_gives_the_same_item(form, read):
             "aliases": ["42"],
             "title": "Tee & grün",
             "url": "https://shop.example/tee",
-            "price": 15,
+            "price": 1500,
+            "sale_price": 15,
+            "sale_starts": None,
+            "sale_ends": None,
+            "currency": "USD",
             "available": False,
             "color": ["red", "white"],
             "category": ["Men > Tops", "Sale > Tops"],
@@ -79,10 +83,26 @@ def test_every_form_of_a_merchant_feed_gives_the_same_item(form, read):
     ]
 
 
-def test_a_sale_that_is_over_gives_the_usual_price(read):
+def test_a_sale_keeps_its_dates(read):
     period = "2001-02-24T13:00-0800/2001-02-28T15:30-0800"
     over = f"{ITEM}<g:sale_price_effective_date>{period}</g:sale_price_effective_date>"
-    assert read(rss(over))[0]["price"] == 1500
+    (item,) = read(rss(over))
+    assert (item["price"], item["sale_price"]) == (1500, 15)
+    assert (item["sale_starts"], item["sale_ends"]) == (
+        "2001-02-24T21:00:00+00:00",
+        "2001-02-28T23:30:00+00:00",
+    )
+
+
+def test_a_feed_in_which_no_item_has_a_sale_price_ends_the_sale(read):
+    assert read(rss("<g:id>a</g:id><g:price>8 EUR</g:price>"))[0]["sale_price"] is None
+
+
+def test_a_feed_is_read_in_the_code_page_that_it_declares(read):
+    account = Account()
+    feed = rss("<g:id>a</g:id><title>Łyżka</title>", encoding="ISO-8859-2").encode("iso8859-2")
+    assert read(feed, account)[0]["title"] == account.word == "Łyżka"
+    assert account.encoding == "iso8859-2"
 
 
 def test_a_feed_of_stock_alone_clears_nothing(read):
@@ -106,7 +126,7 @@ def test_a_broken_item_is_listed_by_its_line(read):
         ('<!DOCTYPE rss SYSTEM "other.dtd"><rss/>', "another file"),
         ("<!DOCTYPE html><html><body>Not found</body></html>", "no product feed"),
         (rss(ITEM)[:-20], r"line \d+: the XML is broken or cut short"),
-        (rss(ITEM, encoding="klingon"), "Save it in UTF-8"),
+        (rss("<g:id>Ź</g:id>", encoding="klingon").encode("cp1250"), "--encoding"),
         (gzip.compress(rss(ITEM).encode())[:-20], "not a whole gzip file"),
         (rss("".join(f"<t{n}>1</t{n}>" for n in range(501))), "500 different tags"),
         (gzip.compress(rss("x" * 2 * xml_feed.MAX_ITEM_BYTES).encode()), "without the end"),

@@ -53,3 +53,9 @@ def _read(text: pl.Series, mark: str) -> pl.Series:
     fits = text.str.contains(_WITH[mark]) & ~text.str.contains(rf"^-?0[{other}]")
     plain = text.str.replace_all(other, "", literal=True).str.replace(",", ".", literal=True)
     return plain.cast(pl.Float64, strict=False).set(~fits.fill_null(False), None)
+
+
+def currency_of(text: pl.Series) -> pl.Series:
+    """The code in a text such as `15.00 USD`. Null for a sign such as $, which many share."""
+    code = text.str.to_uppercase().str.replace(r"€|EUROS?", " EUR ").str.replace("^£", "GBP ")
+    return code.str.extract(r"(?:^|[^A-Z])([A-Z]{3})(?:[^A-Z]|$)").replace("LEI", None)

@@ -1,8 +1,10 @@
 """Catalog files, as the items that `CatalogDatabase.put` takes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields
+from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
@@ -12,32 +14,19 @@ from intently.app.catalog.item import Fields, Item
 from intently.app.errors import field_errors
 from intently.app.reading import AS_IS, Reading
 from intently.offline.logs.account import Account
-from intently.offline.logs.catalog_cells import is_readable, rows_of
-from intently.offline.logs.catalog_names import (
-    EXPORTS,
-    MERCHANT,
-    SHOPIFY,
-    TABLE,
-    WOOCOMMERCE,
-    Export,
-)
-from intently.offline.logs.catalog_rows import BrokenRow, LeftOut, Products, Row, letters
+from intently.offline.logs.catalog_cells import further_columns, is_readable, rows_of
+from intently.offline.logs.catalog_export import ExportProducts
+from intently.offline.logs.catalog_fields import SWITCHES
+from intently.offline.logs.catalog_file import open_catalog, refusal
+from intently.offline.logs.catalog_prices import PRICE_COLUMNS
+from intently.offline.logs.catalog_rows import BrokenRow, LeftOut, Products, Row
 from intently.offline.logs.catalog_table import MerchantProducts, TableProducts
 from intently.offline.logs.cells import Cells
-from intently.offline.logs.columns import Layout
-from intently.offline.logs.formats import open_sheet
-from intently.offline.logs.sheet import Sheet
-from intently.offline.logs.shopify_products import ShopifyProducts
-from intently.offline.logs.woocommerce_products import WooCommerceProducts
-from intently.offline.logs.xml_feed import is_xml, open_feed
+from intently.offline.logs.platforms.merchant import MERCHANT
+from intently.offline.logs.platforms.platform import Platform
+from intently.offline.logs.platforms.usual import QUANTITIES, STATUSES
+from intently.offline.logs.sheet import LINE, Sheet
 from intently.offline.progress import Report, silent
-
-
-def _layout(export: Export) -> Layout:
-    return Layout("A catalog", tuple(export.names), ("item_id",), export.names)
-
-
-LAYOUT = _layout(TABLE)
 
 
 def read_catalog(
@@ -47,18 +36,22 @@ def read_catalog(
 
     `account` is filled once the last item is taken. Too many broken rows may raise only then.
     """
-    sheet, export = _open(path, reading)
-    products = _products(export, sheet)
-    wanted = [name for name in sheet.columns if name in export.names or products.wants(name)]
-    columns = _survey(sheet, export, products, wanted)
-    sheet.account.shape = export.name
+    sheet, platform = open_catalog(path, reading)
+    products = _products(platform, sheet)
+    known = {*platform.names, *further_columns(sheet, platform)}
+    wanted = [name for name in sheet.columns if name in known or products.wants(name)]
+    columns = _survey(sheet, platform, products, wanted)
+    sheet.account.shape = platform.name
+    sheet.account.sources = _sources(sheet, platform, columns)
     sheet.account.ignored_columns += [
         sheet.theirs.get(name, name) for name in sheet.columns if name not in columns
     ]
     cells = Cells(sheet)
     given: set[str] = set()
+    on_sale = False
     for batch in sheet.batches(columns):
-        made = _make(cells, products, list(rows_of(cells, batch.rows, columns, export)))
+        rows = rows_of(cells, batch.rows, columns, platform)
+        made = _make(cells, products, list(zip(rows, batch.rows[LINE], strict=True)))
         for items, good in zip(made, cells.check(batch.rows), strict=True):
             if good:
                 *product, item = items
@@ -67,51 +60,60 @@ def read_catalog(
                     sheet.account.left_out["replaced by a later row for the same item"] += 1
                 yield item
                 given.update(one.item_id for one in items)
+                on_sale |= item.available is not False
         report(f"Reading {path.name}", batch.done, batch.total)
+    if platform.nothing_on_sale and given and not on_sale:
+        raise refusal(path, platform, platform.nothing_on_sale)
     for field in fields(Account) if account is not None else ():
         setattr(account, field.name, getattr(sheet.account, field.name))
 
 
-def _open(path: Path, reading: Reading) -> tuple[Sheet, Export]:
-    if is_xml(path):
-        return open_feed(path, _layout(MERCHANT), reading), MERCHANT
-    sheet = open_sheet(path, LAYOUT, reading)
-    header = {letters(sheet.theirs.get(name, name)) for name in sheet.columns}
-    for export in EXPORTS:
-        if all(header.intersection(map(letters, group)) for group in export.marks):
-            return open_sheet(path, _layout(export), reading), export
-    return sheet, TABLE
+def _products(platform: Platform, sheet: Sheet) -> Products:
+    if not platform.is_table:
+        return ExportProducts(platform, sheet.columns)
+    return (MerchantProducts if platform is MERCHANT else TableProducts)(platform, sheet.typed)
 
 
-def _products(export: Export, sheet: Sheet) -> Products:
-    zone = sheet.reading.timezone
-    if export is SHOPIFY:
-        return ShopifyProducts()
-    if export is WOOCOMMERCE:
-        return WooCommerceProducts(zone)
-    return (MerchantProducts if export is MERCHANT else TableProducts)(zone, sheet.typed)
+def _sources(sheet: Sheet, platform: Platform, columns: list[str]) -> dict[str, list[str]]:
+    """The file's own names for the columns that a list most depends on."""
+    link = re.findall(r"{(\w+)}", platform.templates.get("url", ""))
+    if "url" in columns or not set(link) <= set(columns):
+        link = ["url"]
+    switches = ("published", *STATUSES) if platform.is_table else SWITCHES
+    stock = [name for name in ("available", "stock", *QUANTITIES) if name in columns]
+    wanted = {
+        "title": ("title",),
+        "price": [name for name in PRICE_COLUMNS if name in platform.names],
+        "link": link,
+        "availability": (*switches, *stock[:1]),
+    }
+    return {
+        what: [sheet.theirs[name] for name in names if name in columns]
+        for what, names in wanted.items()
+    }
 
 
-def _survey(sheet: Sheet, export: Export, products: Products, columns: list[str]) -> list[str]:
+def _survey(sheet: Sheet, platform: Platform, products: Products, columns: list[str]) -> list[str]:
     """Show every row to `products`. Returns those of the columns that can be read."""
     cells = Cells(sheet)
     for batch in sheet.scan(columns):
         types = batch.rows.schema
         columns = [name for name in columns if name == "item_id" or is_readable(types[name])]
-        for row in rows_of(cells, batch.rows, columns, export):
-            if row["item_id"]:
-                products.note(row)
+        rows: list[tuple[Row | None, int]] = [(None, line) for line, _ in batch.unreadable]
+        rows += zip(rows_of(cells, batch.rows, columns, platform), batch.rows[LINE], strict=True)
+        for row, line in sorted(rows, key=itemgetter(1)):
+            products.note(row, line)
     return columns
 
 
-def _make(cells: Cells, products: Products, rows: list[Row]) -> list[list[Item]]:
+def _make(cells: Cells, products: Products, rows: list[tuple[Row, int]]) -> list[list[Item]]:
     """Each row's items. Where it has none, `cells` is told why."""
     made: list[list[Item]] = [[] for _ in rows]
     broken: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     left_out: defaultdict[str, list[int]] = defaultdict(list)
-    for at, row in enumerate(rows):
+    for at, (row, line) in enumerate(rows):
         try:
-            made[at] = [_item(one) for one in products.items(row)] if row["item_id"] else []
+            made[at] = [_item(one) for one in products.items(row, line)]
         except BrokenRow as error:
             broken[error.column, error.problem].append(at)
         except LeftOut as reason:

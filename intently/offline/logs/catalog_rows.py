@@ -1,14 +1,13 @@
-"""What the rows of every kind of catalog share: stock words, sales, lists and aliases."""
+"""What the rows of every kind of catalog share: stock words, lists and aliases."""
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, time
+from hashlib import sha256
 from typing import Any, Protocol
-from zoneinfo import ZoneInfo
 
 from intently.app.catalog.item import Fields, Item
 from intently.app.fields import MAX_ID_LENGTH
-from intently.offline.logs.catalog_names import NO, YES
+from intently.offline.logs.platforms.usual import NO, YES
 
 # Has a key for each column of the file that is read, and None for an empty cell.
 Row = dict[str, Any]
@@ -26,15 +25,19 @@ class LeftOut(Exception):
     """The row rightly gives no item, for this reason."""
 
 
+NO_ID = "item_id", "every item needs it"
+
+
 class Products(Protocol):
     """Turns one file's rows into items. It sees them all first, so their order is free."""
 
     def wants(self, column: str) -> bool:
         """Whether it reads this column, which is none of its export's fields."""
 
-    def note(self, row: Row) -> None: ...
+    def note(self, row: Row | None, line: int) -> None:
+        """None stands for a row that could not be split into cells."""
 
-    def items(self, row: Row) -> list[Fields]:
+    def items(self, row: Row, line: int) -> list[Fields]:
         """The row's item, after its product if that has no row of its own."""
 
 
@@ -100,33 +103,22 @@ def yes_or_no(row: Row, column: str) -> bool | None:
 def in_stock(row: Row) -> bool | None:
     if row.get("stock") is None:
         return None
+    left = is_positive(row["stock"])
+    return yes_or_no(row, "stock") if left is None else left
+
+
+def is_positive(cell: object) -> bool | None:
+    """None if it is no number."""
     try:
-        return float(str(row["stock"]).replace(",", "")) > 0
+        return float(re.sub(r"[,\s]", "", str(cell))) > 0
     except ValueError:
-        return yes_or_no(row, "stock")
+        return None
 
 
-def price_now(row: Row, zone: str, *period: tuple[str, str | None]) -> float | None:
-    """The sale price while its period runs. That is (column, text) for its start, then its end."""
-    price: float | None = row.get("price")
-    sale: float | None = row.get("sale_price")
-    # Feeds write 0 for no sale.
-    if not sale or (price is not None and sale >= price):
-        return price
-    now = datetime.now(UTC)
-    starts, ends = (
-        _moment(column, text, zone, clock) if text else now
-        for (column, text), clock in zip(period, (time.min, time.max), strict=True)
-    )
-    return sale if starts <= now <= ends else price
-
-
-def _moment(column: str, text: str, zone: str, clock: time) -> datetime:
-    try:
-        # WooCommerce writes the hour with no leading zero.
-        moment = datetime.fromisoformat(re.sub(r" (\d):", r" 0\1:", text.strip()))
-    except ValueError:
-        raise BrokenRow(column, "write a date such as 2024-03-05") from None
-    if ":" not in text:
-        moment = datetime.combine(moment, clock)
-    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))
+def variant_id(product: str, options: str) -> str:
+    """An id for a variant that has none of its own."""
+    name = f"{product}:{options}"
+    if len(name) <= MAX_ID_LENGTH:
+        return name
+    digest = sha256(name.encode()).hexdigest()[:16]
+    return name[: MAX_ID_LENGTH - len(digest)] + digest

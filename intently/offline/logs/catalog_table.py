@@ -4,16 +4,29 @@ import re
 
 from intently.app.catalog.index import category_path
 from intently.app.catalog.item import Fields
-from intently.offline.logs.catalog_names import NO, NOT_ATTRIBUTES, OTHER_IDS, TABLE, YES
+from intently.offline.logs.catalog_prices import prices
 from intently.offline.logs.catalog_rows import (
+    NO_ID,
+    BrokenRow,
     Claims,
     Row,
     in_stock,
+    is_positive,
     letters,
     one_or_list,
-    price_now,
     values_of,
+    variant_id,
     yes_or_no,
+)
+from intently.offline.logs.platforms.platform import Platform
+from intently.offline.logs.platforms.usual import (
+    NO,
+    NOT_ATTRIBUTES,
+    OTHER_IDS,
+    QUANTITIES,
+    STATUSES,
+    TABLE,
+    YES,
 )
 
 LONGEST_VALUE = 200
@@ -23,40 +36,50 @@ _WRAPPED_ID = re.compile(r"(?:shopify_[A-Z]{2}_\d+|gla|woocommerce_gpf)_(\d+)")
 
 
 class TableProducts:
-    def __init__(self, zone: str, typed: bool) -> None:
-        self._zone, self._typed = zone, typed
+    def __init__(self, platform: Platform, typed: bool) -> None:
+        self._platform, self._typed = platform, typed
         self._claims = Claims()
         self._ids_by_sku: dict[str, str] = {}
         self._skus_by_id: dict[str, str | None] = {}
         # Products that have a row for each of several SKUs.
         self._groups: set[str] = set()
+        # Products that other rows name as their group.
+        self._parents: set[str] = set()
 
     def wants(self, column: str) -> bool:
         words = re.sub(r"[\W_]+", "_", column.removeprefix("g:")).strip("_")
         return not re.fullmatch(NOT_ATTRIBUTES, words)
 
-    def note(self, row: Row) -> None:
+    def note(self, row: Row | None, line: int) -> None:
+        if not (row and row["item_id"]):
+            return
         item_id, sku = row["item_id"], row.get("sku")
+        if row.get("group_id") not in (None, item_id):
+            self._parents.add(row["group_id"])
         self._claims.claim(row.get("group_id") or item_id, self._names(row))
         if sku:
             self._ids_by_sku[sku] = item_id
             if self._skus_by_id.setdefault(item_id, sku) != sku:
                 self._groups.add(item_id)
 
-    def items(self, row: Row) -> list[Fields]:
+    def items(self, row: Row, line: int) -> list[Fields]:
+        if not row["item_id"]:
+            raise BrokenRow(*NO_ID)
         item = self._ids(row)
         item |= {name: row[name] for name in ("title", "url") if name in row}
         item |= {name: self._attribute(name, row[name]) for name in row if _is_attribute(name)}
         if "image_url" in row:
             images = values_of(row["image_url"], r"\||,\s*(?=https?://)")
             item["image_url"] = images[0] if images else None
-        if "price" in row or row.get("sale_price"):
-            starts, _, ends = (row.get("sale_period") or "").partition("/")
-            period = ("sale_period", starts), ("sale_period", ends)
-            item["price"] = price_now(row, self._zone, *period)
+        item |= prices(row, self._platform)
         if (available := _available(row)) is not None:
             item["available"] = available
-        return [item]
+        item_id = item["item_id"]
+        if item.get("group_id") != item_id or item_id not in self._parents:
+            return [item]
+        # The group takes its id from this variant, whose stock and size must not stand for all.
+        product = dict.fromkeys(item) | {"item_id": item_id, "available": True}
+        return [product, item | {"item_id": variant_id(item_id, item_id)}]
 
     def _ids(self, row: Row) -> Fields:
         ids = {"item_id": row["item_id"]}
@@ -91,12 +114,12 @@ class TableProducts:
 
 
 class MerchantProducts(TableProducts):
-    def items(self, row: Row) -> list[Fields]:
+    def items(self, row: Row, line: int) -> list[Fields]:
         row = {name.removeprefix("g:"): cell for name, cell in row.items()}
         # The shop's own path comes first. Google's may be a number, which still groups items.
         if "google_product_category" in row:
             row["category"] = row.get("category") or row["google_product_category"]
-        return super().items(row)
+        return super().items(row, line)
 
     def _split(self, name: str, cell: str) -> list[object]:
         if name in ("color", "material"):
@@ -122,14 +145,16 @@ def _short(values: list[object]) -> list[object]:
 
 
 def _available(row: Row) -> bool | None:
-    # A `status` may be about anything, so only the usual words count.
-    status = letters(str(row.get("status")))
+    statuses = {word for name in STATUSES if not (word := letters(str(row.get(name)))).isdecimal()}
     published = yes_or_no(row, "published")
-    if published is False or (status in NO and not status.isdecimal()):
+    if published is False or statuses & NO:
         return False
     # A feed with gaps in its stock column must not bring back what is sold out.
     if "available" in row:
         return yes_or_no(row, "available")
     if "stock" in row:
         return in_stock(row)
-    return published or (status in YES and not status.isdecimal()) or None
+    for name in QUANTITIES:
+        if (left := is_positive(row.get(name))) is not None:
+            return left
+    return published or bool(statuses & YES) or None

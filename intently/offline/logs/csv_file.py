@@ -11,6 +11,7 @@ from contextlib import suppress
 from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -25,17 +26,18 @@ _OPEN_QUOTE = "check the row's quotes: a cell that opens with a double quote mus
 csv.field_size_limit(4_000_000)
 
 
-def open_csv(path: Path, layout: Layout, encoding: str) -> Sheet:
+def open_csv(path: Path, layout: Layout, encoding: str, short_rows: bool = False) -> Sheet:
     with open_text(path, encoding) as text:
-        header = find_header(list(_top(text.read(BLOCK))), layout)
+        header = find_header(list(_top(normalize("NFC", text.read(BLOCK)))), layout)
     layout.check(header.cells, f"{path}, line {max(header.line, 1)}")
     places = layout.columns(header.cells)
     width = max(places.values(), default=0) + 1
+    least = max(layout.places(header.cells).values(), default=0) + 1 if short_rows else width
 
     def batches(columns: Sequence[str]) -> Iterator[Batch]:
         size, step = path.stat().st_size, width + 1
         with open_text(path, encoding) as text:
-            rows = _rows(islice(text, header.line, None), header, width)
+            rows = _rows(islice(text, header.line, None), header, least, width)
             while True:
                 # One flat list: a list for each row would keep the garbage collector busy.
                 flat: list[object] = []
@@ -67,7 +69,7 @@ def _top(text: str) -> Iterator[Header]:
 
 
 def _rows(
-    lines: Iterator[str], header: Header, width: int
+    lines: Iterator[str], header: Header, least: int, width: int
 ) -> Iterator[tuple[int, list[str] | str]]:
     """Each row that holds anything: its first line, and its `width` cells or its problem."""
     # Files that were joined end to end repeat their header.
@@ -79,6 +81,8 @@ def _rows(
             continue
         elif len(row) == width:
             yield line, row
+        elif least <= len(row) < width:
+            yield line, row + [""] * (width - len(row))
         elif len(row) > width and not "".join(row[len(header.cells) :]).strip():
             yield line, row[:width]
         else:

@@ -48,16 +48,19 @@ def _is_table(file: Path, folder: Path) -> bool:
     return file.is_file() and file.suffix.lower() in _TABLES and not hidden and not notes
 
 
-def open_sheet(path: Path, layout: Layout, reading: Reading = AS_IS) -> Sheet:
+def open_sheet(
+    path: Path, layout: Layout, reading: Reading = AS_IS, short_rows: bool = False
+) -> Sheet:
+    """With `short_rows`, a row of a CSV file may end anywhere after the layout's last field."""
     if not path.is_file():
         problem = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"{path} {problem}. Give the path of a CSV, JSON, Parquet or xlsx file.")
-    sheet = _open(path, replace(layout, chosen=reading.columns))
+    sheet = _open(path, replace(layout, chosen=reading.columns), reading.encoding, short_rows)
     sheet.reading = reading
     return sheet
 
 
-def _open(path: Path, layout: Layout) -> Sheet:
+def _open(path: Path, layout: Layout, encoding: str | None, short_rows: bool) -> Sheet:
     try:
         with path.open("rb") as file:
             start = file.read(4)
@@ -67,9 +70,11 @@ def _open(path: Path, layout: Layout) -> Sheet:
         return parquet_file.open_parquet(path, layout)
     if start == workbook.MAGIC:
         return workbook.open_workbook(path, layout)
-    encoding = encoding_of(path)
+    encoding = encoding_of(path, encoding)
     with open_text(path, encoding) as text:
         top = text.read(1000)
     if "\0" in top.partition("\n")[0]:
         raise not_a_table(path)
-    return (json_file.open_json if json_file.START.match(top) else open_csv)(path, layout, encoding)
+    if json_file.START.match(top):
+        return json_file.open_json(path, layout, encoding).decoded(encoding)
+    return open_csv(path, layout, encoding, short_rows).decoded(encoding)

@@ -10,6 +10,7 @@ from intently.app.errors import UserError
 from intently.app.reading import AS_IS, Reading
 from intently.offline.logs.account import Account
 from intently.offline.logs.columns import Layout
+from intently.offline.logs.text_file import is_unicode, telling_word
 
 # Every batch has this column: a row's line in a text file, or else its number.
 # No column of the shop's can take the name, since theirs hold no spaces.
@@ -54,6 +55,12 @@ class Sheet:
         for name, theirs in self.theirs.items():
             if name in layout.fields:
                 self.account.columns[name] = theirs
+        return self
+
+    def decoded(self, encoding: str) -> "Sheet":
+        """Note an encoding that may be wrong: code pages cannot be told apart by their bytes."""
+        if not is_unicode(encoding):
+            self.account.encoding, self.account.word = encoding, telling_word(self.path, encoding)
         return self
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:

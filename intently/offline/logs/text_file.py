@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,8 +52,11 @@ def open_bytes(path: Path) -> Iterator[BufferedReader]:
         yield BufferedReader(_Unpacked(path, file), BLOCK) if packed else file
 
 
-def encoding_of(path: Path) -> str:
-    """Judged by the first block that is not plain ASCII, which may lie deep in a large log."""
+def encoding_of(path: Path, given: str | None = None) -> str:
+    """Judged by the first block that is not plain ASCII, which may lie deep in a large log.
+
+    `given` takes the place of Windows-1252, so one flag serves a mix of Unicode and other files.
+    """
     with open_bytes(path) as file:
         while (block := file.read(BLOCK)) and block.isascii() and b"\0" not in block:
             pass
@@ -61,10 +65,28 @@ def encoding_of(path: Path) -> str:
             block += more
     # The library's ranking is for prose: it took UTF-8 with a few Chinese words for Windows-1252.
     found = from_bytes(block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    if not found:
-        raise not_a_table(path)
-    best = min((name for one in found for name in one.could_be_from_charset), key=_ENCODINGS.index)
+    names = (name for one in found for name in one.could_be_from_charset)
+    best = min(names, key=_ENCODINGS.index, default="cp1252")
+    # UTF-16 without its byte-order mark can pass for UTF-8.
+    if given and (best == "cp1252" or (best == "utf_8" and b"\0" in block and is_unicode(given))):
+        return given
     return "utf_8_sig" if best == "utf_8" else best
+
+
+def is_unicode(encoding: str) -> bool:
+    return encoding.lower().startswith("utf")
+
+
+def telling_word(path: Path, encoding: str) -> str:
+    """The first word that is not ASCII, which shows a reader whether the encoding is right."""
+    with open_text(path, encoding) as text:
+        while block := text.read(BLOCK):
+            if not block.isascii():
+                words = re.findall(r"(?:\w|[^\x00-\x7f\s])+", block)
+                odd = [word for word in words if not word.isascii()]
+                # A sign on its own, such as a currency's, is the same in most code pages.
+                return next((word for word in odd if len(word) > 2), "".join(odd[:1]))[:40]
+    return ""
 
 
 @contextmanager
@@ -73,7 +95,7 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIOWrapper]:
         with open_bytes(path) as file:
             yield TextIOWrapper(file, encoding, newline="")
     except UnicodeError:
-        raise not_a_table(path) from None
+        raise not_a_table(path, encoding) from None
 
 
 def bytes_read(text: TextIOWrapper) -> int:
@@ -81,8 +103,9 @@ def bytes_read(text: TextIOWrapper) -> int:
     return os.lseek(text.fileno(), 0, os.SEEK_CUR)
 
 
-def not_a_table(path: Path) -> UserError:
+def not_a_table(path: Path, encoding: str = "cp1252") -> UserError:
+    tried = "UTF-8 or UTF-16" if is_unicode(encoding) else f"UTF-8, UTF-16 or {encoding}"
     return UserError(
-        f"{path} is not Parquet, xlsx, or text in one of UTF-8, UTF-16 and Windows-1252. "
-        "Unpack it, or save it as CSV in UTF-8."
+        f"{path} is not Parquet, xlsx, or text in {tried}. "
+        "Unpack it, save it as CSV in UTF-8, or name its encoding, as in --encoding cp1250."
     )

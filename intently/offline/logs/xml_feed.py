@@ -1,5 +1,6 @@
 """A Google Merchant feed in RSS or Atom, streamed as a sheet: a row an item, a column a tag."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from intently.app.reading import Reading
 from intently.offline.logs.catalog_rows import LIST_SEPARATOR
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.sheet import LINE, Batch, Sheet
-from intently.offline.logs.text_file import open_bytes
+from intently.offline.logs.text_file import encoding_of, is_unicode, open_bytes, open_text
 
 MAX_ITEM_BYTES = 4 << 20
 MAX_TAGS = 500
@@ -41,8 +42,8 @@ def is_xml(path: Path) -> bool:
 def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
     """Reads the feed through once, since only its end tells which tags it uses."""
     tags: dict[str, None] = {}
-    total = 0
-    for line, entry in _entries(path):
+    total, encoding = 0, encoding_of(path, reading.encoding or _declared(path))
+    for line, entry in _entries(path, encoding):
         tags |= dict.fromkeys(entry)
         total += 1
         if len(tags) > MAX_TAGS:
@@ -57,7 +58,7 @@ def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
     places = layout.columns(header)
 
     def scan(columns: Sequence[str]) -> Iterator[Batch]:
-        entries, done = _entries(path), 0
+        entries, done = _entries(path, encoding), 0
         while found := list(islice(entries, _BATCH_ITEMS)):
             done += len(found)
             series = [
@@ -67,7 +68,18 @@ def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
             lines = pl.Series(LINE, [line for line, _ in found], pl.Int64)
             yield Batch(pl.DataFrame([*series, lines]), done, total)
 
-    return Sheet(path, list(places), scan, reading=reading).named(layout, header)
+    return Sheet(path, list(places), scan, reading=reading).named(layout, header).decoded(encoding)
+
+
+def _declared(path: Path) -> str | None:
+    """The code page that the XML declaration names, if Python knows it."""
+    with open_bytes(path) as file:
+        found = re.match(rb"\s*<\?xml[^>]*encoding=.([\w.-]+)", file.read(1024))
+    try:
+        name = Reading(encoding=found[1].decode()).encoding if found else None
+    except ValueError:
+        return None
+    return None if name and is_unicode(name) else name
 
 
 class _Items(ContentHandler):
@@ -118,13 +130,13 @@ class _Items(ContentHandler):
         self._depth -= 1
 
 
-def _entries(path: Path) -> Iterator[_Entry]:
+def _entries(path: Path, encoding: str) -> Iterator[_Entry]:
     """Each item's line and tags."""
     parser = create_parser()
     items = _Items(path, parser)
     parser.setContentHandler(items)
     try:
-        with open_bytes(path) as file:
+        with open_text(path, encoding) as file:
             yield from _parse(path, file, parser, items)
     except DefusedXmlException:
         raise UserError(
@@ -137,14 +149,12 @@ def _entries(path: Path) -> Iterator[_Entry]:
             f"{path}, line {line}: the XML is broken or cut short ({error.getMessage()}). "
             "Export it again, and write & as &amp;."
         ) from None
-    except (LookupError, ValueError) as error:
-        raise UserError(f"{path} cannot be decoded ({error}). Save it in UTF-8.") from None
 
 
-def _parse(path: Path, file: IO[bytes], parser: Any, items: _Items) -> Iterator[_Entry]:
+def _parse(path: Path, file: IO[str], parser: Any, items: _Items) -> Iterator[_Entry]:
     block = file.read(_BLOCK)
     # Shops' templates often leave empty lines above the declaration, which XML forbids.
-    items.lines_skipped = block[: len(block) - len(block.lstrip())].count(b"\n")
+    items.lines_skipped = block[: len(block) - len(block.lstrip())].count("\n")
     block, since_item = block.lstrip(), 0
     while block:
         parser.feed(block)
