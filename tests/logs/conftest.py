@@ -1,6 +1,8 @@
 import pytest
 
+from intently.app.reading import Reading
 from intently.offline.logs import csv_file, keys, parquet_file
+from intently.offline.logs.events import read_logs
 
 
 @pytest.fixture
@@ -13,6 +15,17 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def read_log(tmp_path):
+    """A file's events in order, and its `Log`."""
+
+    def events_and_log(path, **reading):
+        events, (log,) = read_logs([path], tmp_path / "scratch", reading=Reading(**reading))
+        return events.sort("position").collect(), log
+
+    return events_and_log
 
 
 @pytest.fixture

@@ -197,8 +197,8 @@ def test_each_event_counts_once_in_the_order_of_the_files(read, write, small_bat
             else:
                 identity = time, visitor, type_, item, seen.count((time, visitor, type_, item))
                 seen.append(identity[:4])
-            expected.setdefault(identity, f"{file}-{row}")
-        lines = [f"{file}-{number},{','.join(row)}\n" for number, row in enumerate(rows)]
+            expected.setdefault(identity, f"s{file}-{row}")
+        lines = [f"s{file}-{number},{','.join(row)}\n" for number, row in enumerate(rows)]
         header = "session_id,timestamp,visitor_id,type,item_id,order_id,event_id\n"
         paths.append(write(header + "".join(lines), f"{file}.csv"))
     events = read(*paths)

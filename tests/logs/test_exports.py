@@ -6,17 +6,6 @@ import polars as pl
 import pytest
 
 from intently.app.errors import UserError
-from intently.app.reading import Reading
-from intently.offline.logs.events import read_logs
-
-
-@pytest.fixture
-def read(tmp_path):
-    def events_and_log(path, **reading):
-        events, (log,) = read_logs([path], tmp_path / "scratch", reading=Reading(**reading))
-        return events.sort("position").collect(), log
-
-    return events_and_log
 
 
 @pytest.mark.parametrize(
@@ -29,24 +18,24 @@ def read(tmp_path):
         "Order No,SKU,Qty,Order Date,Customer ID,Town\n1,a,2,2023-11-14 22:13:20,7,Ulm\n",
     ],
 )
-def test_the_usual_names_need_no_flags(text, read, write):
-    events, _ = read(write(text))
+def test_the_usual_names_need_no_flags(text, read_log, write):
+    events, _ = read_log(write(text))
     found = events.select("timestamp", "visitor_id", "type", "item_id").rows()
     assert found == [(1_700_000_000_000_000, "7", "purchase", "a")]
 
 
-def test_flags_name_the_columns_and_types_of_a_file_with_no_header(read, write):
+def test_flags_name_the_columns_and_types_of_a_file_with_no_header(read_log, write):
     columns = {"visitor_id": "1", "item_id": "2", "type": "3", "timestamp": "4"}
     path = write("7,a,schau,1700000000\n7,a,lob,1700000001\n")
-    events, log = read(path, columns=columns, types={"Schau": "view"})
+    events, log = read_log(path, columns=columns, types={"Schau": "view"})
     assert events["type"].to_list() == ["view"]
     assert log.account.left_out == {"the event type 'lob'": 1}
 
 
-def test_returns_and_cancellations_are_no_purchases(read, write, small_batches):
+def test_returns_and_cancellations_are_no_purchases(read_log, write, small_batches):
     lines = ["7,a,1,paid", "7,b,-1,paid", "7,c,1,Cancelled", ",d,1,paid", "7,e,0,paid"]
     text = "date,customer,sku,qty,status\n" + "".join(f"2024-03-05,{one}\n" for one in lines)
-    events, log = read(write(text))
+    events, log = read_log(write(text))
     assert events["item_id"].to_list() == ["a"]
     reasons = {"returns and cancellations": 2, "no visitor": 1, "a quantity of 0": 1}
     assert (log.account.rows, log.account.left_out) == (5, reasons)
@@ -62,11 +51,11 @@ def test_returns_and_cancellations_are_no_purchases(read, write, small_batches):
         ("type", ["angesehen", "gekauft"], "--type 'angesehen=view'"),
     ],
 )
-def test_unrecognised_types_are_not_read_as_purchases(columns, rows, advice, read, write):
+def test_unrecognised_types_are_not_read_as_purchases(columns, rows, advice, read_log, write):
     path = write(f"time,user,item,{columns}\n" + "".join(f"1700000000,7,a,{r}\n" for r in rows))
     with pytest.raises(UserError, match=advice):
-        read(path)
-    assert read(path, types={"*": "view"})[0]["type"].to_list() == ["view", "view"]
+        read_log(path)
+    assert read_log(path, types={"*": "view"})[0]["type"].to_list() == ["view", "view"]
 
 
 SHOPIFY = (
@@ -76,12 +65,12 @@ SHOPIFY = (
 AT = "2024-03-05 15:30:00 +0100"
 
 
-def test_shopify_lines_take_their_orders_fields_and_keep_no_person(read, write, small_batches):
+def test_shopify_lines_take_their_orders_fields_and_keep_no_person(read_log, write, small_batches):
     text = SHOPIFY + f"#1, Buyer@Example.com,paid,{AT},1,Mug,8,m,Private,\n"
     text += "".join(f"#1,,,,1,Cup - {size},5,,,\n" for size in "SML")
     text += f"#2,buyer@example.com,paid,{AT},1,Mug,8,m,Private,{AT}\n#2,,,,1,Pot,9,p,,\n"
     text += f"#3,,paid,{AT},1,Mug,8,m,,\n#3,,,,1,Pot,9,p,,\n"
-    events, log = read(write(text))
+    events, log = read_log(write(text))
     buyer = sha256(b"buyer@example.com").hexdigest()
     assert events.select("visitor_id", "user_id", "order_id", "item_id").rows() == [
         *((buyer, buyer, "#1", item) for item in ("m", "Cup - S", "Cup - M", "Cup - L")),
@@ -101,9 +90,9 @@ def test_shopify_lines_take_their_orders_fields_and_keep_no_person(read, write, 
         f"#1,b@example.com,paid,{AT},1,Mug,8,m,Private,\n",
     ],
 )
-def test_no_error_shows_a_shopify_customer(text, read, write):
+def test_no_error_shows_a_shopify_customer(text, read_log, write):
     with pytest.raises(UserError) as error:
-        read(write(text))
+        read_log(write(text))
     assert not any(word in str(error.value) for word in ("Private", "example.com"))
 
 
@@ -120,7 +109,7 @@ def ga4(name, *items, **parameters):
 
 
 @pytest.mark.parametrize("save", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows))])
-def test_ga4_gives_an_event_for_each_item(save, read, write):
+def test_ga4_gives_an_event_for_each_item(save, read_log, write):
     mug = {"item_id": "m", "item_brand": "(not set)", "item_category": "A", "item_category2": "B"}
     rows = [
         ga4("purchase", mug, {"item_id": "(not set)", "item_name": "Pot"}, transaction_id="t"),
@@ -130,7 +119,7 @@ def test_ga4_gives_an_event_for_each_item(save, read, write):
         ga4("begin_checkout", mug, mug),
         ga4("refund", mug),
     ]
-    events, log = read(write(save(rows), "ga4.json"))
+    events, log = read_log(write(save(rows), "ga4.json"))
     assert events.select("type", "item_id", "value", "order_id").rows() == [
         ("purchase", "m", None, "t"),
         ("purchase", "Pot", None, "t"),
@@ -147,23 +136,23 @@ def test_ga4_gives_an_event_for_each_item(save, read, write):
     }
 
 
-def test_a_real_ga4_day_gives_its_listed_items(real_data, read):
-    events, log = read(real_data / "exports/ga4-bigquery-day.parquet")
+def test_a_real_ga4_day_gives_its_listed_items(real_data, read_log):
+    events, log = read_log(real_data / "exports/ga4-bigquery-day.parquet")
     assert (log.account.rows, log.account.broken) == (42_827, 0)
     # One of 5,934 cart entries and one of 44 bought ones name no item; another is a repeat.
     counts = {"view": 21_163, "cart": 5_933, "purchase": 42, "search": 285}
     assert Counter(events["type"]) == counts
     assert log.rows == len(events) + 1
     assert events["session_id"].null_count() == 0
-    assert len(read(real_data / "exports/ga4-bigquery.json")[0]) == 7
+    assert len(read_log(real_data / "exports/ga4-bigquery.json")[0]) == 7
 
 
-def test_real_tables_give_their_published_counts(real_data, read):
-    events, log = read(real_data / "exports/rees46-events.csv")
+def test_real_tables_give_their_published_counts(real_data, read_log):
+    events, log = read_log(real_data / "exports/rees46-events.csv")
     assert Counter(events["type"]) == {"view": 4_895, "cart": 50, "purchase": 54}
     assert events["item_id"].n_unique() == 2_305
     assert all(item.price is not None and (item.category or item.brand) for item in log.items)
-    events, log = read(real_data / "exports/invoice-lines.csv")
+    events, log = read_log(real_data / "exports/invoice-lines.csv")
     assert (log.account.rows, log.rows, log.account.left_out.total()) == (3_108, 1_942, 1_166)
     assert events.filter(pl.col("visitor_id").str.contains(r"\.")).is_empty()
-    assert read(real_data / "exports/shopify-orders-header.csv")[1].account.shape
+    assert read_log(real_data / "exports/shopify-orders-header.csv")[1].account.shape

@@ -10,8 +10,8 @@ from intently.app.fields import MAX_ID_LENGTH
 from intently.offline.logs.amounts import bare, decimal_mark, reads_both_ways, to_numbers
 from intently.offline.logs.sheet import LINE, LISTED_ROWS, Sheet
 
-# How databases and data frames write an empty cell. Taken as a user_id, one of these would make
-# a single customer of everyone who is not logged in.
+# How databases and data frames write an empty cell, in any column. `app/placeholders.py` has the
+# longer list of what names no person and no order.
 NULLS = ["NULL", "\\N"]
 PLACEHOLDERS = [*NULLS, "null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None"]
 _WHOLE_WITH_DECIMALS = r"^(0|[1-9]\d*)[.,]0+$"
@@ -87,16 +87,18 @@ class Cells:
 
     def text(self, cells: pl.Series, empty: Iterable[str] = ()) -> pl.Series:
         """Without padding, null where empty, with accents and spaces as they are typed."""
-        text = self._stripped(cells, empty)
+        text = self.stripped(cells, empty)
         if text.str.contains(r"[^\x00-\x7f]").any():
             return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
         return text
 
-    def _stripped(self, cells: pl.Series, empty: Iterable[str]) -> pl.Series:
+    def stripped(self, cells: pl.Series, empty: Iterable[str]) -> pl.Series:
+        """Without padding and null where empty, but otherwise as the file has it."""
         if cells.dtype.is_nested():
             raise UserError(
                 f"{self.sheet.path}, column {cells.name}: it holds {cells.dtype}. "
-                "Give it one text or number in each row."
+                "Give it one text or number in each row, or name a field within it, as in "
+                f"--column {cells.name}={self.sheet.theirs.get(cells.name, cells.name)}.FIELD."
             )
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
@@ -111,7 +113,7 @@ class Cells:
 
     def ids(self, cells: pl.Series) -> pl.Series:
         # Not normalised: an id must stay equal to the one that the shop's pages send.
-        name, ids = cells.name, self._stripped(cells, PLACEHOLDERS)
+        name, ids = cells.name, self.stripped(cells, PLACEHOLDERS)
         if ids.null_count() == len(ids):
             return ids
         rounded = ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$")

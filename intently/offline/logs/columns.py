@@ -25,16 +25,16 @@ class Layout:
         """For each field that has a column, its place from 0."""
         named: dict[str, int] = {}
         for place, cell in enumerate(header):
-            named.setdefault(_letters(cell), place)
+            named.setdefault(letters(cell), place)
         named.pop("", None)
         found = self._chosen_places(named, len(header))
         # Needed fields choose first, so an alias of theirs may be another field's name.
         for name in (*self.needed, *self.fields):
-            usual = [_letters(alias) for alias in self.aliases.get(name, ())]
-            if _letters(name) not in usual:
-                usual.insert(0, _letters(name))
+            usual = [letters(alias) for alias in self.aliases.get(name, ())]
+            if letters(name) not in usual:
+                usual.insert(0, letters(name))
             if name not in self.needed:
-                others = {_letters(other) for other in self.fields if other not in (name, *found)}
+                others = {letters(other) for other in self.fields if other not in (name, *found)}
                 usual = [one for one in usual if one not in others]
             free = [named[o] for o in usual if o in named and named[o] not in found.values()]
             if free:
@@ -62,6 +62,10 @@ class Layout:
         found = self.places(header)
         return [name for name in self.needed if name not in found]
 
+    def nested(self) -> list[str]:
+        """The nested fields to be read as columns, by their paths, such as `product.id`."""
+        return list(self.chosen.values())
+
     def numbers(self) -> dict[str, int]:
         """The fields whose columns the user gave by number, from 1."""
         given = {name: self.chosen.get(name, "").strip() for name in self.fields}
@@ -80,9 +84,9 @@ class Layout:
                 f"{self.kind} needs {', '.join(self.needed)}: say which is which with "
                 f"--column {missing[0]}=NAME or, with no header, --column {missing[0]}=NUMBER."
             )
-        letters = [_letters(cell) for cell in header]
+        spelled = [letters(cell) for cell in header]
         for name, at in found.items():
-            if (count := letters.count(letters[at])) > 1 and name not in self.numbers():
+            if (count := spelled.count(spelled[at])) > 1 and name not in self.numbers():
                 raise UserError(f"{place}: {count} columns are named {name!r}. Keep one of them.")
 
     def _chosen_places(self, named: Mapping[str, int], width: int) -> dict[str, int]:
@@ -91,10 +95,10 @@ class Layout:
         # One set of flags serves a log and its catalog; numbers can only describe one of them.
         for_another = not set(self.chosen) <= set(self.fields)
         for name in self.fields:
-            if (column := _letters(self.chosen.get(name, ""))) in named and name not in numbers:
+            if (column := letters(self.chosen.get(name, ""))) in named and name not in numbers:
                 found[name] = named[column]
             elif 1 <= numbers.get(name, 0) <= width:
-                usual = (_letters(one) for one in (name, *self.aliases.get(name, ())))
+                usual = (letters(one) for one in (name, *self.aliases.get(name, ())))
                 if not (for_another and any(one in named for one in usual)):
                     found[name] = numbers[name] - 1
         return found
@@ -106,5 +110,6 @@ def _listed(header: Sequence[str]) -> str:
     return f"Found {', '.join(names[:_SHOWN_COLUMNS])}{more}." if names else "The file is empty."
 
 
-def _letters(name: str) -> str:
+def letters(name: str) -> str:
+    """What counts in a name: not its case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.lower())

@@ -10,6 +10,7 @@ from intently.app.errors import UserError
 from intently.offline.logs.cells import Cells
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.formats import open_sheet
+from intently.offline.logs.people import without_placeholders
 from intently.offline.logs.sheet import LINE, Batch, Sheet
 from intently.offline.logs.text_file import encoding_of, open_text
 
@@ -36,7 +37,7 @@ class _AnyIdColumn(Layout):
 
 
 def read_customers(path: Path) -> list[str]:
-    """The ids in the file's order. Rows without one are left out."""
+    """The ids in the file's order. Rows with none, or with a placeholder, are left out."""
     try:
         sheet = open_sheet(path, _AnyIdColumn("A file of customers", ID_COLUMNS, ()))
     except _NoHeader:
@@ -46,7 +47,7 @@ def read_customers(path: Path) -> list[str]:
     column = next(name for name in ID_COLUMNS if name in sheet.columns)
     cells, ids = Cells(sheet), []
     for batch in sheet.batches([column]):
-        found = cells.ids(batch.rows[column])
+        found = without_placeholders(cells.ids(batch.rows[column]))
         ids += found.filter(cells.check(batch.rows)).drop_nulls().to_list()
     if sheet.account.broken:
         # There is no summary here in which to list a customer who was skipped.

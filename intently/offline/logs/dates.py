@@ -21,6 +21,8 @@ _MONTHS = [
 _ZONES = {"": 0, "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 _ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _FILLERS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(at|of|de)\b")
+# After an offset, Go writes the zone's name and its own clock, and Java the name in brackets.
+_NAME = r"(?: (?:[a-z]{3,5}|[+-]\d+)(?: m=\S+)?|\[[\w/+-]+\])?"
 _EPOCH = date(1970, 1, 1)
 
 
@@ -52,6 +54,6 @@ def _month(text: str) -> int:
 
 def zone_minutes(text: str) -> int | None:
     """Minutes ahead of UTC, of a zone in lower case."""
-    if offset := re.fullmatch(r"(?:utc|gmt)?\s*([+-])([01]?\d):?([0-5]\d)?", text):
+    if offset := re.fullmatch(r"(?:utc|gmt)?\s*([+-])([01]?\d):?([0-5]\d)?" + _NAME, text):
         return int(offset[1] + "1") * (int(offset[2]) * 60 + int(offset[3] or 0))
     return _ZONES[text] * 60 if text in _ZONES else None

@@ -3,17 +3,17 @@
 import polars as pl
 
 from intently.app.errors import UserError
-from intently.app.events import ITEM_TYPES, KINDS, Event
+from intently.app.events import ITEM_TYPES, KINDS
 from intently.app.fields import MAX_VALUE_LENGTH
-from intently.offline.logs import ga4, names, shopify_orders
+from intently.offline.logs import names
 from intently.offline.logs.cells import NULLS, PLACEHOLDERS, Cells
-from intently.offline.logs.emails import hashed
-from intently.offline.logs.event_types import Types
+from intently.offline.logs.columns import letters
+from intently.offline.logs.flat_rows import FlatRows
+from intently.offline.logs.log_platforms import recognise
+from intently.offline.logs.order_lines import numbers_its_lines
+from intently.offline.logs.people import read_ids
 from intently.offline.logs.sheet import LINE, Sheet
-from intently.offline.logs.times import read_times
-
-FIELDS = tuple(dict.fromkeys([*Event.model_fields, *names.COLUMNS]))
-_IDS = [name for name in Event.model_fields if name.endswith("_id")]
+from intently.offline.logs.times import read_split_times, read_times
 
 
 class EventRows:
@@ -21,109 +21,102 @@ class EventRows:
 
     def __init__(self, sheet: Sheet) -> None:
         self._sheet, self._cells = sheet, Cells(sheet)
-        account, columns = sheet.account, sheet.columns
-        self._ga4 = ga4.is_ga4(columns)
-        shopify = shopify_orders.is_shopify(columns, account.columns)
-        self._orders = shopify_orders.Orders() if shopify else None
-        self._types = Types(self._cells, without=names.NOT_IN_GA4 if self._ga4 else ())
-        self._only_type = "purchase" if shopify else None
+        self._platform = platform = recognise(sheet.theirs.values())
+        self._flat = FlatRows(self._cells, platform)
+        self._orders = bool(platform and platform.orders)
+        self._tagged = bool(platform and platform.tagged)
         self._any_known_type = False
-        own = ga4.NESTED if self._ga4 else [shopify_orders.ORDER_NAME] if shopify else []
-        self.columns = [name for name in columns if name in FIELDS or name in own]
-        account.ignored_columns = [name for name in columns if name not in self.columns]
-        account.shape = ga4.SHAPE if self._ga4 else shopify_orders.SHAPE if shopify else None
-        if "type" not in columns and not shopify:
-            # One of them may hold types under a name that we do not know.
-            self.columns += account.ignored_columns
+        self._first_batch = True
+        self.columns = self._flat.columns
+        # A row of a plain log of events is no order's line: twice the same, it was sent twice.
+        self.equal_lines_repeat = "type" in sheet.columns and platform is None
 
     def read(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The events among these rows, with their items' features."""
+        """The events among these rows, with their items' features.
+
+        `written_visitor` and `written_time` are for their keys. `record` is equal for the items
+        of one nested record, and null where a record has no list of items.
+        """
         cells = self._cells
-        rows = self._flat(rows)
+        rows = self._flat.read(rows)
         theirs, types = cells.text(rows["type"]), rows["ours"]
-        self._types.leave_out_others(theirs, types)
+        self._flat.types.leave_out_others(theirs, types)
         self._any_known_type |= types.is_not_null().any()
         cells.refuse("type", types.is_null(), f"use one of {', '.join(KINDS)}")
         self._leave_out_unsold(rows, types)
-        ids = {name: cells.ids(rows[name]) for name in _IDS}
-        ids |= self._people(rows, ids["visitor_id"], ids["user_id"])
-        cells.leave_out(ids["visitor_id"].is_null(), "no visitor")
-        on_item = types.is_in(ITEM_TYPES)
-        values = cells.text(rows["value"])
-        # NULL is an empty cell beside an item, but someone may well search for it.
-        values = values.set((on_item & values.is_in(NULLS)).fill_null(False), None)
-        no_item, no_value = on_item & ids["item_id"].is_null(), ~on_item & values.is_null()
-        if self._ga4:  # where a shop's tags often send neither
-            cells.leave_out(no_item.fill_null(False), "no item")
-        if self._ga4 or "value" not in self._sheet.columns:
-            cells.leave_out(no_value.fill_null(False), "no search term or list name")
-        cells.refuse("item_id", no_item, _needed_by(on_item=True))
-        cells.refuse("value", no_value, _needed_by(on_item=False))
-        too_long = values.str.len_chars() > MAX_VALUE_LENGTH
-        cells.refuse("value", too_long, f"a value has at most {MAX_VALUE_LENGTH} characters")
-        times = read_times(cells, rows["timestamp"])
+        ids = read_ids(cells, rows, self._remark(rows["email"]), self._platform)
+        ids["recommendation_id"] = cells.ids(rows["recommendation_id"])
+        things = self._things(rows, types)
         amounts = {name: cells.amounts(rows[name]) for name in ("price", "quantity")}
         features = {name: self._remark(rows[name]) for name in names.FEATURES}
-        # No message shows a cell of Shopify's: if it has slipped, it may be a name or an address.
-        good = cells.check(rows.select(LINE) if self._orders else rows)
-        events = {"timestamp": times, "type": types, "value": values} | ids | amounts | features
-        return pl.DataFrame(events).filter(good)
+        currency = self._remark(rows["currency"]).str.to_uppercase().str.extract("^([A-Z]{3})$")
+        others = {"type": types, "currency": currency, "record": rows["record"]}
+        events = pl.DataFrame(self._times(rows) | ids | things | amounts | features | others)
+        if self._first_batch:
+            self._first_batch = False
+            self._refuse_line_numbers(events)
+        # No message shows a cell of an orders export: if it has slipped, it may be an address.
+        return events.filter(cells.check(rows.select(LINE) if self._orders else rows))
 
     def finish(self) -> None:
-        if self._types.others and not (self._any_known_type or self._ga4):
-            found = self._types.others
+        found = self._flat.types.others
+        if found and not (self._any_known_type or self._tagged):
             raise UserError(
                 f"{self._sheet.path}: none of its event types is known: {', '.join(found)}. "
                 f"Say what each means, as in --type '{found[0]}=view'."
             )
 
-    def _flat(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """With every field, and our type as `ours`."""
-        absent = [name for name in FIELDS if name not in rows]
-        rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-        if self._orders:
-            text = [self._cells.text(rows[name], PLACEHOLDERS) for name in self.columns]
-            rows = rows.with_columns(text)
-            if shopify_orders.ORDER_NAME not in rows:
-                rows = rows.with_columns(pl.col("order_id").alias(shopify_orders.ORDER_NAME))
-            rows = self._orders.complete(rows)
-        if "type" in absent:
-            if not self._only_type:
-                account = self._sheet.account
-                self._only_type = self._types.of_every_row(rows, account.ignored_columns)
-                account.shape = f"{self._only_type} events, since no column holds a type"
-            return rows.with_columns(ours=pl.lit(self._only_type))
-        types = self._types.translate(self._cells.text(rows["type"]))
-        return ga4.flatten(rows, types) if self._ga4 else rows.with_columns(ours=types)
+    def _times(self, rows: pl.DataFrame) -> dict[str, pl.Series]:
+        if (other := self._flat.other_time) is None:
+            times = written = read_times(self._cells, rows["timestamp"])
+        else:
+            times, written = read_split_times(self._cells, rows["timestamp"], rows[other])
+        return {"timestamp": times, "written_time": written}
+
+    def _things(self, rows: pl.DataFrame, types: pl.Series) -> dict[str, pl.Series]:
+        """Each event's item or value."""
+        cells, on_item = self._cells, types.is_in(ITEM_TYPES)
+        items, values = cells.ids(rows["item_id"]), cells.text(rows["value"])
+        unset = items.is_in(names.NO_ITEM).fill_null(False)
+        items = items.set(unset, None)
+        # NULL is an empty cell beside an item, but someone may well search for it.
+        values = values.set((on_item & values.is_in(NULLS)).fill_null(False), None)
+        no_item, no_value = on_item & items.is_null(), ~on_item & values.is_null()
+        cells.leave_out(no_item & (unset | self._tagged), "no item")
+        if self._tagged or "value" not in self._sheet.columns:
+            cells.leave_out(no_value, "no search term or list name")
+        cells.refuse("item_id", no_item, _needed_by(on_item=True))
+        cells.refuse("value", no_value, _needed_by(on_item=False))
+        too_long = values.str.len_chars() > MAX_VALUE_LENGTH
+        cells.refuse("value", too_long, f"a value has at most {MAX_VALUE_LENGTH} characters")
+        return {"item_id": items, "value": values}
+
+    def _refuse_line_numbers(self, events: pl.DataFrame) -> None:
+        theirs = self._sheet.theirs
+        column = theirs.get("item_id", "")
+        if letters(column) in names.LINE_NUMBERS and numbers_its_lines(events):
+            raise UserError(
+                f"{self._sheet.path}: the column {column!r} numbers each order's lines, and names "
+                f"no item. Give a column of SKUs or, failing that, the items' names, as in "
+                f"--column item_id={theirs['title']!r}."
+            )
 
     def _leave_out_unsold(self, rows: pl.DataFrame, types: pl.Series) -> None:
         def number(name: str) -> pl.Series:
             text = self._cells.text(rows[name]).str.replace(",", ".", literal=True)
             return text.cast(pl.Float64, strict=False)
 
-        status = self._remark(rows["status"]).str.to_lowercase().str.strip_prefix("wc-")
-        unsold = status.is_in(names.UNSOLD) | self._remark(rows["cancelled_at"]).is_not_null()
+        status = self._remark(rows["status"]).str.to_lowercase().str.replace_all("[-_]", " ")
+        unpaid = [*names.UNPAID, *(self._platform.unpaid if self._platform else ())]
+        unsold = status.str.strip_prefix("wc ").is_in(names.UNSOLD)
+        unsold |= self._remark(rows["cancelled_at"]).is_not_null()
         unsold |= (number("quantity") < 0) | (number("price") < 0)
         bought = types == "purchase"
         returned = (types == names.RETURN) | (bought & unsold)
-        self._cells.leave_out(returned.fill_null(False), "returns and cancellations")
-        if self._only_type:
-            nothing = bought & (number("quantity") == 0)
-            self._cells.leave_out(nothing.fill_null(False), "a quantity of 0")
-
-    def _people(
-        self, rows: pl.DataFrame, visitors: pl.Series, users: pl.Series
-    ) -> dict[str, pl.Series]:
-        """Whoever a row names is its visitor, be it a customer or an address."""
-        emails = self._remark(rows["email"])
-        columns = self._sheet.columns
-        if self._orders or not ("visitor_id" in columns or "user_id" in columns):
-            users = users.fill_null(hashed(emails, every=True))
-        visitors = visitors.fill_null(users)
-        if "visitor_id" not in columns:
-            # A guest of a shop that numbers only the customers who have an account.
-            visitors = visitors.fill_null(hashed(emails, every=True))
-        return {"visitor_id": visitors, "user_id": users}
+        self._cells.leave_out(returned, "returns and cancellations")
+        self._cells.leave_out(bought & status.is_in(unpaid), "unpaid orders")
+        if self._flat.only_type:
+            self._cells.leave_out(bought & (number("quantity") == 0), "a quantity of 0")
 
     def _remark(self, column: pl.Series) -> pl.Series:
         """A column that no event needs never stops an import."""

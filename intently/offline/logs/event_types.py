@@ -7,6 +7,7 @@ import polars as pl
 from intently.app.errors import UserError
 from intently.offline.logs import names
 from intently.offline.logs.cells import PLACEHOLDERS, Cells
+from intently.offline.logs.columns import letters
 
 # In `--type`, stands for every row whose type is unknown, or that has no column for one.
 EVERY_ROW = "*"
@@ -16,7 +17,7 @@ _MOSTLY = 0.9
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower()) or name
+    return letters(name) or name
 
 
 class Types:

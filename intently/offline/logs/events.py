@@ -1,7 +1,7 @@
 """Event logs into the events table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -11,43 +11,17 @@ import polars as pl
 from intently.app.catalog.item import Item
 from intently.app.errors import UserError
 from intently.app.reading import AS_IS, Reading
-from intently.offline.logs import catalog, ga4, names
+from intently.offline.logs import catalog
 from intently.offline.logs.account import Account
-from intently.offline.logs.columns import Layout
-from intently.offline.logs.event_rows import FIELDS, EventRows
+from intently.offline.logs.event_layout import FIELDS, LAYOUT
+from intently.offline.logs.event_rows import EventRows
 from intently.offline.logs.formats import expand, open_sheet
 from intently.offline.logs.keys import unique_parts, with_keys
 from intently.offline.logs.log_items import Features
+from intently.offline.logs.order_lines import Merging
 from intently.offline.logs.parts import scan_parts, split_known
 from intently.offline.logs.sheet import Sheet
 from intently.offline.progress import Report, silent
-
-
-class _EventLayout(Layout):
-    def missing(self, header: Sequence[str]) -> list[str]:
-        """A needed field can be missing where another column stands in for it."""
-        present = self.names(header)
-        found = set(present)
-        if found & {"user_id", "email"}:
-            found.add("visitor_id")
-        if "value" in found or ga4.is_ga4(present):
-            found.add("item_id")
-        return [name for name in self.needed if name not in found]
-
-    def check(self, header: Sequence[str], place: str) -> None:
-        # The usual message lists the header, which here is a customer's row.
-        if self.missing(header) and any("@" in cell for cell in header):
-            raise UserError(
-                f"{place}: the file has no header. Export it with one, or give each of "
-                f"{', '.join(self.needed)} a number, as in --column timestamp=1."
-            )
-        # A flag for a feature may be meant for the catalog that is read beside the log.
-        found = self.places(header)
-        chosen = {k: v for k, v in self.chosen.items() if k in found or k not in names.FEATURES}
-        Layout.check(replace(self, chosen=chosen), header, place)
-
-
-LAYOUT = _EventLayout("An event log", FIELDS, ("timestamp", "visitor_id", "item_id"), names.COLUMNS)
 
 
 @dataclass(slots=True)
@@ -59,6 +33,7 @@ class Log:
     # Parquet files with each of its keys once. `position` counts its events from 0.
     parts: list[Path] = field(default_factory=list)
     rows: int = 0  # its events, with their repeats
+    merged: int = 0  # those of them that are a further line of one item in one order
     items: list[Item] = field(default_factory=list)  # those whose features rode in it
 
 
@@ -94,19 +69,23 @@ def read_log(path: Path, scratch: Path, report: Report = silent, reading: Readin
     log = Log(path, sheet.account)
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(mkdtemp(dir=scratch, prefix="log-")).absolute()
-    batches = _batches(sheet, log, report)
+    rows = EventRows(sheet)
+    merging = Merging(equal_lines_repeat=rows.equal_lines_repeat)
+    merged = merging.apply(_batches(sheet, rows, log, report))
+    batches = (with_keys(events) for events in merged if len(events))
     for part in unique_parts(batches, folder, partial(report, f"Sorting {path.name}")):
         log.parts.append(folder / f"{len(log.parts)}.parquet")
         part.write_parquet(log.parts[-1], compression="lz4")
+    log.merged = merging.merged
     return log
 
 
-def _batches(sheet: Sheet, log: Log, report: Report) -> Iterator[pl.DataFrame]:
-    rows, features = EventRows(sheet), Features()
+def _batches(sheet: Sheet, rows: EventRows, log: Log, report: Report) -> Iterator[pl.DataFrame]:
+    features = Features()
     for batch in sheet.batches(rows.columns):
         if len(events := rows.read(batch.rows)):
             features.note(events)
-            yield with_keys(events).with_columns(position=pl.int_range(pl.len()) + log.rows)
+            yield events.with_columns(position=pl.int_range(pl.len()) + log.rows)
             log.rows += len(events)
         report(f"Reading {sheet.path.name}", batch.done, batch.total)
     rows.finish()

@@ -5,14 +5,9 @@ import polars as pl
 from intently.app.events import ITEM_TYPES
 from intently.offline.logs.names import GA4_PLACEHOLDERS
 
-SHAPE = "a GA4 BigQuery export"
 NESTED = ("event_params", "items", "ecommerce")
 _LEVELS = ("item_category", *(f"item_category{level}" for level in range(2, 6)))
 _NOTHING = pl.lit(None, pl.String)
-
-
-def is_ga4(columns: list[str]) -> bool:
-    return "event_params" in columns
 
 
 def flatten(rows: pl.DataFrame, types: pl.Series) -> pl.DataFrame:
@@ -40,7 +35,7 @@ def flatten(rows: pl.DataFrame, types: pl.Series) -> pl.DataFrame:
         .then(parameter("search_term"))
         .when(ours == "navigate")
         .then(parameter("item_list_name")),
-        **{name: _clean(pl.col(name)) for name in ("visitor_id", "user_id") if name in rows},
+        currency=parameter("currency"),
     )
     entry = _inner(schema.get("items"))
     if isinstance(entry, pl.Struct):

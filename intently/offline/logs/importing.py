@@ -115,7 +115,8 @@ def _add(change: Change, log: Log, report: Report) -> LogSummary:
     if not log.rows:
         return LogSummary(log.path, log.account, 0, 0)
     held, new = change.add(log, report)
-    return LogSummary(log.path, log.account, log.rows, held.added if new else 0, held.id, not new)
+    events = log.rows - log.merged
+    return LogSummary(log.path, log.account, events, held.added if new else 0, held.id, not new)
 
 
 @contextmanager

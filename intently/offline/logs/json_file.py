@@ -16,6 +16,7 @@ from pydantic_core import from_json, to_json
 from intently.app.errors import UserError
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.json_records import line_records, listed_records
+from intently.offline.logs.nested import Steps, steps_of, unambiguous, with_nested
 from intently.offline.logs.sheet import LINE, Batch, Sheet
 from intently.offline.logs.text_file import BLOCK, bytes_read, open_text
 
@@ -27,8 +28,9 @@ _Records = Callable[[TextIOWrapper], Iterator[tuple[int, Any]]]
 
 
 def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
+    steps = steps_of(layout.nested())
     with open_text(path, encoding) as text:
-        records, unit = _records(path, text.read(4 * BLOCK), layout)
+        records, unit = _records(path, text.read(4 * BLOCK), layout, steps)
 
     def chunks() -> Iterator[tuple[dict[int, dict[str, Any]], list[int], int]]:
         """The objects by line, the lines that hold none, and how far the file is read."""
@@ -37,7 +39,7 @@ def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
             bad = []
             for count, (line, record) in enumerate(records(text), 1):
                 if isinstance(record, dict):
-                    good[line] = record
+                    good[line] = with_nested(record, steps) if steps else record
                 else:
                     bad.append(line)
                 if count % BATCH_RECORDS == 0:
@@ -52,7 +54,7 @@ def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
             types[key] = _wider(types.get(key, pl.Null()), _type(cells))
             if len(types) > MAX_KEYS:
                 raise UserError(f"{path} has over {MAX_KEYS:,} keys. Give one object for each row.")
-    header = list(types)
+    header = unambiguous(list(types))
     layout.check(header, str(path))
     keys = {name: header[at] for name, at in layout.columns(header).items()}
 
@@ -68,7 +70,7 @@ def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
     return Sheet(path, list(keys), batches, typed=True, place=unit.format).named(layout, header)
 
 
-def _records(path: Path, top: str, layout: Layout) -> tuple[_Records, str]:
+def _records(path: Path, top: str, layout: Layout, steps: Steps) -> tuple[_Records, str]:
     if top.lstrip().startswith("["):
         return partial(listed_records, path, start=top.index("[") + 1), "record {}"
     lines = top.strip().split("\n", 2)
@@ -81,7 +83,8 @@ def _records(path: Path, top: str, layout: Layout) -> tuple[_Records, str]:
             outer = from_json(top, allow_partial=True)
         except ValueError:
             outer = {}
-        if layout.missing(list(outer)) or not layout.places(list(outer)):
+        keys = list(with_nested(outer, steps))
+        if layout.missing(keys) or not layout.places(keys):
             return partial(listed_records, path, start=inner.end()), "record {}"
     return partial(listed_records, path, start=0), "record {}"
 

@@ -19,19 +19,23 @@ _NAMED = _ORDERED | pl.col("event_id").is_not_null()
 
 
 def with_keys(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add `key`. Rows with an order or event id get that of `Event.record`."""
+    """Add `key`. Rows with an order or event id get that of `Event.record`.
+
+    Archives hold these keys, so what goes into them must not change.
+    """
 
     def joined(tag: str, *parts: str | pl.Expr) -> pl.Expr:
         return pl.concat_str(pl.lit(tag), *parts, separator=KEY_SEPARATOR)
 
     item = pl.col("item_id").fill_null("")
+    visitor = pl.col("written_visitor").fill_null("")
     thing = pl.when(pl.col("type").is_in(ITEM_TYPES)).then("item_id").otherwise("value")
     texts = rows.select(
         pl.when(_ORDERED)
         .then(joined("order", "order_id", item))
         .when(_NAMED)
-        .then(joined("event", "visitor_id", "event_id", item))
-        .otherwise(joined("row", "visitor_id", "type", thing, "timestamp"))
+        .then(joined("event", visitor, "event_id", item))
+        .otherwise(joined("row", visitor, "type", thing, "written_time"))
     ).to_series()
     return rows.with_columns(key=pl.Series(list(map(digest, texts.to_list())), dtype=pl.Int64))
 
@@ -55,7 +59,7 @@ def unique_parts(
         for done, (low, high) in enumerate(pairwise([*edges, 2**63]), 1):
             within = pl.col("key").is_between(low, high - 1)
             rows = pl.scan_parquet(runs, glob=False).filter(within).collect().sort("position")
-            yield _count_equal_rows(rows).filter(pl.col("key").is_first_distinct())
+            yield _with_guests(_count_equal_rows(rows).filter(pl.col("key").is_first_distinct()))
             report(done, len(runs))
 
 
@@ -75,7 +79,18 @@ def _runs(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 def _count_equal_rows(rows: pl.DataFrame) -> pl.DataFrame:
     """Equal rows with no id are separate events: mix in how many came before.
 
-    Only the lowest bits change, so the key stays near its part's range.
+    So are two guests' events under one placeholder and one event id. Only the lowest bits change,
+    so the key stays near its part's range.
     """
-    before = pl.col("position").rank("ordinal").over("key").cast(pl.Int64) - 1
-    return rows.with_columns(key=pl.col("key") ^ pl.when(_NAMED).then(0).otherwise(before))
+    position = pl.col("position")
+    person = pl.coalesce("visitor_id", pl.col("timestamp").cast(pl.String))
+    first = pl.when(_NAMED).then(position.min().over("key", person)).otherwise(position)
+    before = pl.col("first").rank("dense").over("key").cast(pl.Int64) - 1
+    key = pl.col("key") ^ pl.when(_ORDERED).then(0).otherwise(before)
+    return rows.with_columns(first=first).with_columns(key=key).drop("first")
+
+
+def _with_guests(rows: pl.DataFrame) -> pl.DataFrame:
+    """An event that names nobody gets a visitor of its own, the same in every import."""
+    own = "guest:" + pl.col("key").reinterpret(signed=False).cast(pl.String)
+    return rows.with_columns(pl.col("visitor_id").fill_null(own))

@@ -8,6 +8,7 @@ import polars as pl
 
 from intently.app.errors import UserError
 from intently.offline.logs.columns import Layout
+from intently.offline.logs.nested import nested_columns, steps_of, unambiguous
 from intently.offline.logs.sheet import BATCH_CELLS, LINE, Batch, Sheet
 
 MAGIC = b"PAR1"
@@ -16,7 +17,10 @@ MAGIC = b"PAR1"
 def open_parquet(path: Path, layout: Layout) -> Sheet:
     with _readable(path):
         table = pl.scan_parquet(path.absolute(), glob=False)
-        header = table.collect_schema().names()
+        schema = table.collect_schema()
+        fields = {name: pl.nth(at) for at, name in enumerate(schema)}
+        fields = fields | nested_columns(schema, steps_of(layout.nested())) | fields
+        header = unambiguous(list(fields))
         total = table.select(pl.len()).collect().item()
     layout.check(header, str(path))
     # pandas writes its row labels as a column of this name.
@@ -27,7 +31,7 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
     }
 
     def batches(columns: Sequence[str]) -> Iterator[Batch]:
-        chosen = table.select(pl.nth(places[name]).alias(name) for name in columns)
+        chosen = table.select(fields[header[places[name]]].alias(name) for name in columns)
         done = 0
         with _readable(path):
             for rows in chosen.collect_batches(chunk_size=BATCH_CELLS // len(columns) + 1):

@@ -16,6 +16,8 @@ _LATEST = to_micros(datetime(9999, 1, 1, tzinfo=UTC))
 _HOUR = 3600 * SECOND
 _DAY = 24 * _HOUR
 _NUMBER = r"^\d+([.,]\d+)?([eE]\+?\d+)?$"
+_NO_DAY = r"^(1899-12-3[01][T ])?"
+_CLOCK = _NO_DAY + r"\d\d?:\d\d"
 _ROUNDED = r"^\d([.,]\d{1,6})?[eE]\+?\d+$"
 _WRITTEN = (
     r"^(?<date>[^:]+?)(?:(?:t|[\s,:_-]+)(?<hour>\d\d?):(?<minute>[0-5]\d)"
@@ -39,6 +41,32 @@ def read_times(cells: Cells, column: pl.Series) -> pl.Series:
     usable = micros.is_between(0, _LATEST).fill_null(False)
     cells.refuse(column.name, ~usable, _ADVICE)
     return micros.set(~usable, None).alias(column.name)
+
+
+def read_split_times(
+    cells: Cells, column: pl.Series, other: pl.Series
+) -> tuple[pl.Series, pl.Series]:
+    """Times whose dates and times of day may lie in two columns, either of which is `column`.
+
+    Also gives the times to make keys of: those of `column` alone, if it holds the dates.
+    """
+    if other.dtype.is_nested():
+        return (times := read_times(cells, column)), times
+    ours, theirs = (cells.text(one, PLACEHOLDERS) for one in (column, other))
+    if ours.str.contains(_CLOCK).any():
+        return (times := read_times(cells, _joined(theirs, ours))), times
+    alone = read_times(cells, column)
+    if not theirs.str.contains(_CLOCK).any():
+        return alone, alone
+    return read_times(cells, _joined(ours, theirs)), alone
+
+
+def _joined(dates: pl.Series, clocks: pl.Series) -> pl.Series:
+    # A spreadsheet's cell of a date comes with a midnight, and that of a time with a day.
+    days = dates.str.replace(r"[T ]00:00(:00(\.0+)?)?$", "")
+    whole = days.str.contains(r":|^(\d{1,7}|\d{9,})([.,]\d+)?$")
+    fits = (clocks.str.contains(_CLOCK) & ~whole).fill_null(False)
+    return (days + " " + clocks.str.replace(_NO_DAY, "")).zip_with(fits, dates)
 
 
 def _parse(cells: Cells, text: pl.Series, zone: str) -> pl.Series:
