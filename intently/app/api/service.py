@@ -18,7 +18,7 @@ from intently.app.earnings.recorder import WRITE_SECONDS, Recorder
 from intently.app.engine.engine import Engine
 from intently.app.errors import UserError
 from intently.app.following.source import Source
-from intently.app.privacy.erasures import Erasures
+from intently.app.privacy.erasures import Erasures, Hidden
 from intently.app.privacy.pseudonyms import Pseudonyms
 from intently.app.settings import Settings
 from intently.app.snapshot.folder import Snapshots
@@ -51,8 +51,10 @@ class Service:
         self.source = Source(settings)
         self.erasures = Erasures(settings)
         self.recorder = Recorder(settings)
+        snapshot = self._first_snapshot()
+        snapshot.masked.prepare(self.erasures.hidden())
         self.engine = self.engine_type(
-            open_store(settings), self._first_snapshot(), self.catalog, settings, self.erasures
+            open_store(settings), snapshot, self.catalog, settings, self.erasures
         )
 
     async def follow_changes(self) -> None:
@@ -73,9 +75,11 @@ class Service:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             try:
+                hidden = self.erasures.hidden()
+                await self.engine.snapshot.masked.catch_up(hidden)  # before a request has to wait
                 current = self.snapshots.current()
                 if current and current != self.engine.snapshot.id:
-                    snapshot, filters = await asyncio.to_thread(self._load, current)
+                    snapshot, filters = await asyncio.to_thread(self._load, current, hidden)
                     filters.shelf.database = self.catalog
                     old = [self.engine.snapshot, self.engine.shelf]
                     self.engine.serve(snapshot, filters)
@@ -123,8 +127,9 @@ class Service:
                     self._report(error)
         return Snapshot(None, Models.untrained())
 
-    def _load(self, snapshot_id: str) -> tuple[Snapshot, Filters]:
+    def _load(self, snapshot_id: str, hidden: Hidden) -> tuple[Snapshot, Filters]:
         snapshot = self.snapshots.load(snapshot_id)
+        snapshot.masked.prepare(hidden)
         with closing(self._open_catalog()) as catalog:  # a connection serves one thread
             return snapshot, self.engine.prepare(snapshot, catalog)
 

@@ -8,6 +8,7 @@ import os
 import struct
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,12 +30,24 @@ _MAGIC = b"erasures"
 _HEADER = struct.Struct(f"<8sq{PSEUDONYM_BYTES}s")
 _RECORD = struct.Struct(f"<{PSEUDONYM_BYTES}sqq")
 _RETRY_SECONDS = 1
+_versions = count(1)
 
 
 class Erasure(NamedTuple):
     pseudonym: bytes
     until: int  # events up to this time are hidden
     made: int
+
+
+class Hidden(NamedTuple):
+    """The erasures at one moment. It never changes, so any thread may read it."""
+
+    pseudonyms: Pseudonyms
+    until: Mapping[bytes, int]  # by pseudonym
+    version: int  # a later one of this process has a higher version
+
+    def until_of(self, person: str) -> int:
+        return self.until.get(self.pseudonyms(person), 0)
 
 
 class Erasures:
@@ -44,7 +57,7 @@ class Erasures:
         self._settings = settings
         self._path = settings.path(FILE)
         self._pseudonyms = Pseudonyms(settings)
-        self._until: dict[bytes, int] = {}
+        self._hidden = Hidden(self._pseudonyms, {}, next(_versions))
         self._bytes = b""  # as last read
         self._seen: tuple[int, int, int] | None = None
         self._retry_at = 0.0
@@ -59,10 +72,13 @@ class Erasures:
 
     def times(self, people: Sequence[str]) -> list[int]:
         """`erased_at` for each, with one look at the file."""
+        hidden = self.hidden()
+        return list(map(hidden.until_of, people)) if hidden.until else [0] * len(people)
+
+    def hidden(self) -> Hidden:
+        """The erasures as of now: the same object for as long as there is no new one."""
         self._follow()
-        if not (until := self._until):
-            return [0] * len(people)
-        return [until.get(self._pseudonyms(person), 0) for person in people]
+        return self._hidden
 
     def records(self) -> list[Erasure]:
         self._follow()
@@ -104,17 +120,21 @@ class Erasures:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def _read(self) -> None:
+        earlier = self._hidden.until
         try:
             content = _whole(self._path, self._pseudonyms)
         except UserError:  # the key may have been replaced too
             pseudonyms = Pseudonyms(self._settings)
             content = _whole(self._path, pseudonyms)
-            self._pseudonyms, self._until = pseudonyms, {}
+            self._pseudonyms, earlier = pseudonyms, {}
+        if content == self._bytes:
+            return
         known = len(self._bytes) if content.startswith(self._bytes) else 0
         # Nothing is dropped: a copy that is still being written must not bring anyone back.
+        times = dict(earlier)
         for pseudonym, until, _ in _RECORD.iter_unpack(content[known or _HEADER.size :]):
-            self._until[pseudonym] = max(until, self._until.get(pseudonym, 0))
-        self._bytes = content
+            times[pseudonym] = max(until, times.get(pseudonym, 0))
+        self._bytes, self._hidden = content, Hidden(self._pseudonyms, times, next(_versions))
 
     def _append(self, records: Iterable[Erasure]) -> None:
         with FileLock(f"{self._path}.lock"):

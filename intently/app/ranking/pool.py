@@ -26,7 +26,7 @@ from intently.app.kernels import (
 from intently.app.prefetch import prefetch, prefetch_lists
 from intently.app.profile import interests
 from intently.app.profile.profile import Profile
-from intently.app.snapshot.models import Models
+from intently.app.snapshot.models import UNTRAINED, Models
 from intently.app.snapshot.signals import BOUGHT, NEAR, NEXT
 
 
@@ -106,6 +106,7 @@ class Pool:
         )
         if models.bpr and profile.visitors:
             listed = models.bpr.lists[profile.visitors[0]]
+            listed = listed[models.bpr.biases[listed] > UNTRAINED]  # an erasure may untrain one
             found[Source.BPR_LIST] = listed, 10 / np.arange(10, 10 + len(listed))
         links, (words, word_weights) = models.links, profile.words
         self.rows, self.scores = _gather(

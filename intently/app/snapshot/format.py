@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_type_hints
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 
 from intently.app.errors import UserError, check_format
 from intently.app.files import checksum_of, sync
+from intently.app.snapshot.masked import Masked
 from intently.app.snapshot.models import Models
 from intently.app.snapshot.names import MANIFEST
 
@@ -85,6 +87,10 @@ class Snapshot:
     id: str | None  # None before the first training
     models: Models
 
+    @cached_property
+    def masked(self) -> Masked:
+        return Masked(self.models)
+
 
 def write(folder: Path, models: Models, summary: Summary, created: datetime) -> None:
     values, checksums = {}, {}
@@ -139,9 +145,11 @@ def parts_of(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
 
 
 def _assemble(model: Any, parts: dict[str, Any], prefix: str = "") -> Any:
-    values = {}
+    values, optional = {}, {field.name for field in fields(model) if field.default is None}
     for name, hint in get_type_hints(model).items():
         place = prefix + name
+        if name in optional and not any(f"{one}.".startswith(f"{place}.") for one in parts):
+            continue  # the snapshot is older than this part
         inner = get_args(hint)[0] if isinstance(hint, UnionType) else hint
         nested = is_dataclass(inner) and place not in parts
         values[name] = _assemble(inner, parts, f"{place}.") if nested else parts[place]

@@ -38,6 +38,8 @@ EVENT_COLUMNS = 5
 ITEM, VIEWS, PURCHASES, LAST_VIEW, LAST_PURCHASE, LAST_TOUCH = range(6)
 TALLY_COLUMNS = 6
 BLOCK = 256
+# BPR's score for an item without training events. They come last, and JSON has no minus infinity.
+UNTRAINED = -1e6
 
 
 class Domain(IntEnum):
@@ -109,9 +111,10 @@ class Peers:
 
     names: Longs  # see `peer_name`
     ratings: Lists  # list peer × len(Domain) + domain: the things rated
-    norms: DoubleTable  # [domain, peer]: 1 / sqrt(number of ratings)
+    norms: DoubleTable  # [domain, peer]: 1 / sqrt(number of ratings), or 0 for an erased peer
     domain_starts: Longs  # rating number = domain_starts[domain] + thing
     raters: Lists  # for each rating number, its latest peers
+    of_visitor: Lists | None = None  # for each visitor, their peers; older snapshots lack it
 
 
 @dataclass(frozen=True)

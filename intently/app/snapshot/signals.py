@@ -58,6 +58,7 @@ class SessionIndex:
     weights: Floats  # for each session: its recency and intent, over sqrt(length)
     sessions: Lists  # for each item, its latest sessions
     rarity: Floats  # for each item: inverse document frequency
+    of_visitor: Lists | None = None  # for each visitor, their sessions; older snapshots lack it
 
 
 @dataclass(frozen=True)

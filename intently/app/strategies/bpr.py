@@ -5,14 +5,12 @@ from heapq import heappushpop
 import numpy as np
 
 from intently.app.kernels import Doubles, Floats, FloatTable, Ints, Mask, summing_kernel
-from intently.app.snapshot.models import BLOCK, Factors
+from intently.app.snapshot.models import BLOCK, UNTRAINED, Factors
 from intently.app.strategies.eligible import Eligible, Ranking, is_among
 from intently.app.strategies.poprank import PopRank
 from intently.app.strategies.reasons import Reason
 from intently.app.strategies.scores import Ask, Dense
 
-# Items without training events come last, and JSON has no minus infinity.
-UNTRAINED = -1e6
 _ROUNDING = 1e-3  # far more than single precision can move a score
 
 

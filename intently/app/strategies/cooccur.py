@@ -42,7 +42,7 @@ def _highest(
         counts, all_sessions = together[start:end], sessions[item]
         for position, partner in enumerate(partners[start:end].view(np.uint32)):
             rows[count] = partner
-            count += best[partner] == 0
+            count += (best[partner] == 0) & (counts[position] > 0)  # 0 after an erasure
             best[partner] = max(best[partner], counts[position] / all_sessions)
     scores = np.empty(count)
     for index in range(count):

@@ -55,7 +55,7 @@ class Visit:
             named = np.flatnonzero(peers.names == peer_name(peer.visitor_id, peer.session_id))
             left_out = int(named[0]) if len(named) else NOBODY
         if self.is_empty:
-            neighbours, similarities = self._stored(left_out)
+            neighbours, similarities = self._stored(peers, left_out)
         else:
             neighbours, similarities = nearest(
                 peers, self._domains, self._things, weight_array(weights), options.k, left_out
@@ -65,13 +65,15 @@ class Visit:
         votes = _votes(neighbours, similarities, d_rec, lists.offsets, lists.values, zeros)
         return Sparse(*votes, lambda _: Reason("similar_visits"))
 
-    def _stored(self, left_out: int) -> tuple[Ints, Doubles]:
+    def _stored(self, peers: Peers, left_out: int) -> tuple[Ints, Doubles]:
         """A returning buyer's neighbourhood, from their last buying visit."""
         if (stored := self._ask.models.neighbourhoods) is not None:
             for visitor in self._ask.profile.visitors:
                 start, end = stored.peers.offsets[visitor : visitor + 2]
                 if start < end:
-                    kept = start + np.flatnonzero(stored.peers[visitor] != left_out)
+                    theirs = stored.peers[visitor]
+                    erased = peers.norms[0, theirs] == 0
+                    kept = start + np.flatnonzero((theirs != left_out) & ~erased)
                     kept = kept[: self._ask.options.k]
                     return stored.peers.values[kept], stored.similarities[kept]
         return np.empty(0, np.int32), np.empty(0)

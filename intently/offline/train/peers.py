@@ -11,6 +11,7 @@ from intently.app.snapshot.models import DOMAIN_OF, Domain, Peers, peer_name
 from intently.offline.frames import beside, collect
 from intently.offline.train.log import Log
 from intently.offline.train.too_little import TooLittleData
+from intently.offline.train.visitors_sessions import sessions_of_visitors
 
 
 def peer_sessions(log: Log) -> Ints:
@@ -49,4 +50,5 @@ def train_peers(log: Log, peers_per_rating: int) -> Peers:
         norms=np.ascontiguousarray(1 / np.sqrt(np.maximum(sizes, 1))),
         domain_starts=starts,
         raters=raters.last(peers_per_rating),
+        of_visitor=sessions_of_visitors(log, sessions),
     )

@@ -9,6 +9,7 @@ from intently.offline.frames import Frame, collect
 from intently.offline.train.log import Log
 from intently.offline.train.steps import MAX_STEPS
 from intently.offline.train.too_little import TooLittleData
+from intently.offline.train.visitors_sessions import sessions_of_visitors
 
 SESSIONS_PER_ITEM = 500
 HALF_LIFE_DAYS = 60.0
@@ -37,4 +38,5 @@ def train_sknn(log: Log, steps: Frame) -> SessionIndex:
         weights=weights.astype(np.float32),
         sessions=with_item.last(SESSIONS_PER_ITEM),
         rarity=np.log1p(len(days) / (1 + np.diff(with_item.offsets))).astype(np.float32),
+        of_visitor=sessions_of_visitors(log, table["session"].to_numpy()[offsets[:-1]]),
     )
