@@ -79,13 +79,14 @@ class Engine:
         plan = self._plans.plan(query)
         owners, writes = query.owners, _writes(query.events or (), time, clock, "events", client)
         entries, stored, degraded = await self._exchange(writes, owners)
+        await self._mask_erased()
 
         # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
         snapshot, shelf, filters = self.snapshot, self.shelf, self._filters
         shelf.catch_up(time)
         shelf.ignore(self._shop.internal_fields)  # a follower's settings change while it serves
         profile = self.profile(query, entries, time)
-        found = answer(snapshot.models, filters, profile, query, plan)
+        found = answer(snapshot.masked.models, filters, profile, query, plan)
         reply: Reply = {
             "recommendation_id": secrets.token_hex(12),
             "strategy": plan.strategy,
@@ -114,6 +115,12 @@ class Engine:
             replayed=query.at is not None,
             erased=self._erasures.times(owners) if self._erasures and owners else (),
         )
+
+    async def _mask_erased(self) -> None:
+        masked = None
+        while self._erasures and masked is not self.snapshot.masked:  # it may be swapped meanwhile
+            masked = self.snapshot.masked
+            await masked.catch_up(self._erasures.hidden())
 
     async def _exchange(
         self, writes: list[Write], owners: list[str]
