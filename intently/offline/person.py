@@ -26,6 +26,7 @@ from intently.offline.logs.archive import Archive
 from intently.offline.logs.erased import OWNER, browsers_of, erased_owners, is_hidden
 from intently.offline.logs.readers import reading
 from intently.offline.logs.table import EVENTS
+from intently.offline.replay.erasing import erase_from_replays
 
 _NICENESS = 5
 _TIME, _USER, _VISITOR = pl.col("timestamp"), pl.col("user_id"), pl.col("visitor_id")
@@ -39,6 +40,7 @@ def export(settings: Settings, person: str) -> Export:
 
 def erase(settings: Settings, person: str) -> Erased:
     done = [_erase(settings, one) for one in _ids_of(person)]
+    erase_from_replays(settings)
     at, degraded = done[0].erased_at, any(one.degraded for one in done)
     return Erased(id=person, browser_ids=_browsers(done), erased_at=at, degraded=degraded)
 

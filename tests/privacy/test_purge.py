@@ -58,7 +58,7 @@ def send(settings, one, time, hearsay=False):
 
     async def write():
         store = open_store(settings)
-        await store.exchange([to_write(sent.record(time, from_page=hearsay))])
+        await store.exchange([to_write(sent.record(time, 1 if hearsay else None))])
         await store.close()
 
     asyncio.run(write())
@@ -214,3 +214,19 @@ def test_jobs_expire_with_their_uploads_and_results(settings, tmp_path):
         (tmp_path / "importing" / "part").write_text("ada-7")
         run_at(settings, now() + 29 * DAY + HOUR)
         assert traces(tmp_path, "ada-7") == jobs.latest("replay", 9) == []
+
+
+def test_an_erasure_brings_the_next_training_forward_but_undoes_no_rollback(settings, tmp_path):
+    first, _ = install(tmp_path), install(tmp_path)
+    snapshots, soon = Snapshots(tmp_path / "snapshots"), now() + HOUR
+    with closing(Jobs(settings)) as jobs:
+        assert not train_if_due(settings, jobs, soon)
+        erase(settings, "customer-17")
+        assert not train_if_due(settings, jobs, now() + SECOND)
+        snapshots.promote(first)
+        assert not train_if_due(settings, jobs, soon)
+        snapshots.promote(snapshots.ids()[-1])
+        jobs.end(job := train_if_due(settings, jobs, soon), "done")
+        assert not TrainingRequest.model_validate_json(jobs.request(job)[1]).force
+        train_and_publish(settings, silent)
+        assert not train_if_due(settings, jobs, now() + 2 * HOUR)

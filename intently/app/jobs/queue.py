@@ -145,6 +145,14 @@ class Jobs:
             if not self.status(folder.name):
                 shutil.rmtree(folder, ignore_errors=True)
 
+    def with_file(self, name: str) -> list[str]:
+        """The ids of the jobs, ended or not, whose results hold this file."""
+        return [path.parent.name for path in self._results.glob(f"*/{name}")]
+
+    def delete(self, job_id: str) -> None:
+        self._db.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
+        shutil.rmtree(self.results(job_id), ignore_errors=True)
+
     def sweep(self) -> None:
         """Fail the jobs that nobody is running any more, and delete the files that none needs."""
         for folder in list(self._work.iterdir()):

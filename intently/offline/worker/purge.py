@@ -11,6 +11,7 @@ from intently.app.privacy.erasures import read_erasures
 from intently.app.settings import Settings
 from intently.offline.logs.manifest import Manifest
 from intently.offline.logs.readers import RETIRED_FOR, is_being_read
+from intently.offline.replay.erasing import erase_from_replays
 from intently.offline.worker.expiry import expire
 
 log = logging.getLogger("intently")
@@ -34,6 +35,7 @@ def run_at(settings: Settings, time: int) -> None:
     try:
         try:
             expire(settings, time)
+            erase_from_replays(settings)  # what a request left undone, or a restore brought back
         finally:
             if (settings.data / "archive" / "manifest.json").exists():
                 _purge_if_due(settings, time)

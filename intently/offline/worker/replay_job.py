@@ -3,14 +3,16 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 from intently.app.errors import UserError
-from intently.app.jobs.job import CASES, REPORT, RESULT, ReplayRequest
+from intently.app.jobs.job import ReplayRequest
 from intently.app.jobs.queue import Jobs
 from intently.app.jobs.replay_spec import ReplaySpec
+from intently.app.privacy.erasures import Erasures
 from intently.app.settings import Settings
-from intently.offline.replay.report.page import render
 from intently.offline.replay.run import replay
+from intently.offline.replay.saved import save
 from intently.offline.worker.replay_progress import WRITING, ReplayProgress
 
 _SAVE_SECONDS = 0.25
@@ -19,7 +21,7 @@ _SAVE_SECONDS = 0.25
 def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
     asked = ReplayRequest.model_validate_json(request)
     spec = ReplaySpec.model_validate_json(asked.spec)
-    work, results = jobs.work(job_id), jobs.results(job_id)
+    work = jobs.work(job_id)
     uploads = [*asked.events, *([asked.catalog] if asked.catalog else [])]
     as_sent = _renamer(f"{work}/", {upload.file: upload.name for upload in uploads})
     progress = ReplayProgress(spec, [upload.file for upload in uploads])
@@ -41,9 +43,8 @@ def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
         raise UserError(as_sent(str(error))) from None
     found.result.notes[:] = map(as_sent, found.result.notes)
     jobs.advance(job_id, "Writing the report", WRITING)
-    (results / RESULT).write_text(found.result.model_dump_json(), encoding="utf-8")
-    (results / REPORT).write_text(render(found), encoding="utf-8")
-    found.cases.write_parquet(results / CASES)
+    with closing(Erasures(settings)) as erasures:
+        save(jobs, job_id, found, erasures)
 
 
 def _renamer(folder: str, names: dict[str, str]) -> Callable[[str], str]:

@@ -17,7 +17,9 @@ from intently.offline.logs.origin import current_in, origin_of
 # A new shop's archive doubles again and again, and each time it has much more to teach.
 SOONEST = 10 * MINUTE
 RETRY = 60 * MINUTE  # after a first training that failed
-# So long a snapshot may serve after an erasure. It leaves a week for retries, out of 30 days.
+# Between trainings, while the current snapshot holds someone who has been erased.
+AFTER_ERASURE = 60 * MINUTE
+# So long such a snapshot may serve when no training is scheduled. It leaves a week out of 30 days.
 ERASED_KEPT_FOR = 21 * DAY
 
 
@@ -27,10 +29,13 @@ def train_if_due(settings: Settings, jobs: Jobs, time: int) -> str | None:
     if not archive.exists():
         return None
     with FileLock(settings.path("schedule.lock")):  # or two workers would each queue one
-        manifest, known, last, overdue = Manifest.load(archive), 0, 0, False
+        manifest, known, last = Manifest.load(archive), 0, 0
+        holds_erased = overdue = False
         with suppress(OSError, ValueError, LookupError):  # a snapshot that is to be replaced
             if current := current_in(snapshots):
-                overdue = origin_of(current).missed(read_erasures(settings), time - ERASED_KEPT_FOR)
+                origin, erasures = origin_of(current), read_erasures(settings)
+                holds_erased = origin.missed(erasures, time)
+                overdue = origin.missed(erasures, time - ERASED_KEPT_FOR)
                 known = json.loads((current / MANIFEST).read_bytes())["counts"]["events"]
                 last = (current / MANIFEST).stat().st_mtime_ns // 1000
         # An archive that purges have emptied still has a snapshot to replace.
@@ -48,6 +53,8 @@ def train_if_due(settings: Settings, jobs: Jobs, time: int) -> str | None:
         wait = settings.train_hours * 60 * MINUTE
         if not (snapshots / CURRENT).exists():
             wait = min(wait, RETRY)
+        if holds_erased:
+            wait = min(wait, AFTER_ERASURE)
         if time - last < (min(wait, SOONEST) if events >= 2 * known else wait):
             return None
         return jobs.add(
