@@ -7,6 +7,7 @@ from threading import Thread
 
 class _Pages(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.requested.append(self.path)
         self.send_response(200)
         self.send_header("Content-Type", "text/html; charset=utf-8")
         self.end_headers()
@@ -21,10 +22,12 @@ class Site(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Pages)
         self.pages = {}
+        self.requested = []
 
-    def publish(self, path, body):
+    def publish(self, path, body, host="127.0.0.1"):
+        """Returns the address. Browsers take any `host` under .localhost to be this machine."""
         self.pages[path] = body
-        return f"http://127.0.0.1:{self.server_port}{path}"
+        return f"http://{host}:{self.server_port}{path}"
 
 
 @contextmanager

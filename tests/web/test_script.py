@@ -1,110 +1,22 @@
 """The script in Chromium, on pages whose origin is not the service's."""
 
-import json
 import re
-import time
 
 import httpx
-import jwt
 import pytest
 from playwright.sync_api import expect
 
 from tests.support import small_shop
-from tests.support.servers import PUBLIC, SECRET, api_server, wait_for
-from tests.support.site import shop_site
+from tests.support.servers import PUBLIC, api_server, wait_for
+from tests.web.tab import CONSENT, Tab, login, strip, view
 
 MARKUP = '<img src="x" onerror="window.ran = true"> & <b>Co</b>'
 ODD_ITEMS = [
     {"item_id": "odd-1", "title": MARKUP, "url": " JavaScript:ran=1", "image_url": "data:,x"},
-    {"item_id": "odd-2", "image_url": "/odd.png", "price": 5, "currency": "coins"},
+    {"item_id": "odd-2", "image_url": "/odd.png", "price": 5},
 ]
-SHOP = {"INTENTLY_URL_TEMPLATE": "/p/{item_id}", "INTENTLY_CURRENCY": "EUR"}
-CONSENT = ["consent", True]
 
 pytestmark = pytest.mark.filterwarnings("ignore::jwt.InsecureKeyLengthWarning")
-
-
-@pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    data = tmp_path_factory.mktemp("data")
-    small_shop.install(data)
-    with api_server(data, env=SHOP) as api:
-        api.put("/v1/items", json=ODD_ITEMS).raise_for_status()
-        yield api
-
-
-@pytest.fixture(scope="module")
-def site():
-    with shop_site() as site:
-        yield site
-
-
-class Tab:
-    def __init__(self, context, api, site):
-        self.api, self.site, self.page = api, site, context.new_page()
-        self.requests, self.errors = [], []
-        self.run = self.page.evaluate
-        self.page.on("request", lambda request: self.requests.append(request))
-        self.page.on("pageerror", lambda error: self.errors.append(error))
-
-    def publish(self, path, body, *calls):
-        script = self.api.base_url.join("/intently.js")
-        return self.site.publish(
-            path,
-            f'<script async src="{script}" data-key="{PUBLIC}"></script>'
-            f"<script>(window.intentlyQueue ??= []).push(...{json.dumps(calls)})</script>{body}",
-        )
-
-    def open(self, body="", *calls):
-        self.page.goto(self.publish("/", body, *calls))
-
-    def cards(self, name, count):
-        cards = self.page.locator(f"#{name} li")
-        expect(cards).to_have_count(count)
-        return cards.evaluate_all("cards => cards.map((card) => card.dataset.itemId)")
-
-    def viewed(self):
-        reply = self.run("Intently.recommend({placement: 'recently_viewed'})")
-        return [item["item_id"] for item in reply["items"]]
-
-    def bodies(self, route):
-        return [json.loads(one.post_data) for one in self.requests if f"/v1/{route}?" in one.url]
-
-    def events(self):
-        self.viewed()
-        return [event for batch in self.bodies("events") for event in batch]
-
-    def shown(self):
-        self.run("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        self.viewed()
-        return [one for body in self.bodies("events/shown") for one in body["recommendation_ids"]]
-
-    def stored(self):
-        return self.run(
-            "[document.cookie, ...Object.values(localStorage), "
-            "...Object.values(sessionStorage)].join('')"
-        )
-
-
-@pytest.fixture
-def tab(browser, api, site):
-    with browser.new_context() as context:
-        tab = Tab(context, api, site)
-        yield tab
-        assert tab.errors == []
-
-
-def strip(name, placement, n=4, more=""):
-    attributes = f'id="{name}" placement="{placement}" n="{n}" {more}'
-    return f"<intently-recommendations {attributes}></intently-recommendations>"
-
-
-def view(item_id):
-    return ["track", "view", {"item_id": item_id}]
-
-
-def login(customer, seconds=600):
-    return ["identify", jwt.encode({"sub": customer, "exp": time.time() + seconds}, SECRET)]
 
 
 def test_the_script_needs_no_key_and_is_cached(api):
@@ -198,13 +110,14 @@ def test_cards_are_accessible_and_styleable(tab):
     expect(region.locator("[part=price]")).to_have_css("color", "rgb(255, 0, 0)")
 
 
-def test_catalog_text_stays_text_and_only_web_addresses_are_used(tab):
+def test_catalog_text_stays_text_and_only_web_addresses_are_used(tab, api):
+    api.put("/v1/items", json=ODD_ITEMS).raise_for_status()
     tab.open(strip("odd", "for_you", more="""filter='{"item_id": ["odd-1", "odd-2"]}'"""))
     tab.cards("odd", 2)
     first, second = (tab.page.locator(f"[data-item-id=odd-{number}]") for number in (1, 2))
     assert first.text_content() == MARKUP
     assert first.locator("[href], img, b").count() == 0
-    assert second.text_content() == "odd-25 coins"
+    assert second.text_content() == "odd-2€5.00"
     expect(second.locator("img")).to_have_attribute("src", re.compile(r"^http://.*/odd\.png$"))
 
 
@@ -331,35 +244,37 @@ def test_with_an_expired_token_the_visitor_is_served_as_anonymous(tab):
     assert tab.cards("seen", 1) == ["hat-1"]
 
 
-def test_a_ga4_data_layer_is_heard_past_and_future(tab):
-    tab.open(
-        """<script>
-        dataLayer = [{ecommerce: null},
-          {event: "view_item", ecommerce: {items: [{item_id: "hat-1"}]}}];
-        function gtag() { dataLayer.push(arguments) }
-        gtag("js", new Date());
-        gtag("event", "search", {search_term: "red hat"});
-        </script>""",
-        CONSENT,
+def test_the_key_may_be_in_the_scripts_address(tab):
+    tab.query, tab.attributes = f"?key={PUBLIC}", ""
+    tab.open(strip("seen", "recently_viewed"), CONSENT, view("hat-1"))
+    assert tab.cards("seen", 1) == ["hat-1"]
+
+
+def test_a_missing_key_is_named_in_the_console(tab):
+    tab.attributes = ""
+    with tab.page.expect_console_message(lambda said: "intently.js?key=" in said.text):
+        tab.open()
+
+
+def test_a_placeholder_is_never_sent_as_an_id(tab):
+    tab.open("", CONSENT)
+    count = tab.run(
+        """[undefined, null, NaN, false, 0, "0", "", " ", "undefined", "NULL", "(not set)"].map(
+          (id) => Intently.track("purchase", {item_id: "hat-1", order_id: id, event_id: id,
+            session_id: id, user_id: id, recommendation_id: id})).length"""
     )
-    length = tab.run(
-        """Intently.listen(dataLayer); Intently.listen(dataLayer);
-        gtag("event", "view_item_list", {item_list_name: "Hats"});
-        gtag("event", "add_to_cart", {items: [{item_id: "hat-2", price: "", quantity: "2"}]});
-        dataLayer.push(null, {event: "purchase", ecommerce: {transaction_id: 7,
-          items: [{item_id: "hat-2"}, {item_name: "Gift"}, {item_id: "hat-3"}]}})"""
-    )
-    assert length == 8
-    names = ("type", "item_id", "value", "order_id", "quantity", "price")
-    assert [[event[name] for name in names if name in event] for event in tab.events()] == [
-        ["view", "hat-1"],
-        ["search", "red hat"],
-        ["navigate", "Hats"],
-        ["cart", "hat-2", 2],
-        ["purchase", "hat-2", 7],
-        ["purchase", "hat-3", 7],
-    ]
-    assert tab.run("sessionStorage.length") == 0
+    with tab.page.expect_response("**/v1/events*") as reply:
+        tab.run("Intently.track('purchase', {item_id: 'hat-1', order_id: '007', event_id: 10})")
+    *unnamed, named = tab.events()
+    assert reply.value.ok
+    assert {name for one in unnamed for name in one} == {
+        "type",
+        "item_id",
+        "visitor_id",
+        "event_id",
+    }
+    assert len({event["event_id"] for event in unnamed}) == count
+    assert (named["order_id"], named["event_id"]) == ("007", 10)
 
 
 def test_a_page_learns_that_the_script_is_ready_once_even_with_two_tags(tab, api):

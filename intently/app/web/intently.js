@@ -4,7 +4,7 @@
   const TAG = "intently-recommendations";
   if (customElements.get(TAG)) return;
 
-  const { src, dataset } = document.currentScript;
+  const script = document.currentScript;
   const COOKIE = "intently_visitor";
   const YEAR_SECONDS = 365 * 24 * 3600;
   const TIMEOUT_MS = 5000;
@@ -20,10 +20,17 @@
       byte.toString(16).padStart(2, "0"),
     ).join("");
 
+  // Tag managers strip a script's attributes, so an option may also be in its address.
+  const option = (name) =>
+    (script.getAttribute(`data-${name}`) || new URL(script.src).searchParams.get(name) || "").trim();
+
   // ---- The service
 
+  const KEY = option("key");
+  if (!KEY) warn("The public key is missing. Load the script as intently.js?key=YOUR_PUBLIC_KEY.");
+
   // With the key in the address and a body of plain text, browsers need no preflight.
-  const address = (route) => new URL(`v1/${route}?key=${encodeURIComponent(dataset.key)}`, src);
+  const address = (route) => new URL(`v1/${route}?key=${encodeURIComponent(KEY)}`, script.src);
 
   /** Never rejects. `refused` lists the fields at fault, if asking again would not help. */
   async function post(route, body) {
@@ -45,74 +52,124 @@
     }
   }
 
-  // ---- The visitor. The cookie exists only with consent, and so remembers it.
+  // ---- The cookie. It exists only with consent, and so remembers it.
 
-  let visitor = cookie();
-  let token;
-  let declined = false;
-  let era = 0; // Grows when the visitor changes, so that replies meant for the last are dropped.
+  // A browser keeps a separate cookie for each of these; "" stands for this host alone.
+  const labels = location.hostname.split(".");
+  const SCOPES = ["", ...labels.slice(0, -1).map((_, start) => labels.slice(start).join("."))];
+  let scope = option("cookie-domain").toLowerCase().replace(/^\./, "");
 
-  function cookie() {
-    return document.cookie.match(`(?:^|; )${COOKIE}=(anon_[0-9a-f]{32})(?:;|$)`)?.[1] ?? null;
+  function cookies() {
+    const ours = new RegExp(`(?:^|; )${COOKIE}=(anon_[0-9a-f]{32})(?=;|$)`, "g");
+    return Array.from(document.cookie.matchAll(ours), (found) => found[1]);
   }
 
-  function setCookie(id) {
+  const cookie = () => cookies()[0] ?? null;
+
+  function writeCookie(id, domain) {
     const parts = [`${COOKIE}=${id ?? ""}`, `Max-Age=${id ? YEAR_SECONDS : 0}`, "Path=/"];
-    if (dataset.cookieDomain) parts.push(`Domain=${dataset.cookieDomain}`);
+    if (domain) parts.push(`Domain=${domain}`);
     if (location.protocol === "https:") parts.push("Secure");
     document.cookie = [...parts, "SameSite=Lax"].join("; ");
   }
 
+  function dropOtherCookies() {
+    SCOPES.filter((other) => other !== scope).forEach((other) => writeCookie(null, other));
+  }
+
+  /** Leaves one cookie with this id, or none for null, whatever cookie domain the shop had before. */
+  function setCookie(id) {
+    writeCookie(id, scope);
+    if (cookies().join() !== (id ?? "")) dropOtherCookies();
+    if (id && scope && !cookie()) {
+      warn(`This page cannot set a cookie for ${scope}, so the cookie is for this host alone.`);
+      scope = "";
+      setCookie(id);
+    }
+  }
+
+  // Move an earlier cookie to the shared domain, where other subdomains can clear it.
+  if (scope && SCOPES.includes(scope) && cookie()) {
+    const earlier = cookie();
+    dropOtherCookies();
+    if (!cookie()) setCookie(earlier);
+  }
+
+  // ---- The visitor
+
+  let visitor = cookie();
+  let token;
+  let consented; // The latest answer on this page: true, false, or undefined before any.
+  let denial = null; // Consent Mode's: "default" until the visitor answers, "update" if they refuse.
+  let era = 0; // Grows when the visitor changes, so that replies meant for the last are dropped.
+
   /** Follows the cookie, which another tab or the shop's server may have changed. */
-  function visitorId() {
+  function followCookie() {
     const [before, now] = [visitor, cookie()];
-    if (now === before) return visitor;
+    if (now === before) return;
     visitor = now;
+    // Another tab's answer outdates this page's.
+    if (now) consented ||= undefined;
+    else if (denial !== "update") consented = false;
     if (before) forget();
     else keepQueue(queue);
-    strips().forEach((strip) => strip.refresh());
-    return visitor;
+    refreshStrips();
+  }
+
+  /** The id that requests may name, or null. */
+  function visitorId() {
+    followCookie();
+    return denial ? null : visitor;
   }
 
   function forget() {
     token = undefined;
+    held = held?.filter(({ action }) => action !== identify);
     keepQueue([]);
     save("localStorage", []);
     clearStrips();
   }
 
   function consent(given) {
-    declined = given !== true;
-    const known = visitorId();
-    setCookie(declined ? null : (known ?? `anon_${randomHex()}`));
-    if (declined) keepQueue([]);
+    followCookie();
+    consented = given === true;
+    applyConsent();
+  }
+
+  function applyConsent() {
+    const refused = consented === false || denial === "update";
+    if (refused) setCookie(null);
+    else if (consented) setCookie(visitor ?? `anon_${randomHex()}`);
+    followCookie();
+    keepQueue(refused ? [] : queue);
     if (visitorId()) flush();
   }
 
   function identify(userToken) {
-    visitorId();
+    followCookie();
     if ((userToken || undefined) === token) return;
     if (token) clearStrips();
     token = userToken || undefined;
-    if (visitor) strips().forEach((strip) => strip.refresh());
+    if (visitorId()) refreshStrips();
   }
 
   function reset() {
-    if (!visitorId()) {
+    beacon();
+    if (!visitor) {
       token = undefined;
       return keepQueue([]);
     }
-    beacon(queue);
     setCookie(`anon_${randomHex()}`);
-    visitorId();
+    followCookie();
   }
 
   // Where storage is full or forbidden, the page's memory has to do.
   function save(storage, entries) {
     try {
-      if (visitor && entries.length) {
+      if (!visitor || !entries.length) window[storage].removeItem("intently");
+      else if (!denial) {
         window[storage].setItem("intently", JSON.stringify({ version: 1, visitor, entries }));
-      } else window[storage].removeItem("intently");
+      }
     } catch {}
   }
 
@@ -129,6 +186,32 @@
     return Date.now() - entry.time < KEEP_MS;
   }
 
+  // ---- Prerendering. A browser may load a page that the visitor never opens.
+
+  let held = document.prerendering ? [] : undefined;
+  let markOpened;
+  const opened = new Promise((resolve) => (markOpened = resolve));
+
+  /** The action, held back until the visitor has opened the page. */
+  function onceOpened(action) {
+    return (...given) => {
+      if (held) held.push({ action, given });
+      else action(...given);
+    };
+  }
+
+  function open() {
+    // Only now does a prerendered page get the tab's own sessionStorage.
+    keepQueue(saved("sessionStorage"));
+    followCookie();
+    save("localStorage", saved("localStorage")); // Drops clicks that are old, or another visitor's.
+    const waiting = held ?? [];
+    held = undefined;
+    waiting.forEach(({ action, given }) => guarded(action)(...given));
+    markOpened();
+    flush();
+  }
+
   // ---- Events. One stays queued, from page to page, until the service says that it is stored.
 
   let queue = [];
@@ -143,14 +226,24 @@
 
   const events = (entries) => entries.map(({ event }) => ({ ...event, visitor_id: visitor }));
 
+  // What a page's code writes where it has no id. Taken as an id, it would join unrelated events.
+  const isBlank = (id) => /^(|undefined|null|nan|false|\(not set\))$/i.test(String(id).trim());
+  const OPTIONAL_IDS = ["event_id", "order_id", "session_id", "user_id", "recommendation_id"];
+
   function track(type, fields) {
-    if (!visitorId() && declined) return;
-    const event = { event_id: randomHex(), user_token: token, ...fields, type };
+    followCookie();
+    if (denial === "update" || (!visitor && consented === false)) return;
+    const event = { user_token: token, ...fields, type };
+    for (const name of OPTIONAL_IDS) {
+      if (isBlank(event[name]) || String(event[name]).trim() === "0") delete event[name];
+    }
+    event.event_id ??= randomHex();
     if (type === "view") event.recommendation_id ??= takeClick(event.item_id);
     // A copy through JSON, so that what cannot be sent fails here and not in a batch.
     const entry = { event: JSON.parse(JSON.stringify(event)), time: Date.now() };
     keepQueue([...queue, entry]);
-    if (leaving || document.hidden) beacon([entry]);
+    // Not at once: the page's next call may be the one that denies consent.
+    if (leaving || document.hidden) queueMicrotask(() => beacon((one) => one === entry));
     if (!failures) flush();
   }
 
@@ -159,7 +252,7 @@
   }
 
   async function drain() {
-    await nextTask();
+    await opened.then(nextTask);
     clearTimeout(retry);
     keepQueue(queue);
     while (visitorId() && queue.length) {
@@ -189,8 +282,10 @@
     return refused.length ? lost : batch;
   }
 
-  function beacon(entries) {
-    for (let start = 0; visitor && start < entries.length; start += BATCH) {
+  /** Sends queued events in a way that outlives the page. */
+  function beacon(wanted = () => true) {
+    const entries = visitorId() ? queue.filter(wanted) : [];
+    for (let start = 0; start < entries.length; start += BATCH) {
       const batch = events(entries.slice(start, start + BATCH));
       navigator.sendBeacon(address("events"), JSON.stringify(batch));
     }
@@ -257,34 +352,112 @@
   function listen(layer = (window.dataLayer ??= [])) {
     if (heard.has(layer)) return;
     heard.add(layer);
-    const hear = guarded(trackGa4);
+    // Consent is settled first, so that a denial also covers the events that came before it.
+    const past = layer.filter((message) => {
+      noteConsentMode(message);
+      return !Object.values(updates).includes(false);
+    });
+    followConsentMode();
+    past.forEach(guarded(trackGa4));
+
+    const hear = guarded((message) => {
+      noteConsentMode(message);
+      followConsentMode();
+      trackGa4(message);
+    });
     const push = layer.push;
-    layer.forEach((message) => hear(message));
     layer.push = (...messages) => {
-      messages.forEach((message) => hear(message));
+      messages.forEach(hear);
+      nextTask().then(guarded(followConsentMode)); // Google's tag reads the message after us.
       return push.apply(layer, messages);
     };
   }
 
+  let pageCurrency, earlierEcommerce;
+
+  /** An event's name and parameters. gtag pushes its arguments; Tag Manager's messages are objects. */
+  function readGa4(message) {
+    if (message?.[0] === "event") return [message[1], message[2] ?? {}];
+    if (message?.[0] === "set" || message?.[0] === "config") {
+      const given = message[1] === "currency" ? message[2] : (message[2] ?? message[1])?.currency;
+      pageCurrency = given ?? pageCurrency;
+    }
+    // Tag Manager lets one message give the items and a later one name the event.
+    if (message?.ecommerce !== undefined) earlierEcommerce = message.event ? null : message.ecommerce;
+    if (!GA4_ITEM_EVENTS.has(message?.event)) {
+      return [message?.event, { ...message, ...message?.ecommerce }];
+    }
+    const details = { ...earlierEcommerce, ...message, ...message.ecommerce };
+    earlierEcommerce = null;
+    return [message.event, details];
+  }
+
   function trackGa4(message) {
-    // gtag pushes its arguments; Tag Manager's messages are objects.
-    const [name, details] =
-      message?.[0] === "event"
-        ? [message[1], message[2] ?? {}]
-        : [message?.event, { ...message, ...message?.ecommerce }];
+    const [name, details] = readGa4(message);
+    const items = Object.values(details.items ?? []).filter(Boolean);
     if (GA4_ITEM_EVENTS.has(name)) {
-      const order_id = (name === "purchase" && details.transaction_id) || undefined;
       const amount = (given) => (given !== "" && Number(given ?? NaN) >= 0 ? +given : undefined);
-      for (const { item_id, price, quantity } of details.items ?? []) {
-        const fields = { item_id, order_id, price: amount(price), quantity: amount(quantity) };
-        if (item_id != null) track(GA4_ITEM_EVENTS.get(name), fields);
+      for (const item of items) {
+        // GA4 needs only one of the two. Its exports are imported by the same rule.
+        const item_id = [item.item_id, item.item_name].find((id) => !isBlank(id));
+        if (item_id === undefined) continue;
+        const fields = { item_id, price: amount(item.price), quantity: amount(item.quantity) };
+        if (name === "purchase") {
+          const currency = String(details.currency || item.currency || pageCurrency).toUpperCase();
+          fields.currency = currency.match(/^\s*([A-Z]{3})\s*$/)?.[1];
+          fields.order_id = details.transaction_id;
+        }
+        calls.track(GA4_ITEM_EVENTS.get(name), fields);
       }
     } else if (name === "view_item_list") {
-      const value = details.item_list_name ?? details.items?.[0]?.item_list_name;
-      if (value) track("navigate", { value: String(value) });
+      const value = [details, items[0]].map((one) => one?.item_list_name).find((n) => !isBlank(n));
+      if (value) calls.track("navigate", { value: String(value) });
     } else if ((name === "search" || name === "view_search_results") && details.search_term) {
-      track("search", { value: String(details.search_term) });
+      calls.track("search", { value: String(details.search_term) });
     }
+  }
+
+  // ---- Consent Mode. It can only forbid: tracking still starts with consent(true).
+
+  const SIGNALS = ["analytics_storage", "personalization_storage"];
+  const updates = {}; // Whether the visitor granted each signal.
+  const defaults = new Map(); // Whether analytics_storage starts as granted, by region.
+  let googleTag;
+
+  function noteConsentMode(message) {
+    if (message?.[0] !== "consent" || !message[2]) return;
+    const [command, given] = [message[1], message[2]];
+    if (command === "update") {
+      for (const name of SIGNALS) if (given[name]) updates[name] = given[name] === "granted";
+    } else if (command === "default" && given.analytics_storage) {
+      defaults.set(String(given.region ?? ""), given.analytics_storage === "granted");
+    }
+  }
+
+  function consentModeDenial() {
+    const answers = (name) => [updates[name], googleTag?.entries?.[name]?.update];
+    if (SIGNALS.flatMap(answers).includes(false)) return "update";
+    if (answers("analytics_storage").includes(true)) return null;
+    // Only Google's tag knows the visitor's region. Without it, any region's denial counts.
+    const starts = googleTag?.usedDefault
+      ? [googleTag.entries?.analytics_storage?.default]
+      : [...defaults.values()];
+    return starts.includes(false) ? "default" : null;
+  }
+
+  /** A default denial comes on every page, so it only pauses. The visitor's own refusal clears. */
+  function followConsentMode() {
+    // Banners built on a Tag Manager template tell Google's tag directly, and not the data layer.
+    if (!googleTag && window.google_tag_data?.ics) {
+      googleTag = window.google_tag_data.ics;
+      googleTag.addListener?.(SIGNALS, guarded(followConsentMode));
+    }
+    const now = consentModeDenial();
+    if (now === denial) return;
+    followCookie();
+    denial = now;
+    applyConsent();
+    if (visitor) refreshStrips();
   }
 
   // ---- Lists
@@ -296,13 +469,13 @@
   async function ask(query) {
     await flush();
     const body = { ...query, visitor_id: visitorId() ?? undefined, user_token: token };
-    if (!visitor) {
+    if (!body.visitor_id) {
       for (const name of ["user_token", "user_id", "session_id", "events"]) delete body[name];
     }
     const asked = era;
     let answer = await post("recommendations", body);
     const current = () => {
-      visitorId(); // Another tab may have logged out meanwhile.
+      followCookie(); // Another tab may have logged out meanwhile.
       return era === asked;
     };
     if (current() && answer.refused?.includes("user_token")) {
@@ -336,6 +509,10 @@
     if (document.readyState !== "loading") resolve();
     else document.addEventListener("DOMContentLoaded", resolve);
   });
+
+  function refreshStrips() {
+    strips().forEach((strip) => strip.refresh());
+  }
 
   function clearStrips() {
     era += 1;
@@ -521,34 +698,38 @@
     };
   }
 
-  const calls = { consent, track, recommend, watch, identify, reset, visitorId, listen };
+  // Consent is not held back: by the time the page is opened, a newer answer may have been given.
+  const calls = { consent, recommend, watch, visitorId, listen };
+  for (const [name, action] of Object.entries({ track, identify, reset })) {
+    calls[name] = onceOpened(action);
+  }
   window.Intently = Object.fromEntries(
     Object.entries(calls).map(([name, action]) => [name, guarded(action)]),
   );
 
   addEventListener("pagehide", () => {
     leaving = true;
-    if (visitorId()) beacon(queue);
+    beacon();
   });
   addEventListener("pageshow", () => {
     leaving = false;
-    visitorId();
+    followCookie();
   });
   document.addEventListener("visibilitychange", () => {
-    if (visitorId() && document.hidden && !leaving) beacon(queue);
+    followCookie();
+    if (document.hidden && !leaving) beacon();
   });
   addEventListener("online", flush);
-  window.cookieStore?.addEventListener("change", visitorId);
+  window.cookieStore?.addEventListener("change", followCookie);
 
-  keepQueue(saved("sessionStorage"));
-  save("localStorage", saved("localStorage")); // Drops clicks that are old, or another visitor's.
+  if (held) document.addEventListener("prerenderingchange", open, { once: true });
+  else open();
   const run = guarded((call) =>
     typeof call === "function" ? call(window.Intently) : calls[call[0]](...call.slice(1)),
   );
   const early = (window.intentlyQueue ??= []);
   early.push = (...later) => later.forEach((call) => run(call));
   early.push(...early.splice(0));
-  flush();
   customElements.define(TAG, Strip);
   document.dispatchEvent(new Event("intently:ready", { bubbles: true }));
 })();
