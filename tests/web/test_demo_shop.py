@@ -51,6 +51,26 @@ def cards(page, placement):
     return page.locator(f"intently-recommendations[placement={placement}] a")
 
 
+def second_tab(page, path):
+    other = page.context.new_page()
+    other.goto(path)
+    picks(other, 0)
+    return other
+
+
+def product_page(product):
+    return f"/shop/product?id={product['item_id']}"
+
+
+def fill_cart(page, count):
+    page.goto("/shop/category?path=Home")
+    for added in range(count):
+        page.get_by_label("Add to cart:").first.click()
+        expect(page.get_by_label("In cart:")).to_have_count(added + 1)
+    page.goto("/shop/cart")
+    expect(page.locator(".lines li")).to_have_count(count)
+
+
 def picks(page, column):
     links = page.locator("#compare ol").nth(column).get_by_role("link")
     expect(links).to_have_count(3)
@@ -115,16 +135,81 @@ def test_every_strategy_in_the_panel_gives_a_list(page, demo):
         assert len(reply.value.json()["items"]) == 3
 
 
-def test_a_category_is_reordered_in_place_and_keeps_the_keyboards_focus(page, demo):
+@pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
+@pytest.mark.parametrize("by", ["keyboard", "mouse"])
+def test_a_long_grid_is_reordered_around_the_card_that_was_added(page, demo, screen, by):
+    page.set_viewport_size(screen)
     page.goto("/shop/category?path=Outdoor")
     titles = page.locator(".grid a")
     stocked = [one for one in demo.products if one["category"].startswith("Outdoor")]
     expect(titles).to_have_count(len(stocked))
     before = titles.all_inner_texts()
-    page.get_by_label(f"Add to cart: {before[-1]}", exact=True).press("Enter")
-    expect(page.get_by_label(f"In cart: {before[-1]}", exact=True)).to_be_focused()
-    assert titles.all_inner_texts() != before
-    assert sorted(titles.all_inner_texts()) == sorted(before)
+    button = page.locator("#" + page.locator(".grid button").nth(-6).get_attribute("id"))
+    button.evaluate("(button) => button.scrollIntoView({block: 'center'})")
+    height = button.bounding_box()["y"]
+    button.press("Enter") if by == "keyboard" else button.click()
+    expect(button).to_have_text("In cart")
+    expect(button).to_be_focused()
+    assert button.bounding_box()["y"] == pytest.approx(height, abs=1)
+    after = titles.all_inner_texts()
+    assert (after != before, after[-6], sorted(after)) == (True, before[-6], sorted(before))
+
+    page.keyboard.press("Tab")
+    title = titles.nth(-5).element_handle()
+    page.evaluate("dispatchEvent(new Event('shop:change'))")
+    title.wait_for_element_state("hidden")
+    expect(titles.nth(-5)).to_be_focused()
+
+
+def test_a_double_click_acts_once(page):
+    fill_cart(page, 3)
+    lines = page.locator(".lines li")
+    kept = lines.all_inner_texts()[1:]
+    lines.first.get_by_role("button").dblclick()
+    assert lines.all_inner_texts() == kept
+    expect(lines.first).to_be_focused()
+    lines.last.get_by_role("button").dblclick()  # "Check out" moves under the pointer.
+    assert lines.all_inner_texts() == kept[:1]
+
+
+def test_two_tabs_share_one_cart(page, demo):
+    first, second, third = demo.products[:3]
+    page.goto(product_page(first))
+    other, cart = second_tab(page, product_page(second)), second_tab(page, "/shop/cart")
+    for count, tab in enumerate((page, other), 1):
+        tab.get_by_role("button", name="Add to cart").click()
+        for one in (page, other):
+            expect(one.locator("#count")).to_have_text(str(count))
+    expect(cart.locator(".lines a")).to_have_text([first["title"], second["title"]])
+    cart.get_by_role("button", name="Check out").click()
+    expect(page.locator("#count")).to_have_text("0")
+    page.goto(product_page(third))
+    page.get_by_role("button", name="Add to cart").click()
+    expect(cart.locator(".lines a")).to_have_text([third["title"]])
+
+
+def test_a_second_tab_follows_a_reset(page, demo):
+    fill_cart(page, 1)
+    other = second_tab(page, product_page(demo.products[0]))
+    expect(other.locator("#profile")).to_contain_text("Viewed")
+    page.get_by_role("button", name="Start as a new visitor").click()
+    page.wait_for_url("/")
+    expect(other.locator("#profile")).to_contain_text("No items yet")
+    other.get_by_label("Strategy 1").select_option("ease")
+    page.reload()
+    expect(page.get_by_label("Strategy 1")).to_have_value("ease")
+    expect(page.locator("#profile")).to_contain_text("No items yet")
+
+
+def test_a_second_tab_follows_a_withdrawal(page, demo):
+    page.goto("/")
+    other = second_tab(page, product_page(demo.products[0]))
+    page.get_by_label("Consent to tracking").uncheck()
+    expect(other.get_by_label("Consent to tracking")).not_to_be_checked()
+    other.get_by_role("button", name="Add to cart").click()
+    other.get_by_role("link", name="Cart 1").click()
+    expect(other.locator("#profile")).to_contain_text("Without consent")
+    assert page.context.cookies() == []
 
 
 def test_search_needs_every_word_and_its_text_stays_text(page, demo):

@@ -4,19 +4,39 @@ import { el, money, picture, products, productUrl } from "./parts.js";
 import { addToCart, live, visit } from "./visit.js";
 
 function card(product, listId, reason, rise) {
-  const carted = visit.cart.includes(product.item_id);
+  const carted = visit().cart.includes(product.item_id);
   const add = {
     id: `add-${product.item_id}`,
     "aria-label": `${carted ? "In cart" : "Add to cart"}: ${product.title}`,
-    onclick: () => addToCart(product),
+    onclick: ({ target }) => {
+      target.focus({ preventScroll: true }); // Safari does not focus a button that is clicked.
+      addToCart(product);
+    },
   };
-  const link = el("a", { href: productUrl(product) }, picture(product), el("span", {}, product.title));
+  const link = el("a", { id: `open-${product.item_id}`, href: productUrl(product) },
+    picture(product), el("span", {}, product.title));
   Intently.watch(link, listId, product.item_id);
   return el("li", {},
     link,
     rise > 0 && el("span", { class: "rise" }, `Up ${rise}`),
     el("p", { class: "buy" }, money(product.price), el("button", add, carted ? "In cart" : "Add")),
     reason && el("p", { class: "reason" }, reason.text));
+}
+
+/** Show the cards in their order, except that the one with the focus stays where it is on screen. */
+function rearrange(list, cards) {
+  const focused = document.activeElement;
+  const place = [...list.children].findIndex((one) => one.contains(focused));
+  if (place < 0) return list.replaceChildren(...cards);
+  const { top } = focused.getBoundingClientRect();
+  const kept = cards.find((one) => one.querySelector(`#${CSS.escape(focused.id)}`));
+  if (!kept) return list.replaceChildren(...cards);
+  kept.querySelector(".rise")?.remove(); // It has not moved.
+  list.replaceChildren(...cards.filter((one) => one !== kept).toSpliced(place, 0, kept));
+  const successor = document.getElementById(focused.id);
+  successor.focus({ preventScroll: true });
+  // The rows above may have changed in height.
+  if (top > 0 && top < innerHeight) scrollBy(0, successor.getBoundingClientRect().top - top);
 }
 
 export function grid(shown) {
@@ -31,10 +51,8 @@ export function grid(shown) {
     () => Promise.all([order("for_you", true), order("by_poprank", false)]),
     ([personal, popular]) => {
       const usual = new Map(popular.items.map(({ item_id }, place) => [item_id, place]));
-      const focused = list.querySelector(":focus")?.id;
-      list.replaceChildren(...personal.items.map(({ item_id, reason }, place) =>
+      rearrange(list, personal.items.map(({ item_id, reason }, place) =>
         card(products.get(item_id), personal.recommendation_id, reason, usual.get(item_id) - place)));
-      if (focused) document.getElementById(focused).focus();
     },
   );
   const note = "Ordered for you after every click. A badge counts the places gained on the order by popularity.";

@@ -1,10 +1,10 @@
 import { pages } from "./pages.js";
 import { startPanel } from "./panel.js";
 import { department, distinct, menuLink, products } from "./parts.js";
-import { visit } from "./visit.js";
+import { follow, visit } from "./visit.js";
 
 if (!window.Intently) await new Promise((ready) => addEventListener("intently:ready", ready, true));
-Intently.consent(visit.consent);
+Intently.consent(visit().consent);
 
 const asked = new URLSearchParams(location.search);
 const departments = distinct([...products.values()].map(({ category }) => department(category)));
@@ -15,9 +15,20 @@ document.getElementById("main").append(...pages[location.pathname](asked));
 document.title = `${document.querySelector("h1").textContent} · ${document.title}`;
 startPanel();
 
-const showCount = () => (document.getElementById("count").textContent = visit.cart.length);
-addEventListener("shop:change", showCount);
-showCount();
+follow(() => (document.getElementById("count").textContent = visit().cart.length));
+
+// A button may move the page, so a double click's second half would land on something else.
+let pressedButton = false;
+addEventListener("click", (event) => {
+  if (event.detail < 2) pressedButton = event.target.closest("button") !== null;
+  else if (pressedButton) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+addEventListener("mousedown", (event) => {
+  if (event.detail > 1 && pressedButton) event.preventDefault(); // It would take the focus too.
+});
 
 // The back button can restore a page whose lists and cart are out of date.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

@@ -5,7 +5,7 @@ import {
   categoryUrl, department, distinct, el, leaf, menuLink, money, picture, products, productUrl,
   strip, within,
 } from "./parts.js";
-import { addToCart, checkOut, inCart, removeFromCart } from "./visit.js";
+import { addToCart, checkOut, follow, inCart, removeFromCart } from "./visit.js";
 
 function missing(what) {
   return [el("h1", {}, `No such ${what}`), strip("trending", "Trending")];
@@ -77,33 +77,40 @@ function search(asked) {
 
 function cart() {
   const page = el("div");
-  const then = (act, heading) => () => {
-    act();
-    draw(heading);
-    page.querySelector("h1").focus();
-  };
-  const line = (item) => el("li", {},
+  const heading = el("h1", { tabindex: -1 });
+  function remove(item, place) {
+    removeFromCart(item);
+    const lines = page.querySelectorAll(".lines li");
+    (lines[place] ?? lines[place - 1] ?? heading).focus();
+  }
+  function order() {
+    checkOut();
+    heading.textContent = "Thank you for your simulated order";
+    heading.focus();
+  }
+  const line = (item, place) => el("li", { tabindex: -1 },
     picture(item),
     el("a", { href: productUrl(item) }, item.title),
     money(item.price),
-    el("button", { "aria-label": `Remove ${item.title}`, onclick: then(() => removeFromCart(item)) },
+    el("button", { "aria-label": `Remove ${item.title}`, onclick: () => remove(item, place) },
       "Remove"));
 
-  function draw(heading) {
+  let drawn;
+  follow(() => {
     const items = inCart();
-    heading ??= items.length ? "Your cart" : "Your cart is empty";
-    page.replaceChildren(el("h1", { tabindex: -1 }, heading));
-    if (!items.length) return page.append(strip("for_you", "For you"));
-    const order = then(checkOut, "Thank you for your simulated order");
-    page.append(
+    const ids = items.map((item) => item.item_id).join();
+    if (ids === drawn) return;
+    drawn = ids;
+    heading.textContent = items.length ? "Your cart" : "Your cart is empty";
+    if (!items.length) return page.replaceChildren(strip("for_you", "For you"));
+    page.replaceChildren(
       el("ul", { class: "lines" }, items.map(line)),
       el("p", { class: "total" },
         `Total ${money(items.reduce((sum, item) => sum + item.price, 0))}`,
         el("button", { class: "primary", onclick: order }, "Check out")),
-      strip("cart", "Goes with your cart", { "item-ids": items.map((item) => item.item_id).join() }));
-  }
-  draw();
-  return [page];
+      strip("cart", "Goes with your cart", { "item-ids": ids }));
+  });
+  return [heading, page];
 }
 
 export const pages = {

@@ -1,7 +1,7 @@
 // The side panel: the visitor's profile, and what each strategy makes of it.
 
 import { el, leaf, picture, products, productUrl } from "./parts.js";
-import { change, inCart, live, visit } from "./visit.js";
+import { change, follow, inCart, live, visit } from "./visit.js";
 
 // The demo's settings have a placement named by_STRATEGY for each.
 const STRATEGIES = {
@@ -36,8 +36,8 @@ function commonest(label, values) {
 
 // No list holds what this visit put in the cart or bought, so those come from the shop's records.
 function profile(viewed) {
-  if (!visit.consent) return el("p", {}, "Without consent, nothing about you is stored or sent.");
-  const bought = visit.bought.map((id) => products.get(id));
+  if (!visit().consent) return el("p", {}, "Without consent, nothing about you is stored or sent.");
+  const bought = visit().bought.map((id) => products.get(id));
   const all = [...new Set([...viewed, ...inCart(), ...bought])];
   if (!all.length) return el("p", {}, "No items yet. Open a product, and watch the lists below.");
   return el("dl", {},
@@ -69,8 +69,7 @@ function column(strategy, index) {
     },
   );
   choice.addEventListener("change", () => {
-    visit.compared[index] = choice.value;
-    change({});
+    change({ compared: visit().compared.with(index, choice.value) });
   });
   return el("div", {}, choice, about, list);
 }
@@ -91,10 +90,9 @@ function dock() {
 export function startPanel() {
   dock();
   live(recentlyViewed, (viewed) => byId("profile").replaceChildren(profile(viewed)));
-  visit.compared ??= ["poprank", "bpr+fm", "auto"];
-  byId("compare").append(...visit.compared.map(column));
+  byId("compare").append(...visit().compared.map(column));
 
-  byId("consent").checked = visit.consent;
+  follow(() => (byId("consent").checked = visit().consent));
   byId("consent").addEventListener("change", ({ target }) => {
     Intently.consent(target.checked);
     change({ consent: target.checked });
