@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
+MOST_ERRORS = 20
+_LONGEST_NAME = 256
+
 
 class UserError(Exception):
     """Its message says what is wrong and what to do. It is shown without a traceback."""
@@ -19,15 +22,18 @@ class FieldError(UserError):
 
 
 def field_errors(error: ValidationError) -> list[FieldError]:
-    """Name each field that failed, without echoing its value."""
+    """Name the first fields that failed, without echoing their values."""
+    failed = error.errors(include_url=False, include_context=False, include_input=False)
     return [
         FieldError(_path(found["loc"]), found["msg"].removeprefix("Value error, "))
-        for found in error.errors(include_url=False, include_input=False)
+        for found in failed[:MOST_ERRORS]
     ]
 
 
 def _path(steps: Sequence[int | str]) -> str:
-    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    path = "".join(
+        f"[{step}]" if isinstance(step, int) else f".{step[:_LONGEST_NAME]}" for step in steps
+    )
     return path.removeprefix(".") or "body"
 
 

@@ -2,12 +2,23 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from intently.app.fields import MAX_VALUE_LENGTH, Id
 
 MAX_N = 200
 MAX_CONDITIONS = 20
+MAX_VALUES = 1000
+MAX_FILTER_TEXT = 250_000
+MAX_LIMITS = 5
 MAX_ARMS = 6
 
 BuiltIn = Literal[
@@ -24,7 +35,9 @@ def _listed(given: object) -> object:
 
 
 Value = Annotated[str, Field(max_length=MAX_VALUE_LENGTH)] | bool | int | float
-Values = Annotated[list[Value], Field(max_length=1000), BeforeValidator(_listed)]
+Values = Annotated[
+    list[Value], Field(max_length=MAX_VALUES, fail_fast=True), BeforeValidator(_listed)
+]
 
 
 class Condition(_Strict):
@@ -48,6 +61,27 @@ def _condition(given: object) -> object:
     return given if isinstance(given, dict | Condition) else {"in": _listed(given)}
 
 
+def few_entries(most: int, what: str) -> BeforeValidator:
+    """Refuses a larger dictionary at once, where pydantic would first check every entry."""
+
+    def counted(given: object) -> object:
+        if isinstance(given, dict) and len(given) > most:
+            raise ValueError(f"this holds at most {most} {what}")
+        return given
+
+    return BeforeValidator(counted)
+
+
+def _little_text(conditions: dict[str, Condition]) -> dict[str, Condition]:
+    lists = (
+        values for one in conditions.values() for values in (one.any_of, one.none_of) if values
+    )
+    length = sum(len(value) for values in lists for value in values if isinstance(value, str))
+    if length > MAX_FILTER_TEXT:
+        raise ValueError(f"a filter's values hold at most {MAX_FILTER_TEXT:,} characters in all")
+    return conditions
+
+
 Filter = Annotated[
     dict[
         Id,
@@ -57,6 +91,8 @@ Filter = Annotated[
         ],
     ],
     Field(max_length=MAX_CONDITIONS),
+    few_entries(MAX_CONDITIONS, "conditions"),
+    AfterValidator(_little_text),
 ]
 
 
@@ -73,11 +109,13 @@ class Pin(_Strict):
 
 
 class Rules(_Strict):
-    boost: list[Boost] = Field([], max_length=10)
+    boost: list[Boost] = Field([], max_length=10, fail_fast=True)
     pin: list[Pin] = Field([], max_length=50)
-    at_most: dict[Id, Annotated[int, Field(ge=1)]] = Field(
-        {}, max_length=5, description="The most items that share a value of an attribute."
-    )
+    at_most: Annotated[
+        dict[Id, Annotated[int, Field(ge=1)]],
+        Field(max_length=MAX_LIMITS),
+        few_entries(MAX_LIMITS, "attributes"),
+    ] = Field({}, description="The most items that share a value of an attribute.")
 
     def __add__(self, other: "Rules") -> "Rules":
         limits = self.at_most | other.at_most

@@ -1,7 +1,10 @@
 import json
+import time
 
+import jwt
 import pytest
 
+from tests.support.servers import SECRET
 from tests.support.shop import event
 
 VIEW = event("v", "view", "mug-0")
@@ -71,6 +74,14 @@ def test_a_batch_holds_a_thousand_events(api):
 def test_a_body_over_a_megabyte_is_refused(api, chunked):
     body = json.dumps(VIEW).encode() + b" " * 1_000_000
     assert refused(api.post("/v1/events", content=iter([body]) if chunked else body), 413) == []
+
+
+@pytest.mark.filterwarnings("ignore:The HMAC key")
+def test_a_batch_holds_a_hundred_different_tokens(api):
+    claims = ({"sub": f"c{n}", "exp": int(time.time()) + 600} for n in range(101))
+    batch = [VIEW | {"user_token": jwt.encode(one, SECRET)} for one in claims]
+    assert refused(api.post("/v1/events", json=batch)) == ["[100].user_token"]
+    assert api.track(*batch[:100] * 2)["accepted"] == 200
 
 
 def test_an_unknown_route_gets_a_problem_document(api):

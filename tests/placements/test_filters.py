@@ -4,6 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from intently.app.catalog.conditions import Conditions
+from intently.app.catalog.filters import KEPT_BYTES, Filters
+from intently.app.engine.query import Query
 from intently.app.errors import FieldError
 from intently.app.strategies import STRATEGIES
 from tests.support.shop import Shop, event
@@ -124,3 +127,32 @@ def test_an_unknown_candidate_passes_only_a_negation(shop):
 def test_an_unknown_attribute_is_named(shop):
     with pytest.raises(FieldError, match=r"filter\.color"):
         shop.ask(filter={"color": "red"})
+
+
+@pytest.mark.parametrize("name", ["brand", "category", "title_word"])
+def test_a_value_with_combining_accents_matches(name):
+    item = {"item_id": "a", "title": "café", "brand": "café", "category": "café > Cups"}
+    shop = Shop(EVENTS, [*ITEMS, item])
+    assert shop.ids(filter={name: "cafe\u0301"}) == ["a"]
+    assert "a" not in shop.ids(filter={name: {"not": "cafe\u0301"}}, n=200)
+
+
+def test_a_repeated_value_checks_each_product_once(shop, monkeypatch):
+    def counted(self, rows, *lists):
+        checked.extend(rows.tolist())
+        return by_terms(self, rows, *lists)
+
+    checked, by_terms = [], Conditions.by_terms
+    monkeypatch.setattr(Conditions, "by_terms", counted)
+    assert len(shop.ids(filter={"category": ["hat", " hat", "hat "] * 300})) == 6
+    assert len(checked) == 6
+
+
+def test_remembered_filters_are_bounded_in_bytes_and_come_back_whole(shop):
+    filters = Filters(shop.engine.shelf)
+    for number in range(200):
+        given = {"brand": {"not": [f"{number:01000}"] * 240}, "price": {"in": [1, 2.5], "max": 9}}
+        conditions = Query(filter=given).filter
+        filters.recommendable(conditions, "filter")
+    assert len(filters.latest(200)) == KEPT_BYTES // 241_000
+    assert filters.latest(1) == [conditions]

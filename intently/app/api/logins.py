@@ -12,6 +12,8 @@ from intently.app.fields import DAY, MINUTE, SECOND, Id, now
 
 # A token cannot be revoked, so it must lapse. The minutes are for a shop's clock that runs ahead.
 LONGEST_LIFE = DAY + 5 * MINUTE
+# A page has one. Checking a signature costs as much as several events do.
+MAX_TOKENS = 100
 
 _ID: TypeAdapter[str] = TypeAdapter(Id)
 
@@ -35,6 +37,8 @@ def _log_in(
         return
     token, sent.user_token = sent.user_token.get_secret_value(), None
     if token not in customers:
+        if len(customers) == MAX_TOKENS:
+            raise FieldError(field, f"a request holds at most {MAX_TOKENS} different tokens")
         customers[token] = _customer(token, secrets, field)
     if sent.user_id not in (None, customers[token]):
         raise _refused(field, "it names another customer than user_id does")

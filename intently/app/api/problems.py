@@ -9,11 +9,10 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from intently.app.errors import FieldError, UserError
+from intently.app.errors import MOST_ERRORS, FieldError, UserError
 from intently.app.store.protocol import StoreUnavailable
 
 MEDIA_TYPE = "application/problem+json"
-_MOST_ERRORS = 20
 
 
 class Mistake(BaseModel):
@@ -34,7 +33,7 @@ class Refusal(Exception):
 
     def __init__(self, status: int, errors: Sequence[FieldError]) -> None:
         self.status = status
-        self.errors = errors[:_MOST_ERRORS]
+        self.errors = errors[:MOST_ERRORS]
 
 
 def problem(

@@ -12,6 +12,7 @@ from uvicorn.supervisors import Multiprocess
 
 from intently.app import json_log
 from intently.app.api.application import create_app
+from intently.app.api.connections import IDLE_SECONDS, Connection
 from intently.app.api.metrics import shared_between_processes
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.engine.plan import Plans
@@ -61,8 +62,8 @@ def serve(
         server_header=False,
         proxy_headers=False,
         ws="none",
-        # Longer than proxies keep an idle connection, or they would send into a closing one.
-        timeout_keep_alive=75,
+        http=Connection,
+        timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=8,
         timeout_worker_healthcheck=120,
     )

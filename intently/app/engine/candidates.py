@@ -1,6 +1,7 @@
 """Putting given candidates in order. They come back under the ids given, so that the caller can
 match them up, and two variants of one product both stay."""
 
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -18,11 +19,14 @@ from intently.app.vocabulary import UNKNOWN
 
 
 def order_candidates(
-    scores: Scores, ask: Ask, filters: Filters, query: Query, plan: Plan
+    scores: Scores, ask: Ask, filters: Filters, query: Query, plan: Plan, failing: set[str] | None
 ) -> tuple[list[str], list[Pick]]:
-    """Boosts and pins move candidates. `at_most` does not apply, since it would drop some."""
+    """Boosts and pins move candidates. `at_most` does not apply, since it would drop some.
+
+    `failing` is the candidates' `failing_variants`, if the caller has found them already.
+    """
     shelf, profile = ask.shelf, ask.profile
-    names, rows = _kept(filters, profile, query, plan)
+    names, rows = _kept(filters, profile, query, plan, failing)
     known = np.array(list(set(rows.tolist()) - {UNKNOWN}), np.int32)
     anything = Eligible.of(shelf, profile, shelf.anything, strangers=True)
     ranking = scores.best_of(known, anything, len(known))
@@ -53,21 +57,30 @@ def order_candidates(
     return [names[at] for at in order.tolist()], picks
 
 
-def _kept(filters: Filters, profile: Profile, query: Query, plan: Plan) -> tuple[list[str], Ints]:
+def failing_variants(filters: Filters, plan: Plan, names: Sequence[str]) -> set[str]:
+    """Those of the names that are variants, and do not pass the filters by themselves."""
+    shelf = filters.shelf
+    if not (plan.filters and len(shelf.aliases)):
+        return set()
+    rows = zip(names, shelf.rows(names).tolist(), strict=True)
+    others = [name for name, row in rows if row != UNKNOWN and shelf.ids[row] != name]
+    offers = zip(others, shelf.database.describe(others, shelf.time), strict=True)
+    variants = {name: offer for name, offer in offers if "group_id" in offer}
+    return set(compress(variants, ~filters.passing_offers(plan.filters, list(variants.values()))))
+
+
+def _kept(
+    filters: Filters, profile: Profile, query: Query, plan: Plan, failing: set[str] | None
+) -> tuple[list[str], Ints]:
     shelf, names = filters.shelf, list(dict.fromkeys(query.candidates or ()))
     rows = profile.rows(names)
     kept = _not_unavailable(rows, shelf.stock)
     for conditions in plan.filters:
         kept &= filters.passing(conditions, rows, "filter")
-    if plan.filters and len(shelf.aliases):  # a variant has to pass by itself
-        passed = np.flatnonzero(kept & (rows != UNKNOWN)).tolist()
-        products = profile.ids(rows[passed].tolist())
-        others = [at for at, product in zip(passed, products, strict=True) if names[at] != product]
-        offers = shelf.database.describe([names[at] for at in others])
-        variants = {at: one for at, one in zip(others, offers, strict=True) if "group_id" in one}
-        kept[list(variants)] = filters.passing_offers(plan.filters, list(variants.values()))
+    if failing is None and plan.filters:
+        failing = failing_variants(filters, plan, list(compress(names, kept.tolist())))
     exclude = [*(query.exclude or ()), *(query.item_ids or ())]
-    dropped = set(exclude)
+    dropped = {*exclude, *(failing or ())}
     if exclude:
         kept &= (rows == UNKNOWN) | ~np.isin(rows, profile.rows(exclude))
     # The shelf knows only products, and a variant may be sold out or deleted by itself.

@@ -30,7 +30,15 @@ class Answer(NamedTuple):
     threshold: Sequence[str] | None
 
 
-def answer(models: Models, filters: Filters, profile: Profile, query: Query, plan: Plan) -> Answer:
+def answer(
+    models: Models,
+    filters: Filters,
+    profile: Profile,
+    query: Query,
+    plan: Plan,
+    failing: set[str] | None = None,
+) -> Answer:
+    """`failing` is for `order_candidates`."""
     shelf = filters.shelf
     masks = [filters.recommendable(one, "filter") for one in plan.filters]
     allowed = reduce(and_, masks) if masks else shelf.recommendable
@@ -46,7 +54,8 @@ def answer(models: Models, filters: Filters, profile: Profile, query: Query, pla
     base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
     found = rankings(base, plan.strategy, ask, about, fill=plan.fill)
     if query.candidates is not None:
-        return Answer(*order_candidates(found[0], ask, filters, query, plan), found[0].threshold)
+        ids, picks = order_candidates(found[0], ask, filters, query, plan, failing)
+        return Answer(ids, picks, found[0].threshold)
 
     by_default = plan.max_seen is None and (plan.base, plan.strategy) == ("for_you", "auto")
     max_seen = ask.n * SEEN_IN_TEN // 10 if by_default else plan.max_seen

@@ -1,0 +1,79 @@
+"""A long list pauses for other requests, and is right whatever they do meanwhile."""
+
+import asyncio
+from functools import partial
+
+import pytest
+
+from intently.app.catalog.filters import Filters
+from intently.app.engine.core import answer
+from intently.app.engine.listing import listing
+from intently.app.engine.pacing import ITEMS_AT_ONCE, paced_list
+from intently.app.engine.plan import Plans
+from intently.app.engine.query import Query
+from intently.app.settings import Shop as ShopSettings
+from tests.support.shop import NOW, Shop
+from tests.support.small_shop import EVENTS, ITEMS
+
+QUERY = Query(visitor_id="customer-9", n=200, explain=True, fields=["title", "price"])
+PLAN = Plans({}).plan(QUERY)
+SHOP = ShopSettings()
+
+
+@pytest.fixture
+def shop():
+    return Shop(EVENTS, ITEMS + [{"item_id": f"x{n}", "price": n} for n in range(300)])
+
+
+def profile_of(shop):
+    return shop.engine.profile(QUERY, [b""], NOW)
+
+
+def at_once(shop):
+    filters, profile = Filters(shop.engine.shelf), profile_of(shop)
+    found = answer(shop.models, filters, profile, QUERY, PLAN)
+    return listing(found, QUERY, PLAN, profile, filters, SHOP)
+
+
+def paced(shop, meanwhile):
+    async def run():
+        filters = Filters(shop.engine.shelf)
+        task = asyncio.create_task(
+            paced_list(shop.models, filters, partial(profile_of, shop), QUERY, PLAN, SHOP, NOW)
+        )
+        while not task.done():
+            await asyncio.sleep(0)
+            meanwhile()
+        return task.result()[1]
+
+    return asyncio.run(run())
+
+
+def test_others_get_turns_and_the_list_is_the_same(shop):
+    turns = []
+    assert paced(shop, lambda: turns.append(1)) == at_once(shop)
+    assert len(turns) >= 200 // ITEMS_AT_ONCE
+
+
+def test_a_catalog_that_changes_at_every_turn_still_gives_a_whole_list(shop):
+    def change():
+        sold_out.append(listed[len(sold_out)])
+        shop.put({"item_id": sold_out[-1], "available": False}, {"item_id": f"n{len(sold_out)}"})
+        shop.engine.shelf.catch_up()
+
+    listed, sold_out = [item["item_id"] for item in at_once(shop)], []
+    items = paced(shop, change)
+    assert len({item["item_id"] for item in items}) == 200
+    assert {item["item_id"] for item in items}.isdisjoint(sold_out[:5])
+    assert all(item["reason"]["text"] for item in items)
+
+
+def test_each_of_many_variants_has_to_pass_a_filter_by_itself(shop):
+    sizes = {f"x{n}-{size}": size for n in range(150) for size in "SM"}
+    shop.put(*({"item_id": one, "group_id": one[:-2], "size": sizes[one]} for one in sizes))
+    query = Query(candidates=list(sizes), filter={"size": "M"})
+    filters, plan = Filters(shop.engine.shelf), Plans({}).plan(query)
+    found, _ = asyncio.run(
+        paced_list(shop.models, filters, partial(profile_of, shop), query, plan, SHOP, NOW)
+    )
+    assert sorted(found.ids) == sorted(one for one in sizes if sizes[one] == "M")
