@@ -58,7 +58,7 @@ CASES = {
         "103": (True, 12, ["TEE-S"]),
     },
     "shopware-products.csv": {"0a01": (True, 8.5, []), "0b01": (True, 25, ["0b02"])},
-    "merchant-group-is-id.tsv": {"A1": (True, 10, ["A1:A1", "A2"]), "B": (True, 5, ["B"])},
+    "merchant-group-is-id.tsv": {"A1": (True, 10, ["A1", "A2"]), "B": (True, 5, ["B"])},
 }
 
 
@@ -83,6 +83,13 @@ def test_sample_exports_give_their_stock_prices_and_variants(name, case):
 )
 def test_sample_exports_keep_their_descriptions(name, product, field, value, case):
     assert case(name)[product].fields[field] == value
+
+
+def test_a_group_that_has_a_sold_out_variants_id_is_shown_as_available(real_data):
+    with closing(CatalogDatabase()) as catalog:
+        catalog.put(read_catalog(real_data.parent / "cases" / "merchant-group-is-id.tsv"))
+        (shirt,) = catalog.describe(["A1"])
+    assert (shirt["available"], shirt["size"]) == (True, "M")
 
 
 def test_a_code_page_can_be_named(case):
@@ -199,7 +206,7 @@ LAYOUTS = {
             "a.1;a;Cap;9;1;2;1",
             "b;b;Cup;5;0;2;1",
         ],
-        {"a": (True, 9, ["a.1", "a:a"]), "b": (False, 5, [])},
+        {"a": (True, 9, ["a", "a.1"]), "b": (False, 5, ["b"])},
     ),
     "squarespace": (
         [

@@ -60,10 +60,8 @@ class ExportProducts:
         has_variants = not self._parents.isdisjoint((item_id, row.get("sku")))
         product = self._fields.descriptions(row) | {"item_id": item_id}
         product["aliases"] = self._claims.aliases(item_id, self._names(row), row)
-        if has_variants and row.get("group_id") == item_id:
-            # The product takes its id from this variant, whose stock must not stand for all.
-            variant = self._variant(row, item_id) | {"item_id": variant_id(item_id, item_id)}
-            return [dict.fromkeys(variant) | product | {"available": True}, variant]
+        if self._platform.whole_variants:
+            product["group_id"], has_variants = row["group_id"], False
         product |= self._fields.options(row) | prices(row, self._platform)
         return [product | _available(self._fields.product_on_sale(row, has_variants))]
 
@@ -92,8 +90,8 @@ class ExportProducts:
     def _is_variant(self, row: Row) -> bool:
         if self._platform.variant:
             return holds(self._platform.variant, row)
-        item_id = row["item_id"]
-        return row.get("group_id") not in (None, item_id) or item_id in self._listed_by
+        named = bool(row.get("group_id")) or row["item_id"] in self._listed_by
+        return named and not self._platform.whole_variants
 
     def _parent_named(self, row: Row, line: int) -> str | None:
         """What a variant's row calls its product, which may be a SKU."""

@@ -15,7 +15,6 @@ from intently.offline.logs.catalog_rows import (
     letters,
     one_or_list,
     values_of,
-    variant_id,
     yes_or_no,
 )
 from intently.offline.logs.platforms.platform import Platform
@@ -43,8 +42,6 @@ class TableProducts:
         self._skus_by_id: dict[str, str | None] = {}
         # Products that have a row for each of several SKUs.
         self._groups: set[str] = set()
-        # Products that other rows name as their group.
-        self._parents: set[str] = set()
 
     def wants(self, column: str) -> bool:
         words = re.sub(r"[\W_]+", "_", column.removeprefix("g:")).strip("_")
@@ -54,8 +51,6 @@ class TableProducts:
         if not (row and row["item_id"]):
             return
         item_id, sku = row["item_id"], row.get("sku")
-        if row.get("group_id") not in (None, item_id):
-            self._parents.add(row["group_id"])
         self._claims.claim(row.get("group_id") or item_id, self._names(row))
         if sku:
             self._ids_by_sku[sku] = item_id
@@ -74,12 +69,7 @@ class TableProducts:
         item |= prices(row, self._platform)
         if (available := _available(row)) is not None:
             item["available"] = available
-        item_id = item["item_id"]
-        if item.get("group_id") != item_id or item_id not in self._parents:
-            return [item]
-        # The group takes its id from this variant, whose stock and size must not stand for all.
-        product = dict.fromkeys(item) | {"item_id": item_id, "available": True}
-        return [product, item | {"item_id": variant_id(item_id, item_id)}]
+        return [item]
 
     def _ids(self, row: Row) -> Fields:
         ids = {"item_id": row["item_id"]}

@@ -55,6 +55,8 @@ class Platform:
     variant: When = ()  # by default, the rows that have a parent
     # The product has no row of its own: its first variant's row describes it too.
     shared_row: bool = False
+    # The product has no row of its own: each variant's row describes it in full.
+    whole_variants: bool = False
     # Where a variant has no id of its own: whether its SKU is one. Otherwise its options are.
     sku_is_id: bool = True
 

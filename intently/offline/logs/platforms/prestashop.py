@@ -7,7 +7,7 @@ from intently.offline.logs.platforms.usual import USUAL
 
 PRESTASHOP = Platform(
     "PrestaShop products",
-    (("active (0/1)",), ("name *",)),
+    (("active (0/1)",), ("name *", "product id", "reference #")),
     {
         "item_id": ("product id", "id", "reference #"),
         "title": ("name *",),

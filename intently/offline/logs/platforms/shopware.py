@@ -45,6 +45,7 @@ SHOPWARE_5 = Platform(
         "currency": (),
         "aliases": (),
     },
+    whole_variants=True,
     never_sold_out=({"policy": ("0",)},),
     separators={"category": r"\|", "image_url": r"\|", "brand": r"\n"},
 )
