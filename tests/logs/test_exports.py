@@ -156,3 +156,10 @@ def test_real_tables_give_their_published_counts(real_data, read_log):
     assert (log.account.rows, log.rows, log.account.left_out.total()) == (3_108, 1_942, 1_166)
     assert events.filter(pl.col("visitor_id").str.contains(r"\.")).is_empty()
     assert read_log(real_data / "exports/shopify-orders-header.csv")[1].account.shape
+
+
+def test_a_flag_may_be_for_the_catalog_but_not_for_no_field(read_log, write):
+    path = write("time,user,item\n1,7,a\n")
+    assert len(read_log(path, columns={"image_url": "Bild"})[0]) == 1
+    with pytest.raises(UserError, match="--column colour: there is no such field"):
+        read_log(path, columns={"colour": "Farbe"})

@@ -142,6 +142,8 @@ def test_a_flag_names_a_nested_field(read_log, write):
     events, _ = read_log(path, columns=columns)
     found = events.select("user_id", "item_id", "quantity").rows()
     assert found == [("7", "a", 2), ("7", "b", None), ("8", "a", 2), ("8", "b", None)]
+    with pytest.raises(UserError, match=r"its path: 'who\.Key'"):
+        read_log(path)
     with pytest.raises(UserError, match=r"no column 'who\.id' for --column user_id"):
         read_log(path, columns=columns | {"user_id": "who.id"})
 
@@ -209,6 +211,8 @@ def test_a_currency_is_three_capitals_or_nothing(read_log, write, real_data):
         ("Time,Date", "2:30 PM,25/03/2026"),
         ("Order Date,Order Time", "20260325,14:30"),
         ("Date,Time", "2026-03-25 00:00:00,1899-12-31 14:30:00"),
+        ("Date,Time", "46106,14:30:00"),
+        ("Date,Time", "46106,0.604166667"),
         ("Date,Time", "2026-03-01,2026-03-25 14:30"),
         ("Order Date,Time", "2026-03-25 14:30,09:00"),
         ("Time", "2026-03-25 20:00:00.000 +0530 IST m=+0.012"),

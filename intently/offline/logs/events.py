@@ -11,7 +11,6 @@ import polars as pl
 from intently.app.catalog.item import Item
 from intently.app.errors import UserError
 from intently.app.reading import AS_IS, Reading
-from intently.offline.logs import catalog
 from intently.offline.logs.account import Account
 from intently.offline.logs.event_layout import FIELDS, LAYOUT
 from intently.offline.logs.event_rows import EventRows
@@ -20,6 +19,7 @@ from intently.offline.logs.keys import unique_parts, with_keys
 from intently.offline.logs.log_items import Features
 from intently.offline.logs.order_lines import Merging
 from intently.offline.logs.parts import scan_parts, split_known
+from intently.offline.logs.platforms.usual import TABLE
 from intently.offline.logs.sheet import Sheet
 from intently.offline.progress import Report, silent
 
@@ -63,7 +63,7 @@ def read_logs(
 
 def read_log(path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS) -> Log:
     for name in reading.columns:
-        if name not in FIELDS and name not in (*Item.model_fields, *catalog.LAYOUT.fields):
+        if name not in FIELDS and name not in (*Item.model_fields, *TABLE.names):
             raise UserError(f"--column {name}: there is no such field. Use {', '.join(FIELDS)}.")
     sheet = open_sheet(path, LAYOUT, reading)
     log = Log(path, sheet.account)

@@ -16,7 +16,7 @@ from pydantic_core import from_json, to_json
 from intently.app.errors import UserError
 from intently.offline.logs.columns import Layout
 from intently.offline.logs.json_records import line_records, listed_records
-from intently.offline.logs.nested import Steps, steps_of, unambiguous, with_nested
+from intently.offline.logs.nested import Steps, check, steps_of, unambiguous, with_nested
 from intently.offline.logs.sheet import LINE, Batch, Sheet
 from intently.offline.logs.text_file import BLOCK, bytes_read, open_text
 
@@ -55,7 +55,7 @@ def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
             if len(types) > MAX_KEYS:
                 raise UserError(f"{path} has over {MAX_KEYS:,} keys. Give one object for each row.")
     header = unambiguous(list(types))
-    layout.check(header, str(path))
+    check(layout, header, types, str(path))
     keys = {name: header[at] for name, at in layout.columns(header).items()}
 
     def batches(columns: Sequence[str]) -> Iterator[Batch]:

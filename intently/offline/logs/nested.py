@@ -3,13 +3,14 @@
 A path that passes through a list gives a list.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
-from intently.offline.logs.columns import letters
+from intently.app.errors import UserError
+from intently.offline.logs.columns import Layout, letters
 
 _letters = lru_cache(maxsize=4096)(letters)
 # Each step of the wanted paths leads to the steps that may follow it.
@@ -30,6 +31,19 @@ def unambiguous(header: list[str]) -> list[str]:
     """Without a path such as `customer.id` beside a column such as `customer_id`."""
     plain = {letters(name) for name in header if "." not in name}
     return [name for name in header if "." not in name or letters(name) not in plain]
+
+
+def check(layout: Layout, header: list[str], types: Mapping[str, object], place: str) -> None:
+    """`Layout.check`, whose message then also says how to name a field within these `types`."""
+    try:
+        layout.check(header, place)
+    except UserError as error:
+        for name, dtype in types.items():
+            inner = dtype.inner if isinstance(dtype, pl.List) else dtype
+            if isinstance(inner, pl.Struct) and inner.fields:
+                path = f"{name}.{inner.fields[0].name}"
+                raise UserError(f"{error} A nested field's name is its path: {path!r}.") from None
+        raise
 
 
 def with_nested(record: dict[str, Any], steps: Steps) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from intently.app.errors import UserError
 from intently.offline.logs.columns import Layout
-from intently.offline.logs.nested import nested_columns, steps_of, unambiguous
+from intently.offline.logs.nested import check, nested_columns, steps_of, unambiguous
 from intently.offline.logs.sheet import BATCH_CELLS, LINE, Batch, Sheet
 
 MAGIC = b"PAR1"
@@ -19,10 +19,11 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
         table = pl.scan_parquet(path.absolute(), glob=False)
         schema = table.collect_schema()
         fields = {name: pl.nth(at) for at, name in enumerate(schema)}
-        fields = fields | nested_columns(schema, steps_of(layout.nested())) | fields
+        for name, column in nested_columns(schema, steps_of(layout.nested())).items():
+            fields.setdefault(name, column)
         header = unambiguous(list(fields))
         total = table.select(pl.len()).collect().item()
-    layout.check(header, str(path))
+    check(layout, header, schema, str(path))
     # pandas writes its row labels as a column of this name.
     places = {
         name: at

@@ -52,13 +52,27 @@ def read_split_times(
     """
     if other.dtype.is_nested():
         return (times := read_times(cells, column)), times
-    ours, theirs = (cells.text(one, PLACEHOLDERS) for one in (column, other))
+    ours, theirs = (_spelled(cells.text(one, PLACEHOLDERS)) for one in (column, other))
     if ours.str.contains(_CLOCK).any():
         return (times := read_times(cells, _joined(theirs, ours))), times
     alone = read_times(cells, column)
     if not theirs.str.contains(_CLOCK).any():
         return alone, alone
     return read_times(cells, _joined(ours, theirs)), alone
+
+
+def _spelled(text: pl.Series) -> pl.Series:
+    """A spreadsheet's counts of whole days as dates, and its fractions of a day as times."""
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if not 0 < numbers.count() == text.count():
+        return text
+    if numbers.is_between(0, 1, closed="left").all() and numbers.sum():
+        seconds, form = (numbers * (_DAY // SECOND)).round(), "%H:%M:%S"
+    elif (numbers.is_between(*_SPREADSHEET_DAYS) & (numbers % 1 == 0)).all():
+        seconds, form = (numbers - _SPREADSHEET_1970) * (_DAY // SECOND), "%Y-%m-%d"
+    else:
+        return text
+    return (seconds.cast(pl.Int64) * SECOND).cast(pl.Datetime("us")).dt.strftime(form)
 
 
 def _joined(dates: pl.Series, clocks: pl.Series) -> pl.Series:
