@@ -21,6 +21,7 @@ from intently.app.jobs.advice import for_replay
             'As in `{"reading": {"types": {"vue d\'été": "view"}}}`.',
         ),
         ("No 'x' for --column item_id. It has", "No 'x' for item_id in `reading.columns`. It has"),
+        ("Use --column item_id='No. 1'.", 'Use `{"reading": {"columns": {"item_id": "No. 1"}}}`.'),
         ("Say --dates day-first.", 'Say `{"reading": {"dates": "day-first"}}`.'),
         ("Try --encoding cp1250.", 'Try `{"reading": {"encoding": "cp1250"}}`.'),
         ("Give --timezone if so.", "Give `reading.timezone` if so."),

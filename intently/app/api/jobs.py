@@ -50,6 +50,4 @@ def _reworded(job: Job) -> Job:
 def outcome_of(jobs: Jobs, job: Job) -> Outcome:
     done = job.status == "done"
     result = json.loads((jobs.results(job.id) / RESULT).read_bytes()) if done else None
-    if result and job.kind == "replay":
-        result["notes"] = [for_replay(note) for note in result["notes"]]
     return Outcome(**dict(job), result=result)

@@ -14,9 +14,10 @@ _PATHS = (
     | {name: f"reading.{name}" for name in Reading.model_fields}
     | {"column": "reading.columns", "type": "reading.types"}
 )
-# A header may have spaces in it, so an unquoted value runs to the end of its clause.
+# As in --type 'a b=view', --column id='a b', and --column id=a b, which runs to its clause's end.
 _PAIR = re.compile(
-    r"(?<![\w-])--(column|type) (?:'(.+?)=([^'=]+)'|([\w*]+)=(.+?)(?= or\b|[.,;]?$|[.,;] ))"
+    r"(?<![\w-])--(column|type) "
+    r"(?:'(.+?)=([^'=]+)'|(\w+)=(?:'(.+?)'|(.+?)(?= or\b|[.,;]?$|[.,;] )))"
 )
 _ONE_COLUMN = re.compile(r"(?<![\w-])--column (\w+)(?=[.:])")
 # A value, unlike the sentence's next word, has a capital, a digit or a hyphen.
@@ -26,7 +27,7 @@ _FLAG = re.compile(rf"(?<![\w-])--({'|'.join(_PATHS)})(?![\w-])")
 
 def for_replay(message: str) -> str:
     """The message with each flag as a field of the spec or, if it has a value, as JSON to send."""
-    message = _PAIR.sub(lambda m: _reading(f"{m[1]}s", {m[2] or m[4]: m[3] or m[5]}), message)
+    message = _PAIR.sub(_pair, message)
     message = _ONE_COLUMN.sub(r"\1 in `reading.columns`", message)
     message = _SETTING.sub(lambda m: _reading(m[1], m[2]), message)
     return _FLAG.sub(lambda m: f"`{_PATHS[m[1]]}`", message)
@@ -35,6 +36,11 @@ def for_replay(message: str) -> str:
 def for_training(message: str) -> str:
     """The message with the command's flag as the route's parameter."""
     return message.replace(" --force", " `force=true`")
+
+
+def _pair(found: re.Match[str]) -> str:
+    flag, name, value = filter(None, found.groups())
+    return _reading(f"{flag}s", {name: value})
 
 
 def _reading(field: str, value: object) -> str:

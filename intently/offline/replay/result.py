@@ -4,8 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from pydantic import BaseModel, SerializerFunctionWrapHandler, computed_field, model_serializer
+from pydantic import (
+    BaseModel,
+    SerializerFunctionWrapHandler,
+    computed_field,
+    field_serializer,
+    model_serializer,
+)
 
+from intently.app.jobs.advice import for_replay
 from intently.app.jobs.replay_spec import Protocol, ReplaySpec
 
 Interval = tuple[float, float]
@@ -108,6 +115,11 @@ class Result(BaseModel):
     statistics: dict[str, dict[str, float]]
     suggested_options: dict[str, Any] | None  # `given-n`: `priority` and `weights` for this log
     notes: list[str]  # what a reader must know, in whole sentences
+
+    @field_serializer("notes")
+    def _without_flags(self, notes: list[str]) -> list[str]:
+        """The API gives the same JSON as the command, and its callers have only the spec."""
+        return [for_replay(note) for note in notes]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
