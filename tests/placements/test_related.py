@@ -106,8 +106,8 @@ def test_a_shop_without_a_catalog_has_both_and_a_stranger_gets_the_trend():
 
 
 def test_a_reason_never_names_a_private_attribute():
-    suppliers = {"a": "North", "b": "North", "c": "South"}
-    shop = Shop(items=[{"item_id": one, "supplier": name} for one, name in suppliers.items()])
+    factories = {"a": "North", "b": "North", "c": "South"}
+    shop = Shop(items=[{"item_id": one, "factory": name} for one, name in factories.items()])
     assert first(shop, "similar", "a") == ("b", ("similar_attributes", "a"))
 
 
