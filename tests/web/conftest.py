@@ -23,7 +23,7 @@ def site():
 
 
 @pytest.fixture
-def tab(browser, api, site):
+def tab(api, site, browser):  # The service first: training cannot run while Playwright does.
     with browser.new_context() as context:
         tab = Tab(context, api, site)
         yield tab
