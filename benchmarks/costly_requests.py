@@ -141,9 +141,9 @@ def cases(work):
             longest | {"placement": "bought_together", "item_ids": popular[:100]},
         ),
         "200 for a cart of 500": (LIST, one_person(carts) | longest | {"placement": "cart"}),
-        "at once: cart, filter and 25 explained": (
+        "at once: cart, filter and 20 explained": (
             LIST,
-            one_person(carts) | longest | {"placement": "cart", "filter": widest(), "n": 25},
+            one_person(carts) | longest | {"placement": "cart", "filter": widest(), "n": 20},
         ),
         "1,000 candidates, explained": (LIST, busy | {"candidates": grouped, "explain": True}),
         "1,000 candidates, with fields": (LIST, {"candidates": grouped, "fields": full["fields"]}),

@@ -106,8 +106,8 @@ class Conditions:
         texts = {term(one, value) for one in names for value in values}
         as_given = {text for text in texts if not text.isascii() and _PILE_OF_MARKS.search(text)}
         found = self._shelf.terms_meeting(list(texts - as_given))
-        rows = np.array([*found, *self._shelf.terms.rows(list(as_given))], np.int32)
-        return rows[rows != UNKNOWN]
+        rows: Ints = np.array([*found, *self._shelf.terms.rows(list(as_given))], np.int32)
+        return rows.compress(rows != UNKNOWN)
 
 
 def _admits_true(condition: Condition) -> bool:

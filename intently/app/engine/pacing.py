@@ -13,7 +13,7 @@ from intently.app.profile.profile import Profile
 from intently.app.settings import Shop
 from intently.app.snapshot.models import Models
 
-ITEMS_AT_ONCE = 25
+ITEMS_AT_ONCE = 20
 _FEW = 100
 
 
@@ -40,8 +40,8 @@ async def paced_list(
     shelf = filters.shelf
     described: dict[str, Listed] = {}
     failing = None
-    if plan.filters and query.candidates and len(query.candidates) > _FEW:
-        failing = await _filter_ahead(filters, plan, query.candidates, time)
+    if plan.filters and _filtering_size(query, plan) > _FEW:
+        failing = await _filter_ahead(filters, plan, query.candidates or [], time)
     while True:
         shelf.catch_up(time)
         version, profile = shelf.version, profile_now()
@@ -65,8 +65,15 @@ async def paced_list(
             return found, [described[name] for name in picks]
 
 
+def _filtering_size(query: Query, plan: Plan) -> int:
+    conditions = (condition for one in plan.filters for condition in one.values())
+    values = sum(len(one.any_of or ()) + len(one.none_of or ()) for one in conditions)
+    return values + len(query.candidates or ())
+
+
 async def _filter_ahead(filters: Filters, plan: Plan, candidates: list[str], time: int) -> set[str]:
     """Have the filters remembered for the ranking, and return the variants that fail them."""
+    await asyncio.sleep(0)
     filters.shelf.catch_up(time)
     for conditions in plan.filters:
         filters.recommendable(conditions, "filter")
