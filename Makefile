@@ -35,6 +35,8 @@ setup: $(filter .tools/bin/uv,$(UV))
 		echo "    sudo apt-get install libgomp1    # Debian, Ubuntu"; \
 		echo "    sudo dnf install libgomp         # Fedora, RHEL"; \
 		exit 2; } >&2
+	@[ "$$(uname)" != Darwin ] || ls /opt/homebrew/opt/libomp /usr/local/opt/libomp /opt/local/lib/libomp 2>/dev/null | grep -q . || \
+		echo "Training needs OpenMP. If it fails, run: brew install libomp" >&2
 	$(UV) sync --locked $(EXTRAS)
 
 .tools/bin/uv:

@@ -20,6 +20,9 @@ CRAWLER = -1
 HASH_BYTES = 3
 
 
-def client_id(time: int, address_hash: bytes) -> int:
-    """The day, followed by the start of a keyed hash of the address and that day."""
+def client_id(time: int, address_hash: bytes = bytes(HASH_BYTES)) -> int:
+    """The day, followed by the start of a keyed hash of the address and that day.
+
+    With no hash, it is the day's lowest id.
+    """
     return int.from_bytes((time // DAY).to_bytes(4) + address_hash[:HASH_BYTES])

@@ -2,9 +2,11 @@
 
 import asyncio
 from contextlib import closing
+from hashlib import sha256
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.item import Item
+from intently.app.clients import client_id
 from intently.app.earnings.ledger import open_ledger
 from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
@@ -46,20 +48,26 @@ class Books:
         self.catalog.close()
         self._runner.close()
 
-    def ask(self, visitor="ann", *, from_page=True, recorder=None, **query):
+    def client(self, address):
+        return client_id(self.time, sha256(str(address).encode()).digest())
+
+    def ask(self, visitor="ann", *, from_page=True, address=None, recorder=None, **query):
+        """By default each visitor has an address of their own."""
         self.time += SECOND
         query = Query(visitor_id=visitor, **query)
         reply = self.run(self.engine.recommend(query, self.time))
-        (recorder or self.recorder).served(query, reply, self.time, from_page)
+        client = self.client(address or visitor) if from_page else None
+        (recorder or self.recorder).served(query, reply, self.time, client)
         return reply
 
     def serve(self, *arguments, **query):
         return self.ask(*arguments, **query)["recommendation_id"]
 
-    def send(self, type_, item, visitor="ann", *, from_page=False, **fields):
+    def send(self, type_, item, visitor="ann", *, from_page=False, address=None, **fields):
         self.time += SECOND
         event = Event(type=type_, item_id=item, visitor_id=visitor, **fields)
-        self.run(self.engine.track([event], self.time, from_page=from_page))
+        client = self.client(address or visitor) if from_page or address else None
+        self.run(self.engine.track([event], self.time, client))
 
     def click(self, list_id, item, visitor="ann", **fields):
         self.send("view", item, visitor, recommendation_id=list_id, **fields)

@@ -92,13 +92,24 @@ def test_a_visitor_counts_once_with_all_that_they_bought_since_their_first_list(
     assert values == {"clicked": 1, "credited": 10, "ordered": 1, "spent": 30}
 
 
-def test_one_huge_order_is_cut_to_the_others_and_counts_for_one_browser(books):
+def spent(books):
+    arms = books.settle().placements[0].test.arms
+    return sum(arm.visitors * arm.per_visitor["spent"].value for arm in arms)
+
+
+def test_a_customers_order_counts_whole_and_for_one_browser(books):
     for person in PEOPLE[:12]:
         books.serve(person, placement="home", user_id="customer-1")
     books.buy("mug", PEOPLE[0])
-    books.buy("mug", "customer-1", quantity=10_000)
-    arms = books.settle().placements[0].test.arms
-    assert sum(arm.visitors * arm.per_visitor["spent"].value for arm in arms) == pytest.approx(20)
+    books.buy("mug", "customer-1", quantity=20)
+    assert spent(books) == pytest.approx(210)
+
+
+def test_among_a_hundred_buyers_one_huge_order_is_cut_to_the_others(books):
+    for number, person in enumerate(PEOPLE[:100]):
+        books.serve(person, placement="home")
+        books.buy("mug", person, quantity=1 if number else 10_000)
+    assert spent(books) == pytest.approx(1000)
 
 
 def arms_of(**counts):

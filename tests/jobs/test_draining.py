@@ -86,7 +86,7 @@ def test_an_order_in_both_an_import_and_the_stream_counts_once_and_outlives_an_u
 
 
 def test_an_order_that_a_page_reported_gives_way_to_the_shops_own(settings):
-    said = Event(**event("browser", "purchase", "x", order_id="1")).record(START, from_page=True)
+    said = Event(**event("browser", "purchase", "x", order_id="1")).record(START, client=1)
     with_store(settings, lambda store: store.exchange([to_write(said)]))
     drain(settings)
     assert archived(settings)["visitor_id"].to_list() == ["browser"]

@@ -5,9 +5,11 @@ from ipaddress import ip_network
 import pytest
 from fastapi import HTTPException, Request
 
+from intently.app.api.clients import Clients
 from intently.app.api.rate_limit import RateLimit
 
 PROXY = "10.0.0.1"
+ADDRESS = Clients([ip_network("10.0.0.0/8")], str.encode).address
 
 
 def request(peer, *forwarded):
@@ -41,14 +43,14 @@ def admitted(limit, one):
     ],
 )
 def test_a_client_is_the_nearest_address_that_is_no_trusted_proxy(first, second, same):
-    limit = RateLimit(1, [ip_network("10.0.0.0/8")])
+    limit = RateLimit(1, ADDRESS)
     assert admitted(limit, request(*first))
     assert admitted(limit, request(*second)) != same
 
 
 def test_ten_events_count_as_a_request_and_zero_is_no_limit():
-    limit, one = RateLimit(5, []), request("192.0.2.1")
+    limit, one = RateLimit(5, ADDRESS), request("192.0.2.1")
     limit.admit(one)
     limit.charge(one, 30)
     assert [admitted(limit, one) for _ in range(3)] == [True, True, False]
-    assert all(admitted(RateLimit(0, []), one) for _ in range(3))
+    assert all(admitted(RateLimit(0, ADDRESS), one) for _ in range(3))

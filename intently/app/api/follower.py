@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from contextlib import closing
 
+from intently.app.api.clients import Clients
 from intently.app.api.keyring import Keyring
 from intently.app.api.rate_limit import RateLimit
 from intently.app.api.service import Service
@@ -16,6 +17,7 @@ from intently.app.errors import UserError
 from intently.app.following.catalog import CatalogCopy
 from intently.app.following.terms import read_terms
 from intently.app.privacy import pseudonyms
+from intently.app.privacy.pseudonyms import Pseudonyms
 from intently.app.settings import FOLLOWER_FILE, Settings, Shop
 from intently.app.snapshot.format import Snapshot
 from intently.app.snapshot.models import Models
@@ -76,7 +78,8 @@ class Follower(Service):
         keys, recorder = Keyring(settings), Recorder(settings)
         self.engine.configure(settings)
         if settings.rate_limit != self.settings.rate_limit:
-            self.rate_limit = RateLimit(settings.rate_limit, settings.trusted_proxies)
+            self.clients = Clients(settings.trusted_proxies, Pseudonyms(settings))
+            self.rate_limit = RateLimit(settings.rate_limit, self.clients.address)
         self.settings, self.keys, self.recorder = settings, keys, recorder
 
     async def _follow_copies(self) -> None:

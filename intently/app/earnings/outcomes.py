@@ -3,13 +3,15 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
+from math import ceil
 
 from intently.app.earnings.intervals import Sample
 from intently.app.earnings.ledger import BUYER
 from intently.app.earnings.split import Split
 from intently.app.earnings.verdict import Measure
 
-# Amounts are cut to this quantile of the buyers' in all arms, so that no one buyer decides a test.
+# Amounts are cut to this quantile of the buyers' in all arms, so that a few huge orders do not
+# drown a test in noise. With under 100 buyers it is the largest amount, and nothing is cut.
 CAP = 0.99
 
 _CLICKERS = """
@@ -17,7 +19,7 @@ SELECT m.arm, sum(e.amount) FROM clicks c
 CROSS JOIN tallies t ON t.id = c.tally
 CROSS JOIN members m ON m.test = t.test AND m.member = c.member AND m.time <= c.time
 LEFT JOIN earned e ON e.click = c.id
-WHERE t.test = ? GROUP BY m.member
+WHERE t.test = ? AND (c.counted OR e.click) GROUP BY m.member
 """
 # A customer may be in the test with several browsers. A purchase counts for one of them: its own
 # if it names one, and else the one that joined last.
@@ -28,7 +30,7 @@ SELECT m.arm, bought.amount FROM (
          WHERE test = ?1 AND member = coalesce(p.page, p.visitor) AND time <= p.time),
         (SELECT member FROM members
          WHERE test = ?1 AND member IN {BUYER} AND time <= p.time ORDER BY +time DESC LIMIT 1)
-    ) AS buyer FROM purchases p GROUP BY buyer
+    ) AS buyer FROM purchases p WHERE counted GROUP BY buyer
 ) bought JOIN members m ON m.test = ?1 AND m.member = bought.buyer
 """
 
@@ -55,7 +57,7 @@ def samples(ledger: sqlite3.Connection, split: Split) -> dict[str, dict[Measure,
 
 def _capped(rows: Rows) -> list[tuple[str, float]]:
     amounts = sorted(amount for _, amount in rows if amount)
-    cap = amounts[int(CAP * (len(amounts) - 1))] if amounts else 0
+    cap = amounts[ceil(CAP * len(amounts)) - 1] if amounts else 0
     return [(arm, min(amount, cap)) for arm, amount in rows if amount]
 
 

@@ -67,7 +67,7 @@ class _Tally(NamedTuple):
 
 
 _EARNED = f"""
-INSERT INTO earned SELECT {CLICK} AS click, sum(amount) FROM purchases p
+INSERT INTO earned SELECT {CLICK} AS click, sum(amount) FROM purchases p WHERE counted
 GROUP BY click HAVING click IS NOT NULL
 """
 _TALLIES = """
@@ -75,7 +75,8 @@ SELECT day, placement, test, arm, served, shown, reported, clicks + coalesce(ope
     bought + coalesce(open_bought, 0), revenue + coalesce(amount, 0)
 FROM tallies t LEFT JOIN (
     SELECT tally, count(*) AS open_clicks, count(e.click) AS open_bought, sum(amount) AS amount
-    FROM clicks c LEFT JOIN earned e ON e.click = c.id GROUP BY tally
+    FROM clicks c LEFT JOIN earned e ON e.click = c.id
+    WHERE c.counted OR e.click GROUP BY tally
 ) ON tally = t.id ORDER BY day
 """
 

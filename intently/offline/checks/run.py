@@ -12,6 +12,7 @@ from intently.offline.checks.clock import future_times, time_gaps
 from intently.offline.checks.items import bought_never_viewed, missing_items, product_counts
 from intently.offline.checks.outliers import bot_like_visitors, find_outliers, without
 from intently.offline.checks.overlap import Source, covered_span
+from intently.offline.checks.proxy import unlisted_proxy
 from intently.offline.checks.size import too_little_data
 from intently.offline.checks.views import crowded_views
 from intently.offline.frames import Frame
@@ -33,6 +34,7 @@ def run_checks(
         bought_never_viewed(products),
         crowded_views(events),
         bot_like_visitors(outliers),
+        unlisted_proxy(events),
         covered_span(sources, earlier, settings),
         time_gaps(events, time),
         future_times(events, time),

@@ -24,6 +24,7 @@ class Claim(NamedTuple):
     time: int = 0
     visitor: bytes | None = None
     customer: bytes | None = None
+    counted: bool = True  # if not, the click counts only once a purchase follows from it
 
 
 class Claims:
@@ -32,7 +33,7 @@ class Claims:
 
     def file(self, claims: Iterable[Claim]) -> None:
         waiting = [(self._time, *claim) for claim in claims if not self._settle(claim)]
-        self._ledger.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?)", waiting)
+        self._ledger.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)", waiting)
         self._ledger.execute(
             "DELETE FROM claims WHERE rowid <= (SELECT max(rowid) FROM claims) - ?", (MAX_WAITING,)
         )
@@ -40,7 +41,7 @@ class Claims:
     def retry(self) -> None:
         arrived = self._ledger.execute(
             """DELETE FROM claims WHERE list IN (SELECT id FROM lists)
-               RETURNING list, item, time, visitor, customer"""
+               RETURNING list, item, time, visitor, customer, counted"""
         )
         for row in arrived.fetchall():
             self._settle(Claim._make(row))
@@ -49,10 +50,10 @@ class Claims:
     def _settle(self, claim: Claim) -> bool:
         """Whether its list is known."""
         ledger, list_id = self._ledger, claim.list_id
-        query = "SELECT time, tally, items, member FROM lists WHERE id = ?"
+        query = "SELECT time, tally, items, member, counted FROM lists WHERE id = ?"
         if not (found := ledger.execute(query, (list_id,)).fetchone()):
             return False
-        served, tally, items, member = found
+        served, tally, items, member, counted = found
         if claim.item is None:
             if items:
                 ledger.execute("UPDATE lists SET shown = 1, reported = 1 WHERE id = ?", (list_id,))
@@ -61,10 +62,11 @@ class Claims:
         in_time = -_SKEW <= claim.time - served <= WINDOW
         if in_time and holds(items, self._products.names_of(product)):
             ledger.execute("UPDATE lists SET shown = 1 WHERE id = ?", (list_id,))
+            click = list_id, product, claim.time, tally, member, claim.visitor, claim.customer
             ledger.execute(
-                """INSERT INTO clicks VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                   ON CONFLICT DO UPDATE SET time = ?3, visitor = ?6, customer = ?7
-                   WHERE time > ?3""",
-                (list_id, product, claim.time, tally, member, claim.visitor, claim.customer),
+                """INSERT INTO clicks VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+                   ON CONFLICT DO UPDATE SET time = ?3, visitor = ?6, customer = ?7, counted = ?8
+                   WHERE time > ?3 OR (time = ?3 AND ?8 > counted)""",
+                (*click, counted and claim.counted),
             )
         return True

@@ -96,16 +96,19 @@ class _Round:
             return
 
         # Imported here, so that finding nothing to do is cheap.
+        from intently.offline.earnings import pages
         from intently.offline.earnings.events import Events
 
-        events = Events(self._ledger, self._people, self._products, self._claims)
         since = self._time - self._kept_for
+        position, surplus = pages.judge_clients(self._ledger, folder, position, since)
+        events = Events(self._ledger, self._people, self._products, self._claims, surplus)
         parts: dict[str, int | None] = dict.fromkeys(manifest.hearsay)
         for source in manifest.sources:
             if source.last_time > since:
                 parts |= dict.fromkeys(source.files, source.id)
         for name, source_id in parts.items():
             events.file(folder / name, source_id, position, since)
+        pages.judge_purchases(self._ledger, folder, since)
         self._ledger.execute(
             "UPDATE state SET position = ?, imports = ?",
             (manifest.next_position, json.dumps(imports)),

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Mapping
 
+from intently.app.clients import client_id
 from intently.app.earnings.ledger import CLICK, WINDOW
 
 
@@ -11,6 +12,8 @@ def expire(ledger: sqlite3.Connection, time: int, kept_for: int) -> None:
     _close_clicks(ledger, f"time <= {time - kept_for}")
     for table in ("purchases", "logins", "members"):
         ledger.execute(f"DELETE FROM {table} WHERE time <= ?", (time - kept_for,))
+    for table in ("allowances", "proxies"):
+        ledger.execute(f"DELETE FROM {table} WHERE client < ?", (client_id(time - kept_for),))
 
 
 def erase(ledger: sqlite3.Connection, until: Mapping[bytes, int]) -> None:
@@ -41,7 +44,7 @@ def _close_clicks(ledger: sqlite3.Connection, which: str) -> None:
     for statement in (
         f"CREATE TEMP TABLE closing AS SELECT * FROM clicks WHERE {which}",
         f"""CREATE TEMP TABLE settled AS SELECT key, amount, {CLICK} AS click FROM purchases p
-            WHERE product IN (SELECT product FROM closing)
+            WHERE counted AND product IN (SELECT product FROM closing)
                 AND time BETWEEN (SELECT min(time) FROM closing)
                     AND (SELECT max(time) FROM closing) + {WINDOW}""",
         "DELETE FROM settled WHERE click IS NULL OR click NOT IN (SELECT id FROM closing)",
@@ -49,7 +52,8 @@ def _close_clicks(ledger: sqlite3.Connection, which: str) -> None:
            FROM (
                SELECT tally, count(DISTINCT id) AS n, count(DISTINCT click) AS m,
                    total(amount) AS amount
-               FROM closing LEFT JOIN settled ON click = id GROUP BY tally
+               FROM closing LEFT JOIN settled ON click = id
+               WHERE counted OR click GROUP BY tally
            ) WHERE id = tally""",
         "UPDATE purchases SET product = NULL WHERE key IN (SELECT key FROM settled)",
         "UPDATE lists SET items = x'' WHERE id IN (SELECT list FROM closing)",

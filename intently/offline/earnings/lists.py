@@ -10,6 +10,7 @@ from functools import cache
 from pydantic import ValidationError
 from xxhash import xxh32_digest
 
+from intently.app.clients import MAX_LISTS, MAX_VISITORS
 from intently.app.earnings.batch import BATCH, FORMAT, ITEM_SEPARATOR, Batch
 from intently.app.earnings.ledger import WINDOW
 from intently.app.errors import check_format
@@ -19,6 +20,7 @@ from intently.offline.earnings.people import People
 log = logging.getLogger("intently")
 
 _PRINT_BYTES = 4
+_IS_MEMBER = "SELECT 1 FROM members WHERE test = ? AND member = ?"
 
 
 def prints(items: Iterable[str]) -> bytes:
@@ -54,24 +56,47 @@ def file_lists(
         )
         return int(found.fetchone()[0])
 
-    lists, members = [], []
-    for list_id, at, placement, arm, from_page, items, *named in batch["served"]:
-        member = None
+    lists, members, joined = [], [], set()
+    for list_id, at, placement, arm, client, items, *named in batch["served"]:
+        counted, member = _within_allowance(ledger, client, "", MAX_LISTS), None
         if any(named):
             visitor, customer = (bytes.fromhex(one) if one else None for one in named)
             if not people.hidden(at, visitor, customer):
                 people.logged_in(customer, visitor, at)
                 if arm and (test := batch["tests"].get(placement)):
-                    member = visitor or customer
-                    members.append((test, member, arm, at))
+                    joining = test, visitor or customer
+                    # A client's further visitors take no part, and neither do their lists.
+                    counted = counted and (
+                        joining in joined
+                        or ledger.execute(_IS_MEMBER, joining).fetchone() is not None
+                        or _within_allowance(ledger, client, test, MAX_VISITORS)
+                    )
+                    if counted:
+                        member = visitor or customer
+                        joined.add(joining)
+                        members.append((test, member, arm, at))
         # Counted from now, since after an outage its clicks are still to be archived.
         expires = min(time + WINDOW + DAY, at + kept_for)
         held = prints(items.split(ITEM_SEPARATOR)) if items else b""
-        counted, shown = tally(at // DAY, placement, arm), bool(items and not from_page)
-        lists.append((bytes.fromhex(list_id), at, expires, counted, held, member, shown))
-    ledger.executemany("INSERT OR IGNORE INTO lists VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)", lists)
+        # A page reports what it shows. A server cannot, so its lists count as shown.
+        shown = bool(items and not client)
+        row = bytes.fromhex(list_id), at, expires, tally(at // DAY, placement, arm), held, member
+        lists.append((*row, shown, shown, counted))
+    ledger.executemany("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", lists)
     ledger.executemany(
         """INSERT INTO members VALUES (?1, ?2, ?3, ?4)
            ON CONFLICT DO UPDATE SET time = ?4 WHERE time > ?4""",
         members,
     )
+
+
+def _within_allowance(ledger: sqlite3.Connection, client: int | None, test: str, most: int) -> bool:
+    """Use one more of the client's allowance."""
+    if client is None or isinstance(client, bool):
+        return True
+    used = ledger.execute(
+        """INSERT INTO allowances VALUES (?1, ?2, 1) ON CONFLICT DO UPDATE SET used = used + 1
+           RETURNING used <= ?3 OR ?1 IN proxies""",
+        (client, test, most),
+    )
+    return bool(used.fetchone()[0])

@@ -22,13 +22,13 @@ _USUAL_ITEMS = 50
 _ROWS_AT_ONCE = 500  # so that memory holds the square only once
 
 
-def train_ease(histories: Histories, popular: int, visitors: Mask) -> Ease:
+def train_ease(histories: Histories, popular: int, visitors: Mask, end: int) -> Ease:
     matrix = likes(histories, popular)[visitors][:, :ITEMS]
     sizes = np.diff(matrix.indptr)
     if not (sizes > 1).any():
         raise TooLittleData("No visitor has two items, so `ease` has nothing to recommend.")
     last = histories.events[histories.event_offsets[1:] - 1, TIME][visitors]
-    recency = 0.1 + 0.5 ** ((last.max() - last) / DAY / HALF_LIFE_DAYS)
+    recency = 0.1 + 0.5 ** ((min(last.max(), end) - last).clip(0) / DAY / HALF_LIFE_DAYS)
     shares = recency * _USUAL_ITEMS / np.maximum(sizes, _USUAL_ITEMS)
     upper = _inverse(matrix, shares.astype(np.float32))
     size, kept = len(upper), min(KEPT, len(upper) - 1)

@@ -1,6 +1,6 @@
 """The events as training reads them: cut into sessions, with rows in place of ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import narwhals as nw
 import numpy as np
@@ -13,6 +13,7 @@ from intently.offline.checks.passes import passes
 from intently.offline.frames import Frame, beside, collect, keep
 from intently.offline.logs.sessions import OWNER, with_products, with_sessions
 from intently.offline.train.products import Products
+from intently.offline.train.recency import log_end
 
 VIEW_OR_PURCHASE = nw.col("kind").is_in([Kind.VIEW.value, Kind.PURCHASE.value])
 ON_ITEM = nw.col("kind") <= Kind.PURCHASE.value
@@ -32,25 +33,58 @@ class Log:
     # One row for each session, by last event: visitor_id, session_id, events, views, purchases.
     sessions: pl.DataFrame
 
+    @property
+    def end(self) -> int:
+        return log_end(self.sessions["timestamp"].to_numpy())
 
-def code(events: Frame, products: Products) -> Log:
+
+def code(events: Frame, products: Products, personal: Frame | None = None) -> Log:
+    """The visitors of `personal` get rows too, for `with_personal`."""
+    events = _narrowed(events, products)
+    items = _items(events, products)
+    owners = [one.select(owner=OWNER) for one in [personal] if one is not None]
+    visitors = collect(nw.concat([events.select("owner"), *owners]).unique()).sort("owner")
+    words = collect(_one_row_a_word(events).select("value").unique()).sort("value")
+
+    coded, sessions = _coded(events, items.select("item_id"), words, visitors)
+    return Log(
+        events=coded,
+        items=items["item_id"].to_list(),
+        popularity=items["popularity"].to_numpy().astype(np.int64),
+        words=words["value"].to_list(),
+        visitors=visitors["owner"].to_list(),
+        sessions=sessions,
+    )
+
+
+def with_personal(log: Log, personal: Frame, products: Products) -> Log:
+    """The log for the histories alone. Events on things that `log` lacks are left out."""
+    things = {"item_id": log.items, "value": log.words, "owner": log.visitors}
+    tables = [pl.Series(name, texts, pl.String).to_frame() for name, texts in things.items()]
+    coded, _ = _coded(_narrowed(personal, products), *tables)
+    return replace(log, events=nw.concat([log.events, coded]))
+
+
+def _narrowed(events: Frame, products: Products) -> Frame:
     kinds = {name: kind.value for name, kind in KINDS.items()}
-    events = with_products(events, products.names).select(
+    return with_products(events, products.names).select(
         *("key", "timestamp", "position", "visitor_id", "session_id", "item_id", "value"),
         owner=OWNER,
         kind=nw.col("type").replace_strict(kinds, default=-1, return_dtype=nw.Int8),
     )
-    items = _items(events, products)
-    visitors = collect(events.select("owner").unique()).sort("owner")
-    words = collect(_one_row_a_word(events).select("value").unique()).sort("value")
 
+
+def _coded(
+    events: Frame, items: pl.DataFrame, words: pl.DataFrame, visitors: pl.DataFrame
+) -> tuple[Frame, pl.DataFrame]:
+    """`Log.events` and `Log.sessions`."""
     # Texts take most of the room, so only one part of the log at a time is held with them.
     parts, found = [], []
     for part in passes(events, "visitor_id"):
         part = keep(with_sessions(keep(part)))
         found.append(_sessions(part))
         part = part.drop("visitor_id", "session_id")
-        on_items = _numbered(part.filter(ON_ITEM), items.select("item_id"), "item_id", "thing")
+        on_items = _numbered(part.filter(ON_ITEM), items, "item_id", "thing")
         on_words = _numbered(_one_row_a_word(part), words, "value", "thing")
         coded = nw.concat([on_items.drop("value"), on_words.drop("item_id")])
         parts.append(keep(_numbered(coded, visitors, "owner", "visitor")))
@@ -59,14 +93,7 @@ def code(events: Frame, products: Products) -> Log:
     hashes = pl.Series([session_hash(*ids) for ids in named], dtype=pl.Int64)
     numbers = sessions.select("session", session_hash=hashes)
     coded = _numbered(nw.concat(parts), numbers, "session", "number")
-    return Log(
-        events=keep(coded.rename({"number": "session"})),
-        items=items["item_id"].to_list(),
-        popularity=items["popularity"].to_numpy().astype(np.int64),
-        words=words["value"].to_list(),
-        visitors=visitors["owner"].to_list(),
-        sessions=sessions,
-    )
+    return keep(coded.rename({"number": "session"})), sessions
 
 
 def _numbered(frame: Frame, table: pl.DataFrame, on: str, name: str) -> Frame:

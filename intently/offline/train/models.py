@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
@@ -13,14 +14,14 @@ from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models, Neighbourhoods, Peers, Screened
 from intently.app.vocabulary import Vocabulary
 from intently.offline.checks.outliers import find_outliers
-from intently.offline.frames import Events
+from intently.offline.frames import Events, Frame
 from intently.offline.progress import Report, silent
 from intently.offline.train.bpr import lists_by, train_bpr
 from intently.offline.train.cooccurrence import train_cooccurrence
 from intently.offline.train.ease import train_ease
 from intently.offline.train.histories import train_histories
 from intently.offline.train.links import train_links
-from intently.offline.train.log import Log, code
+from intently.offline.train.log import Log, code, with_personal
 from intently.offline.train.neighbourhoods import train_neighbourhoods
 from intently.offline.train.peers import train_peers
 from intently.offline.train.products import Products
@@ -41,6 +42,7 @@ def train_models(
     report: Report = silent,
     *,
     outliers: pl.DataFrame | None = None,
+    personal: Frame | None = None,
     products: Products | None = None,
     for_auto_only: bool = False,
 ) -> tuple[Models, Summary]:
@@ -60,7 +62,7 @@ def train_models(
 
     report("Sessions", 0, 2)
     products = products or Products.read(catalog)
-    log = code(nw.from_native(events), products)
+    log = code(nw.from_native(events), products, personal)
     report("Sessions", 1, 2)
     index = products.index_of(log.items, int((log.popularity > 0).sum()))
     # The papers' strategies learn from the whole log, as published; all else, from `screened`.
@@ -87,7 +89,8 @@ def train_models(
     histories = train_histories(log)
     report("Histories", 1, 1)
     report("EASE", 0, 1)
-    ease = attempt(lambda: train_ease(histories, index.popular, ordinary))
+    present = np.diff(histories.event_offsets) > 0
+    ease = attempt(lambda: train_ease(histories, index.popular, ordinary & present, log.end))
     report("EASE", 1, 1)
     bpr = attempt(lambda: train_bpr(histories, log.popularity, settings, report))
     peers, neighbourhoods = neighbours(log)
@@ -95,6 +98,8 @@ def train_models(
     if screened is not log:
         lists = lists_by(screened.popularity, bpr, histories, log.popularity) if bpr else None
         for_auto = Screened(*neighbours(screened), lists)
+    if personal is not None:  # only now, since BPR and EASE learn from the histories
+        histories = train_histories(with_personal(log, personal, products))
     models = Models(
         links=links,
         trends=trends,
@@ -114,7 +119,7 @@ def train_models(
     )
     counts = {name: int(log.sessions[name].sum()) for name in ("events", "views", "purchases")}
     counts |= {
-        "visitors": len(log.visitors),
+        "visitors": int(present.sum()),
         "sessions": len(log.sessions),
         "items": len(log.items),
         "peers": len(peers.names) if peers else 0,

@@ -18,6 +18,7 @@ from intently.app.store.protocol import StoreUnavailable
 from intently.offline.checks.outliers import find_outliers
 from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
+from intently.offline.logs import page_events
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.draining import drain
 from intently.offline.logs.origin import ORIGIN, Origin
@@ -58,9 +59,14 @@ def train_and_publish(
             origin = _origin(archive)
             reader = SparkArchive(spark, archive, settings) if spark else archive
             events, sources = nw.from_native(reader.scan()), imported(archive, reader.rows)
+            events, personal = page_events.split(events, keys := page_events.uncounted(archive))
+            if len(keys):
+                notes.append(f"Events from pages that shape only their own lists: {len(keys):,}.")
             outliers = find_outliers(events)
             checks = run_checks(events, catalog, settings, sources, outliers=outliers)
-            models, summary = train(events, catalog, settings.training, report, outliers=outliers)
+            models, summary = train(
+                events, catalog, settings.training, report, outliers=outliers, personal=personal
+            )
         summary.settings[ORIGIN] = origin.model_dump()
         # A purge may leave nothing, and the snapshot from before it must still be replaced.
         if not (summary.counts["events"] or summary.counts["items"] or origin.purged_events):

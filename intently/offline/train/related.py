@@ -6,7 +6,6 @@ import polars as pl
 
 from intently.app.catalog.index import CatalogIndex
 from intently.app.events import Kind
-from intently.app.fields import DAY
 from intently.app.kernels import Doubles
 from intently.app.lists import Lists, offsets_of
 from intently.app.snapshot.signals import Pairs, Related
@@ -15,6 +14,7 @@ from intently.offline.logs.sessions import TIME_ORDER
 from intently.offline.train.category_pairs import category_pairs
 from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges
+from intently.offline.train.recency import days_before
 from intently.offline.train.steps import MAX_STEPS, fading
 
 _COUNTED, _KEPT = 200, 60  # partners of an item, before its lifts are known and after
@@ -33,13 +33,17 @@ _FIRST_VISITOR = 0.1
 
 
 def train_related(log: Log, events: Frame, catalog: CatalogIndex) -> Related:
-    """`events` is the table that `log` was made from, which still has the order ids."""
+    """`events` is the table that `log` was made from, which still has orders and clients."""
     views = log.events.filter(nw.col("kind") == Kind.VIEW.value).with_columns(basket="session")
-    order_ids = events.filter(~nw.col("order_id").is_null()).group_by("key")
+    bought = events.filter(nw.col("type") == "purchase").group_by("key")
+    # A pair needs two buyers, and one client's visitors may all be one person.
+    buyer = nw.when(nw.col("client").is_null()).then("visitor").otherwise(nw.col("first_of_client"))
     by_session = nw.when(nw.col("order_id").is_null()).then(nw.col("session")).otherwise(-1)
     purchases = (
         log.events.filter(nw.col("kind") == Kind.PURCHASE.value)
-        .join(order_ids.agg(nw.col("order_id").max()), on="key", how="left")
+        .join(bought.agg(nw.col("order_id", "client").max()), on="key", how="left")
+        .with_columns(first_of_client=nw.col("visitor").min().over("client"))
+        .with_columns(visitor=buyer)
         .with_columns(session=by_session, order_id=nw.col("order_id").fill_null(""))
         .with_columns(basket=nw.col("key").min().over("order_id", "session"))
     )
@@ -54,7 +58,6 @@ def train_related(log: Log, events: Frame, catalog: CatalogIndex) -> Related:
 
 def _baskets(log: Log, events: Frame) -> Frame:
     """A basket is the distinct items of an order, or those that a session viewed."""
-    end = log.sessions["timestamp"].max() or 0
     size = nw.col("size")
     return keep(
         events.rename({"thing": "item"})
@@ -64,7 +67,7 @@ def _baskets(log: Log, events: Frame) -> Frame:
         .filter(size.is_between(2, MAX_STEPS))
         .with_columns(
             step=nw.col("item").cum_count().over("basket", order_by=[*TIME_ORDER, "item"]),
-            days=(end - nw.col("timestamp")) / DAY,
+            days=days_before(log.end),
         )
         .select(
             *("basket", "visitor", "item", "size"),

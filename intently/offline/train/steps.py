@@ -3,10 +3,10 @@
 import narwhals as nw
 
 from intently.app.events import Kind
-from intently.app.fields import DAY
 from intently.offline.frames import Frame, keep
 from intently.offline.logs.sessions import TIME_ORDER
 from intently.offline.train.log import ON_ITEM, Log
+from intently.offline.train.recency import days_before
 
 # Beyond this, a session is a crawler's or a wholesaler's, and its pairs would cost its square.
 MAX_STEPS = 100
@@ -15,7 +15,6 @@ MAX_STEPS = 100
 def steps(log: Log) -> Frame:
     """session, visitor, step, days (before the log's end), carted, bought, and origin: an item's
     row, or the number of items plus a word's row."""
-    end = log.sessions["timestamp"].max() or 0
     kind = nw.col("kind")
     origin = nw.col("thing") + (~ON_ITEM).cast(nw.Int32) * len(log.items)
     return keep(
@@ -29,7 +28,7 @@ def steps(log: Log) -> Frame:
         .agg(nw.col(*TIME_ORDER).min(), nw.col("visitor", "carted", "bought").max())
         .with_columns(
             step=nw.col("origin").cum_count().over("session", order_by=[*TIME_ORDER, "origin"]),
-            days=((end - nw.col("timestamp")) / DAY).cast(nw.Float32),
+            days=days_before(log.end).cast(nw.Float32),
         )
         .with_columns(nw.col("step").cast(nw.Int32))
         .drop(*TIME_ORDER)

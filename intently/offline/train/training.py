@@ -10,7 +10,7 @@ from intently.app.settings import Training
 from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models
 from intently.offline.checks.outliers import find_outliers, without
-from intently.offline.frames import Events
+from intently.offline.frames import Events, Frame
 from intently.offline.progress import Report, silent
 from intently.offline.train.models import train_models
 from intently.offline.train.products import Products
@@ -27,7 +27,9 @@ def train(
     report: Report = silent,
     *,
     outliers: pl.DataFrame | None = None,
+    personal: Frame | None = None,
 ) -> tuple[Models, Summary]:
+    """`personal` events go into their visitors' histories, and into no model."""
     quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
     outliers = find_outliers(events) if outliers is None else outliers
     ordinary, nobody = without(nw.from_native(events), outliers), outliers.clear()
@@ -48,6 +50,6 @@ def train(
     # The ranker comes first, so that the past's models and today's are never in memory together.
     ranker, check = train_ranker(ordinary, catalog, train_before, settings, report)
     models, summary = train_models(
-        events, catalog, settings, report, outliers=outliers, products=products
+        events, catalog, settings, report, outliers=outliers, personal=personal, products=products
     )
     return replace(models, ranker=ranker), summary.model_copy(update={"auto": check})

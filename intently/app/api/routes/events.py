@@ -19,7 +19,7 @@ router = APIRouter(tags=["Shop"])
 Batch = Annotated[list[SentEvent], Field(max_length=MAX_EVENTS)]
 _ONE, _BATCH = TypeAdapter(SentEvent), TypeAdapter(Batch)
 _EXAMPLES = {
-    "A view": {"type": "view", "visitor_id": "visitor-1", "item_id": "sku-1"},
+    "A view": {"type": "view", "visitor_id": "visitor-1", "item_id": "sku-1", "event_id": "e0"},
     "A search and an order": [
         {"type": "search", "visitor_id": "visitor-1", "value": "rain jacket", "event_id": "e1"},
         {"type": "purchase", "visitor_id": "visitor-1", "item_id": "sku-1", "order_id": "1001"},

@@ -18,7 +18,7 @@ _QUERY = TypeAdapter(Query)
 _EXAMPLES = {
     "A page view and its list": {
         "visitor_id": "visitor-1",
-        "events": [{"type": "view", "item_id": "sku-1"}],
+        "events": [{"type": "view", "item_id": "sku-1", "event_id": "e1"}],
         "fields": ["title", "price"],
     },
     "One strategy, with options": {

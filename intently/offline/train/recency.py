@@ -1,0 +1,29 @@
+"""The moment from which the models count an event's age."""
+
+import narwhals as nw
+import numpy as np
+
+from intently.app.fields import DAY, now
+from intently.app.kernels import Longs
+
+_LONG_SILENCE = 2 * DAY
+_FEW_SESSIONS = 0.05  # of all, and at most a usual day's
+
+
+def log_end(session_ends: Longs) -> int:
+    """The end of the last session, unless only a few came after a long silence or lie ahead.
+
+    Counted from such a one, all else would have faded, and a visitor or a wrong clock would set
+    the trends. `session_ends` is sorted.
+    """
+    past = session_ends[session_ends <= now() + DAY]
+    if not len(times := past if len(past) else session_ends):
+        return 0
+    few = min(int(_FEW_SESSIONS * len(times)), len(times) // len(np.unique(times // DAY)))
+    last = times[-few - 1 :]
+    silences = np.flatnonzero(np.diff(last) > _LONG_SILENCE)
+    return int(last[silences[0]] if len(silences) else last[-1])
+
+
+def days_before(end: int) -> nw.Expr:
+    return ((end - nw.col("timestamp")) / DAY).clip(0)
