@@ -24,7 +24,6 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from intently.app.catalog.internal import DEFAULT_INTERNAL_FIELDS
 from intently.app.errors import UserError, field_errors
 from intently.app.fields import Id
 from intently.app.merchandising import Placement
@@ -32,6 +31,11 @@ from intently.app.merchandising import Placement
 PREFIX = "INTENTLY_"
 DEFAULT_DATA = Path("intently-data")
 FOLLOWER_FILE = "following.json"  # in a follower's data folder, and in no other
+
+DEFAULT_INTERNAL_FIELDS = [
+    *("supplier", "cost", "cogs", "margin", "markup", "profit", "commission"),
+    *("wholesale", "purchase_price", "buy_price", "buying_price", "warehouse", "internal"),
+]
 
 Key = Annotated[SecretStr, Field(min_length=1)]
 

@@ -59,7 +59,7 @@ def recommend(
         fields=[name for name in fields.split(",") if name.strip()],
         explain=explain,
     )
-    given = [_query(user_id=one).owners[0] for one in user_id or ()]
+    given = [owner for one in user_id or () for owner in _query(user_id=one).owners]
     ids = list(dict.fromkeys(given + (read_customers(customers) if customers else [])))
     if not ids:
         raise UserError("Give a file that holds customers' ids, or --user-id ID.")

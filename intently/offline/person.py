@@ -12,7 +12,7 @@ from operator import itemgetter
 
 import polars as pl
 
-from intently.app.emails import customer_id
+from intently.app.emails import ids_of
 from intently.app.errors import UserError
 from intently.app.events import SESSION_GAP
 from intently.app.fields import now, to_datetime
@@ -33,21 +33,16 @@ _TIME, _USER, _VISITOR = pl.col("timestamp"), pl.col("user_id"), pl.col("visitor
 
 
 def export(settings: Settings, person: str) -> Export:
-    found = [_export(settings, one) for one in _ids_of(person)]
+    found = [_export(settings, one) for one in ids_of(person)]
     events = sorted((event for one in found for event in one.events), key=itemgetter("timestamp"))
     return Export(id=person, browser_ids=_browsers(found), events=events)
 
 
 def erase(settings: Settings, person: str) -> Erased:
-    done = [_erase(settings, one) for one in _ids_of(person)]
+    done = [_erase(settings, one) for one in ids_of(person)]
     erase_from_replays(settings)
     at, degraded = done[0].erased_at, any(one.degraded for one in done)
     return Erased(id=person, browser_ids=_browsers(done), erased_at=at, degraded=degraded)
-
-
-def _ids_of(person: str) -> list[str]:
-    """An import keeps a hash in place of an e-mail address; the API keeps what it is given."""
-    return [person, customer_id(person)] if "@" in person else [person]
 
 
 def _browsers(answers: Sequence[Export | Erased]) -> list[str]:
@@ -65,7 +60,7 @@ def _export(settings: Settings, person: str) -> Export:
     found = [
         {name: value for name, value in row.items() if value is not None}
         | {"timestamp": to_datetime(row["timestamp"])}
-        for row in own.drop("key", "position").iter_rows(named=True)
+        for row in own.drop("key", "position", "client").iter_rows(named=True)
     ]
     return Export(id=person, browser_ids=browsers, events=found)
 

@@ -21,6 +21,7 @@ from intently.offline.backup import FORMAT, MARKER, filling, sync_all
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.erased import erased_owners, is_hidden
 from intently.offline.logs.origin import Origin, current_in, origin_of
+from intently.offline.replay.erasing import erase_from_replays
 
 _WRITES_AT_ONCE = 500
 
@@ -48,6 +49,7 @@ def restore(backup: Path, data: Path, latest_erasures: Path | None) -> Restored:
                 asyncio.run(_refill(settings, _untrained(settings, archive, erasures)))
             except StoreUnavailable as error:
                 raise UserError(f"Nothing was restored: start the store first. {error}") from None
+        erase_from_replays(settings)
         sync_all(data)
     return Restored(marker["made"], archive.manifest().events, later)
 

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 
+import jwt
 import pytest
 
 from intently.app.catalog.database import CatalogDatabase
@@ -14,7 +15,7 @@ from intently.app.settings import Settings
 from intently.app.snapshot.format import Snapshot
 from intently.app.snapshot.models import Models
 from intently.app.store import open_store
-from tests.support.servers import api_server
+from tests.support.servers import SECRET, api_server
 from tests.support.shop import event
 
 NOBODY = [
@@ -48,6 +49,13 @@ def test_a_visitor_without_a_real_id_is_a_guest_of_their_own(server, nobody):
     view = {"type": "view", "item_id": "mug"}
     assert server.ids(placement="recently_viewed", visitor_id=nobody, events=[view]) == ["mug"]
     assert server.ids(placement="recently_viewed", visitor_id=nobody) == []
+
+
+def test_a_token_signed_for_a_guest_logs_nobody_in_and_a_placeholder_cannot_be_erased(server):
+    token = jwt.encode({"sub": 0, "exp": now() // SECOND + 60}, SECRET, algorithm="HS256")
+    server.track(event("guest-a", "view", "secret", user_token=token))
+    assert server.ids(placement="recently_viewed", visitor_id="guest-b", user_token=token) == []
+    assert server.delete("/v1/visitors/0").status_code == 422
 
 
 def test_a_guests_order_stays_one_visit_and_an_item_may_be_numbered_zero():

@@ -5,9 +5,10 @@ from typing import get_args
 
 import pytest
 
-from intently.app.catalog.internal import DEFAULT_INTERNAL_FIELDS, is_internal
+from intently.app.catalog.internal import is_internal
 from intently.app.engine.engine import Engine
 from intently.app.merchandising import BuiltIn
+from intently.app.settings import DEFAULT_INTERNAL_FIELDS
 from intently.app.settings import Shop as ShopSettings
 from intently.app.snapshot.format import Snapshot
 from intently.app.store.sqlite import SqliteStore

@@ -108,7 +108,7 @@ def test_bad_input_gets_a_problem_that_names_the_field(shop):
 
 
 def test_events_appear_as_text_and_outlast_a_drain_but_not_an_erasure(shop, page):
-    expect(page.locator("pre")).to_contain_text(f'{shop.root}/intently.js" data-key="{PUBLIC}"')
+    expect(page.locator("pre")).to_contain_text(f'{shop.root}/intently.js?key={PUBLIC}"')
     expect(tile(page, "Last trained")).to_have_text("Never")
 
     shop.api.put("/v1/items", json=[{"item_id": "mug", "title": MARKUP}]).raise_for_status()

@@ -267,13 +267,7 @@ def test_a_placeholder_is_never_sent_as_an_id(tab):
         tab.run("Intently.track('purchase', {item_id: 'hat-1', order_id: '007', event_id: 10})")
     *unnamed, named = tab.events()
     assert reply.value.ok
-    assert {name for one in unnamed for name in one} == {
-        "type",
-        "item_id",
-        "visitor_id",
-        "event_id",
-    }
-    assert len({event["event_id"] for event in unnamed}) == count
+    assert [set(one) for one in unnamed] == [{"type", "item_id", "visitor_id"}] * count
     assert (named["order_id"], named["event_id"]) == ("007", 10)
 
 

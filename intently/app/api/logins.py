@@ -8,18 +8,18 @@ from pydantic import TypeAdapter
 from intently.app.api.problems import Refusal
 from intently.app.engine.query import Query, SentEvent
 from intently.app.errors import FieldError
-from intently.app.fields import DAY, MINUTE, SECOND, Id, now
+from intently.app.fields import DAY, MINUTE, SECOND, IdOrNone, now
 
 # A token cannot be revoked, so it must lapse. The minutes are for a shop's clock that runs ahead.
 LONGEST_LIFE = DAY + 5 * MINUTE
 # A page has one. Checking a signature costs as much as several events do.
 MAX_TOKENS = 100
 
-_ID: TypeAdapter[str] = TypeAdapter(Id)
+_ID: TypeAdapter[str | None] = TypeAdapter(IdOrNone)
 
 
 def log_in_events(events: Sequence[SentEvent], secrets: Sequence[str], field: str = "") -> None:
-    customers: dict[str, str] = {}
+    customers: dict[str, str | None] = {}
     for index, event in enumerate(events):
         _log_in(event, secrets, f"{field}[{index}].user_token", customers)
 
@@ -31,7 +31,7 @@ def log_in_query(query: Query, secrets: Sequence[str]) -> None:
 
 
 def _log_in(
-    sent: SentEvent | Query, secrets: Sequence[str], field: str, customers: dict[str, str]
+    sent: SentEvent | Query, secrets: Sequence[str], field: str, customers: dict[str, str | None]
 ) -> None:
     if sent.user_token is None:
         return
@@ -45,7 +45,8 @@ def _log_in(
     sent.user_id = customers[token]
 
 
-def _customer(token: str, secrets: Sequence[str], field: str) -> str:
+def _customer(token: str, secrets: Sequence[str], field: str) -> str | None:
+    """None for a token that a shop signed for a guest, whose id is a placeholder such as 0."""
     secret, *others = secrets
     try:
         # Customer numbers are often integers, and `iat` would fail on a clock a second ahead.

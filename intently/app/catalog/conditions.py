@@ -13,7 +13,10 @@ from intently.app.lists import ChangingLists
 from intently.app.merchandising import Condition, Filter, Value
 from intently.app.vocabulary import UNKNOWN
 
-_ALWAYS_KNOWN = ("item_id", "available", "title", "category", "brand", "price")
+_ALWAYS_KNOWN = (
+    *("item_id", "available", "title", "category", "brand"),
+    *("price", "regular_price", "sale_price", "currency"),
+)
 # One bit for each condition that a value meets, and one for a value that rules an offer out.
 _IN_RANGE, _RULED_OUT = 30, 62
 # No language piles up so many accents, and putting them in order takes quadratic time.

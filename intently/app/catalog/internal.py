@@ -6,10 +6,6 @@ from collections.abc import Sequence
 from intently.app.catalog.prices import SALE_FIELDS
 from intently.app.vocabulary import GrowingVocabulary
 
-DEFAULT_INTERNAL_FIELDS = [
-    *("supplier", "cost", "cogs", "margin", "markup", "profit", "commission"),
-    *("wholesale", "purchase_price", "buy_price", "buying_price", "warehouse", "internal"),
-]
 _BOOKKEEPING = frozenset({"regular_price", "currency", *SALE_FIELDS})
 
 # A file's headers are lowered, which turns `UnitCost` into `unitcost`. Only these words may be

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.index import END_OF_OFFER, CatalogIndex, Stock, normal_term
-from intently.app.catalog.internal import DEFAULT_INTERNAL_FIELDS, ComparedAttributes
+from intently.app.catalog.internal import ComparedAttributes
 from intently.app.catalog.item import Product
 from intently.app.catalog.numbering import Numbering
 from intently.app.catalog.prices import SALE_FIELDS
 from intently.app.catalog.timed_terms import TimedTerms
 from intently.app.kernels import NO_ROWS, Floats, Ints, Mask
 from intently.app.lists import ChangingLists, Lists, extended
+from intently.app.settings import DEFAULT_INTERNAL_FIELDS
 from intently.app.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
 
 

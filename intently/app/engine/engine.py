@@ -2,14 +2,16 @@
 
 import secrets
 from collections.abc import Sequence
+from functools import partial
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.catalog.filters import Filters
-from intently.app.engine.core import answer
-from intently.app.engine.listing import Listed, listing
+from intently.app.catalog.shelf import Shelf
+from intently.app.engine.listing import Listed
+from intently.app.engine.pacing import paced_list, pause_if_many
 from intently.app.engine.plan import Plans
 from intently.app.engine.prepared import prepared
 from intently.app.engine.query import Query
@@ -20,6 +22,7 @@ from intently.app.privacy.erasures import Erasures
 from intently.app.profile.profile import Profile
 from intently.app.settings import Shop
 from intently.app.snapshot.format import Snapshot
+from intently.app.snapshot.models import Models
 from intently.app.store.entries import KEY_BYTES, to_write
 from intently.app.store.protocol import Store, StoreUnavailable, Write
 
@@ -71,28 +74,30 @@ class Engine:
 
     async def track(self, events: Sequence[Event], time: int, client: int | None = None) -> Receipt:
         """`client` is given for a request with the public key; see `app/clients.py`."""
+        await pause_if_many(len(events))
         accepted, _ = await self.store.exchange(_writes(events, time, time, "", client))
         return {"accepted": accepted, "duplicates": len(events) - accepted}
 
     async def recommend(self, query: Query, time: int, client: int | None = None) -> Reply:
         clock, time = time, to_micros(query.at) if query.at else time
         plan = self._plans.plan(query)
+        await pause_if_many(len(query.events or ()))
         owners, writes = query.owners, _writes(query.events or (), time, clock, "events", client)
         entries, stored, degraded = await self._exchange(writes, owners)
         await self._mask_erased()
 
-        # Nothing below awaits, so one snapshot and one state of the catalog serve the whole list.
-        snapshot, shelf, filters = self.snapshot, self.shelf, self._filters
-        shelf.catch_up(time)
-        shelf.ignore(self._shop.internal_fields)  # a follower's settings change while it serves
-        profile = self.profile(query, entries, time)
-        found = answer(snapshot.masked.models, filters, profile, query, plan)
+        snapshot = self.snapshot  # one serves the whole list, even if the next arrives meanwhile
+        self.shelf.ignore(self._shop.internal_fields)  # a follower's settings change as it serves
+        profile = partial(self._profile, snapshot.models, self.shelf, query, entries, time)
+        found, items = await paced_list(
+            snapshot.masked.models, self._filters, profile, query, plan, self._shop, time
+        )
         reply: Reply = {
             "recommendation_id": secrets.token_hex(12),
             "strategy": plan.strategy,
             "snapshot": snapshot.id,
             "degraded": degraded,
-            "items": listing(found, query, plan, profile, filters, self._shop),
+            "items": items,
         }
         if plan.arm:
             reply["arm"] = plan.arm
@@ -103,10 +108,15 @@ class Engine:
         return reply
 
     def profile(self, query: Query, entries: Sequence[bytes], time: int) -> Profile:
+        return self._profile(self.snapshot.models, self.shelf, query, entries, time)
+
+    def _profile(
+        self, models: Models, shelf: Shelf, query: Query, entries: Sequence[bytes], time: int
+    ) -> Profile:
         owners = query.owners
         return Profile(
-            self.snapshot.models,
-            self.shelf,
+            models,
+            shelf,
             owners=owners,
             entries=entries,
             visitor_id=query.visitor_id,

@@ -45,14 +45,21 @@ def partners(pairs: Pairs, item: int, weight: float, code: str) -> Votes:
 def tally(ask: Ask, votes: list[Votes], trend_power: float) -> ThenTrending:
     """Each item's sum, leaning to what is wanted now."""
 
+    voted = np.concatenate([NO_ROWS, *(one.rows for one in votes)])
+    weights = np.concatenate([NO_SCORES, *(one.weights for one in votes)])
+
     def reason(row: int) -> Reason:
-        cast = ((one, at) for one in votes for at in np.flatnonzero(one.rows == row).tolist())
-        largest, at = max(cast, key=lambda vote: vote[0].weights[vote[1]])
-        return largest.reason(at)
+        cast = np.flatnonzero(voted == row)
+        at = int(cast[weights[cast].argmax()])
+        for one in votes:
+            if at < len(one.rows):
+                break
+            at -= len(one.rows)
+        return one.reason(at)
 
     rows, scores = _sums(
-        np.concatenate([NO_ROWS, *(one.rows for one in votes)]),
-        np.concatenate([NO_SCORES, *(one.weights for one in votes)]),
+        voted,
+        weights,
         ask.models.trends.trend,
         trend_power,
         scratch(len(ask.shelf)),

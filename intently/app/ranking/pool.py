@@ -18,6 +18,7 @@ from intently.app.kernels import (
     FloatTable,
     Ints,
     Longs,
+    Mask,
     Scratch,
     kernel,
     scratch,
@@ -103,6 +104,7 @@ class Pool:
             *shelf.item_terms.arrays,
             index.offsets,
             index.values,
+            shelf.compared,
         )
         if models.bpr and profile.visitors:
             listed = models.bpr.lists[profile.visitors[0]]
@@ -147,8 +149,9 @@ def _matches(
     item_terms: Ints,
     offsets: Longs,
     term_items: Ints,
+    compared: Mask,
 ) -> tuple[Ints, Doubles]:
-    """FeatureMatching's idea, on every attribute: a rarer value in common counts for more."""
+    """FeatureMatching's idea, on every compared term: a rarer one in common counts for more."""
     most = 0
     for item in items:
         if item < len(starts):
@@ -159,7 +162,7 @@ def _matches(
     for index, item in enumerate(items):
         if item < len(starts):
             for term in item_terms[starts[item] : ends[item]]:
-                if term < len(offsets) - 1:
+                if compared[term] and term < len(offsets) - 1:
                     holders = term_items[offsets[term] : offsets[term + 1]]
                     score = weights[index] * np.log(len(starts) / max(len(holders), 1))
                     for row in holders[:_MATCHES_PER_VALUE]:

@@ -27,6 +27,8 @@ CREATE TABLE stream (position INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB NOT
 """
 _STREAM = "sqlite"
 _ROWS_AT_ONCE = 2000
+# Each may rewrite a whole profile, and other requests wait meanwhile.
+_WRITES_AT_ONCE = 25
 _LIST_SECONDS, _OTHER_SECONDS, _LONGEST_PAUSE = 0.5, 5, 0.01
 _LOCKED = "The store is locked: another process is holding store.db."
 
@@ -50,8 +52,17 @@ class SqliteStore:
         self, writes: Sequence[Write], owners: Sequence[str] = ()
     ) -> tuple[int, list[bytes]]:
         seconds = _LIST_SECONDS if owners else _OTHER_SECONDS
+        accepted = 0
         try:
-            found = await self._run(partial(self._exchange, writes, owners), bool(writes), seconds)
+            for start in range(0, len(writes) or 1, _WRITES_AT_ONCE):
+                if start:
+                    await asyncio.sleep(0)
+                end = start + _WRITES_AT_ONCE
+                some = partial(
+                    self._exchange, writes[start:end], owners if end >= len(writes) else ()
+                )
+                new, profiles = await self._run(some, bool(writes), seconds)
+                accepted += new
         except StoreUnavailable as error:
             self._outage.failed(error)
             with suppress(sqlite3.DatabaseError):  # reading needs neither the lock nor room
@@ -59,7 +70,7 @@ class SqliteStore:
             raise
         if writes:
             self._outage.succeeded()
-        return found
+        return accepted, profiles
 
     async def backlog(self, limit: int) -> Backlog:
         backlog, position = Backlog([], {}), 0

@@ -46,7 +46,8 @@ def companion(row: int, items: Ints, weights: Doubles, index: SessionIndex | Non
 
 def likeness(shelf: Shelf, row: int, items: Ints, features: Sequence[str]) -> Reason | None:
     """The first of the items that share most of these features with `row`."""
-    best, own = None, set(shelf.item_terms.get(row).tolist())
+    terms = shelf.item_terms.get(row)
+    best, own = None, set(terms[shelf.compared[terms]].tolist())
     for item in items.tolist():
         common = list(own.intersection(shelf.item_terms.get(item).tolist()))
         names = {shelf.attributes[one] for one in shelf.term_attributes[common].tolist()}

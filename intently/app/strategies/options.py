@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from intently.app.fields import Id
+from intently.app.merchandising import few_entries
 
 ItemDomainName = Literal["buy", "cart", "wish", "view"]
 DomainName = Literal[ItemDomainName, "nav", "ctx"]
 Weight = Annotated[float, Field(ge=0, le=1000, allow_inf_nan=False)]
-Level = Annotated[list[DomainName], Field(min_length=1)]
+Level = Annotated[list[DomainName], Field(min_length=1, fail_fast=True)]
 
 # ctx, view and nav are from Zanker and Jessenitschnig; the others get the highest of those.
 WEIGHTS: dict[DomainName, float] = {
@@ -50,11 +51,11 @@ class Options(BaseModel):
     )
     k: int = Field(NEIGHBOURS, ge=1, le=1000, description="The most peers in a neighbourhood.")
     domain: DomainName = Field("view", description="The one domain that `knn` compares.")
-    weights: dict[DomainName, Weight] = Field(
+    weights: Annotated[dict[DomainName, Weight], few_entries(len(WEIGHTS), "domains")] = Field(
         WEIGHTS, description="Domain weights; one that is not given keeps its default."
     )
     priority: list[Level] = Field(
-        PRIORITY, min_length=1, description="The levels of `fch*`, highest first."
+        PRIORITY, min_length=1, fail_fast=True, description="The levels of `fch*`, highest first."
     )
     d_rec: ItemDomainName | None = Field(
         None, description="Where recommended items come from: `view`, or `buy` in a log with none."

@@ -237,7 +237,8 @@
     for (const name of OPTIONAL_IDS) {
       if (isBlank(event[name]) || String(event[name]).trim() === "0") delete event[name];
     }
-    event.event_id ??= randomHex();
+    // A purchase gets none, so that the service knows it again if the page is reloaded.
+    if (type !== "purchase") event.event_id ??= randomHex();
     if (type === "view") event.recommendation_id ??= takeClick(event.item_id);
     // A copy through JSON, so that what cannot be sent fails here and not in a batch.
     const entry = { event: JSON.parse(JSON.stringify(event)), time: Date.now() };

@@ -92,7 +92,7 @@ class Events:
             if list_id:
                 clicks.append(Claim(list_id, item, time, visitor, customer, counted))
             if bought and counted:
-                price = (self._products.price(item) or 0) if price is None else price
+                price = (self._products.price(item, time) or 0) if price is None else price
                 quantity = 1 if quantity is None else quantity
                 product, amount = self._products.product_of(item), min(price * quantity, MAX_AMOUNT)
                 told_by = source if client is None else None

@@ -9,8 +9,9 @@ import polars as pl
 
 from intently.app.fields import to_datetime
 from intently.offline.logs.amounts import currency_of
-from intently.offline.logs.catalog_rows import LIST_SEPARATOR, Row, letters
+from intently.offline.logs.catalog_rows import LIST_SEPARATOR, Row
 from intently.offline.logs.cells import NULLS, PLACEHOLDERS, Cells
+from intently.offline.logs.columns import letters
 from intently.offline.logs.platforms.platform import Platform
 from intently.offline.logs.platforms.usual import OTHER_IDS
 from intently.offline.logs.sheet import Sheet

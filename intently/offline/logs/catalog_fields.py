@@ -10,11 +10,11 @@ from intently.offline.logs.catalog_rows import (
     Row,
     attribute_name,
     in_stock,
-    letters,
     one_or_list,
     values_of,
     yes_or_no,
 )
+from intently.offline.logs.columns import letters
 from intently.offline.logs.platforms.platform import Platform, When
 
 SWITCHES = ("published", "status", "visibility", "purchasable")

@@ -9,8 +9,7 @@ import polars as pl
 
 from intently.app.errors import UserError
 from intently.app.reading import Reading
-from intently.offline.logs.catalog_rows import letters
-from intently.offline.logs.columns import Layout
+from intently.offline.logs.columns import Layout, letters
 from intently.offline.logs.formats import open_sheet
 from intently.offline.logs.platforms import PLATFORMS
 from intently.offline.logs.platforms.merchant import MERCHANT

@@ -1,7 +1,8 @@
 """A row's prices as an item's fields. Whether a sale runs is decided when a list is served."""
 
 from intently.app.catalog.item import Fields
-from intently.offline.logs.catalog_rows import Row, letters, yes_or_no
+from intently.offline.logs.catalog_rows import Row, yes_or_no
+from intently.offline.logs.columns import letters
 from intently.offline.logs.platforms.platform import Platform
 
 _REDUCTIONS = ("sale_price", "discount", "discount_percent")

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from intently.app.catalog.item import Fields, Item
 from intently.app.fields import MAX_ID_LENGTH
+from intently.offline.logs.columns import letters
 from intently.offline.logs.platforms.usual import NO, YES
 
 # Has a key for each column of the file that is read, and None for an empty cell.
@@ -65,10 +66,6 @@ class Claims:
             and not (self.shared(name) or _NO_ALIAS.search(name))
         ]
         return list(dict.fromkeys([*values_of(row.get("aliases")), *usable])) or None
-
-
-def letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
 
 
 def attribute_name(name: str) -> str:

@@ -12,11 +12,11 @@ from intently.offline.logs.catalog_rows import (
     Row,
     in_stock,
     is_positive,
-    letters,
     one_or_list,
     values_of,
     yes_or_no,
 )
+from intently.offline.logs.columns import letters
 from intently.offline.logs.platforms.platform import Platform
 from intently.offline.logs.platforms.usual import (
     NO,

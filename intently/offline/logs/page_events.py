@@ -133,8 +133,8 @@ def _first(rows: pl.DataFrame, column: str, most: int) -> pl.DataFrame:
 
 def _over_allowance(pages: pl.LazyFrame) -> pl.Series:
     columns = "key", *TIME_ORDER, "client", "visitor_id", "session_id", "type", "quantity"
-    rows = pages.select(*columns, thing=pl.coalesce("item_id", "value"))
-    rows = collect(with_sessions(nw.from_native(rows))).sort(TIME_ORDER)
+    narrow = pages.select(*columns, thing=pl.coalesce("item_id", "value"))
+    rows = collect(with_sessions(nw.from_native(narrow))).sort(TIME_ORDER)
     units = pl.when(_BOUGHT).then(pl.col("quantity").fill_null(1).clip(1)).otherwise(0)
     counted = (
         rows.pipe(_first, "visitor_id", clients.MAX_VISITORS)

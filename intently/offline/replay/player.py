@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ class Player:
     def train(self, events: pl.DataFrame) -> Models:
         table = events.lazy().select(EVENTS.names())
         with_auto = any(variant.strategy == "auto" for variant in self.spec.strategies)
-        training = train if with_auto else train_models
+        training = partial(train, shop=self._shop) if with_auto else train_models
         models, summary = training(table, self.catalog, self.training, self._report)
         for note in [*summary.notes, *([str(summary.auto)] if summary.auto else [])]:
             self.note(note)

@@ -10,17 +10,17 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.internal import DEFAULT_INTERNAL_FIELDS
 from intently.app.catalog.item import Item
 from intently.app.fields import to_datetime
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Settings, Training
+from intently.app.settings import DEFAULT_INTERNAL_FIELDS, Settings, Training
 from intently.offline.cases.history import NoCases, order_history
 from intently.offline.logs.account import Account
 from intently.offline.logs.archive import Archive
 from intently.offline.logs.catalog import read_catalog
 from intently.offline.logs.events import read_logs
 from intently.offline.logs.formats import expand
+from intently.offline.logs.page_events import uncounted
 from intently.offline.logs.readers import reading
 from intently.offline.progress import Report, silent
 from intently.offline.replay import given_n, session, timeline
@@ -50,7 +50,8 @@ def replay(
             ]
             log, logs = read_logs(paths, Path(folder), report, spec.reading)
         else:
-            log, logs = Archive(settings.data / "archive").scan(), []
+            archive, logs = Archive(settings.data / "archive"), []
+            log = archive.scan().filter(~pl.col("key").is_in(uncounted(archive).implode()))
         notes = [note for one in logs for note in _notes(one.path, one.account)]
         items: list[Item] = []
         if catalog:
@@ -76,6 +77,7 @@ def replay(
 
 
 def _notes(path: Path, account: Account) -> Iterator[str]:
+    yield from (f"{path.name}: {note}" for note in account.notes())
     if account.left_out:
         reasons = "; ".join(f"{why}: {rows:,}" for why, rows in account.left_out.most_common())
         yield f"{path.name}: of {account.rows:,} rows, these were left out. {reasons}."

@@ -65,7 +65,13 @@ def train_and_publish(
             outliers = find_outliers(events)
             checks = run_checks(events, catalog, settings, sources, outliers=outliers)
             models, summary = train(
-                events, catalog, settings.training, report, outliers=outliers, personal=personal
+                events,
+                catalog,
+                settings.training,
+                report,
+                shop=settings,
+                outliers=outliers,
+                personal=personal,
             )
         summary.settings[ORIGIN] = origin.model_dump()
         # A purge may leave nothing, and the snapshot from before it must still be replaced.

@@ -6,7 +6,7 @@ import narwhals as nw
 import polars as pl
 
 from intently.app.catalog.database import CatalogDatabase
-from intently.app.settings import Training
+from intently.app.settings import Shop, Training
 from intently.app.snapshot.format import Summary
 from intently.app.snapshot.models import Models
 from intently.offline.checks.outliers import find_outliers, without
@@ -28,6 +28,7 @@ def train(
     *,
     outliers: pl.DataFrame | None = None,
     personal: Frame | None = None,
+    shop: Shop | None = None,
 ) -> tuple[Models, Summary]:
     """`personal` events go into their visitors' histories, and into no model."""
     quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
@@ -48,7 +49,7 @@ def train(
         return models
 
     # The ranker comes first, so that the past's models and today's are never in memory together.
-    ranker, check = train_ranker(ordinary, catalog, train_before, settings, report)
+    ranker, check = train_ranker(ordinary, catalog, train_before, settings, report, shop)
     models, summary = train_models(
         events, catalog, settings, report, outliers=outliers, personal=personal, products=products
     )

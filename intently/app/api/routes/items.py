@@ -1,7 +1,7 @@
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, FailFast, TypeAdapter, ValidationError
 
 from intently.app.api.access import require_secret_key
 from intently.app.api.bodies import parse, read_body, reply
@@ -14,7 +14,7 @@ from intently.app.fields import Id
 
 router = APIRouter(tags=["Catalog"], dependencies=[Depends(require_secret_key)])
 
-_ITEMS, _FIELDS = TypeAdapter(list[Item]), TypeAdapter(dict[str, Any])
+_ITEMS, _FIELDS = TypeAdapter(Annotated[list[Item], FailFast()]), TypeAdapter(dict[str, Any])
 _ONE = "/v1/items/{id:path}"
 _PUT_EXAMPLES = {
     "A product in two sizes": [

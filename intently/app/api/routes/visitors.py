@@ -5,7 +5,9 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from intently.app.api.access import require_secret_key
 from intently.app.api.openapi import described
 from intently.app.api.service import service_of
+from intently.app.errors import FieldError
 from intently.app.fields import Id
+from intently.app.placeholders import is_placeholder
 from intently.app.privacy.requests import Erased, Export, NotNow, Requests
 
 router = APIRouter(tags=["Privacy"], dependencies=[Depends(require_secret_key)])
@@ -30,6 +32,8 @@ async def erase_visitor(id: Id, request: Request) -> Response:
 
 
 async def _meet(request: Request, action: Literal["export", "erase"], person: str) -> Response:
+    if is_placeholder(person):  # older data may hold all guests under it
+        raise FieldError("id", "this is a placeholder for a missing id, and names nobody")
     try:
         answer = await _requests.meet(service_of(request).settings, action, person)
     except NotNow as error:

@@ -56,7 +56,7 @@ function firstSteps(setup, archived) {
   const script = new URL("intently.js", location.href);
   return stack(
     el("p", {}, "No event has arrived yet. Put this in the shop’s pages, at an address that they can reach:"),
-    el("pre", {}, `<script async src="${script}" data-key="${setup.public_key}"></script>`),
+    el("pre", {}, `<script async src="${script}?key=${setup.public_key}"></script>`),
     el("p", {}, "Once a visitor agrees to tracking, call ", code("Intently.consent(true)"), " and then ",
       code('Intently.track("view", {item_id: "sku-1"})'), ". A server sends to ", code("POST /v1/events"), "."),
     !archived && el("p", {}, "To start from the shop’s history, run ",

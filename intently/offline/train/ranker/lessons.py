@@ -16,6 +16,7 @@ from intently.app.engine.plan import Plan
 from intently.app.engine.query import Query
 from intently.app.fields import DAY, to_micros
 from intently.app.kernels import FloatTable, Mask
+from intently.app.settings import Shop
 from intently.app.snapshot.format import Snapshot
 from intently.app.snapshot.models import Models
 from intently.app.store.sqlite import SqliteStore
@@ -73,6 +74,7 @@ def stretches(
     cuts: list[int],
     train_before: Callable[[int], Models],
     seed: int,
+    shop: Shop | None = None,
 ) -> Iterator[list[Lesson]]:
     """The lessons between each cut and the one after it, latest stretch first."""
     end, count = 2**62, 0
@@ -94,7 +96,7 @@ def stretches(
             asks = timeline.with_known(
                 sample_visitors(asks, _CASES_PER_STRETCH, seed), history, cut
             )
-            engine = Engine(SqliteStore(), Snapshot(None, train_before(cut)), catalog)
+            engine = Engine(SqliteStore(), Snapshot(None, train_before(cut)), catalog, shop)
             yield asyncio.run(_lessons(engine, timeline.moments(history, cut, asks)))
             del engine  # before the next cut's models are trained
         end, count = cut, count + len(asks)
@@ -109,6 +111,7 @@ async def _lessons(engine: Engine, moments: Iterator[timeline.Moment]) -> list[L
         case = moment.case
         query, time = Query(**case.query), to_micros(case.query["at"])
         await engine.track(case.send, time)
+        shelf.catch_up(time)
         profile = engine.profile(query, (await engine.store.exchange([], query.owners))[1], time)
         # What is sold out today could be bought then.
         ask = ask_for(engine.snapshot.models, shelf, profile, query, Plan(), shelf.anything)

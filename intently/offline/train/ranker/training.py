@@ -7,7 +7,7 @@ import numpy as np
 
 from intently.app.catalog.database import CatalogDatabase
 from intently.app.ranking.trees import scores_of
-from intently.app.settings import Training
+from intently.app.settings import Shop, Training
 from intently.app.snapshot.format import Recalls, SelfCheck
 from intently.app.snapshot.models import Models
 from intently.app.snapshot.signals import Trees
@@ -27,6 +27,7 @@ def train_ranker(
     train_before: Callable[[int], Models],
     settings: Training,
     report: Report,
+    shop: Shop | None = None,
 ) -> tuple[Trees | None, SelfCheck]:
     if not (chosen := choose_goal(events)):
         reason = f"under {LEAST_VISITS} visits have a view, a cart or a purchase"
@@ -34,7 +35,7 @@ def train_ranker(
     goal, cuts = chosen
     found: list[list[Lesson]] = []
     report(_STAGE, 0, len(cuts) + 2)
-    for lessons in stretches(events, catalog, goal, cuts, train_before, settings.seed):
+    for lessons in stretches(events, catalog, goal, cuts, train_before, settings.seed, shop):
         found.append(lessons)
         report(_STAGE, len(found), len(cuts) + 2)
     held_out, earlier = (found or [[]])[0], [lesson for older in found[1:] for lesson in older]
