@@ -72,6 +72,7 @@ def test_a_backup_made_under_traffic_restores_the_same_lists_and_archive(tmp_pat
                 event("phone", "view", "hat-3", session_id="s"),
                 event("phone", "cart", "hat-4", session_id="s", user_id="ada"),
                 event("gone", "view", "hat-5"),
+                event("never-trained", "view", "hat-5"),
             )
             before, lists = set(acknowledged), [api.ids(**ask) for ask in ASKS]
             intently("backup", copy, "--data", data, env=store_env)
@@ -80,7 +81,7 @@ def test_a_backup_made_under_traffic_restores_the_same_lists_and_archive(tmp_pat
             stop.set()
             sender.join()
     with closing(Erasures(Settings(data=data))) as erasures:
-        erasures.erase({"gone": now(), "customer-5": now()})
+        erasures.erase({"gone": now(), "never-trained": now()})
     drain(Settings(data=data, redis_url=url))
     if url:
         with redis.from_url(url) as lost:
@@ -88,7 +89,7 @@ def test_a_backup_made_under_traffic_restores_the_same_lists_and_archive(tmp_pat
 
     intently("restore", copy, "--erasures", data / "erasures", "--data", restored, env=store_env)
     settings = Settings(data=restored, redis_url=url)
-    erased = [{"user_id": one, "placement": "recently_viewed"} for one in ("gone", "customer-5")]
+    erased = [{"user_id": one, "placement": "recently_viewed"} for one in ("gone", "never-trained")]
     assert asyncio.run(lists_of(settings, ASKS + erased)) == [*lists, [], []]
     assert lists[2] == ["hat-3"]
     with closing(Jobs(settings)) as jobs:

@@ -73,8 +73,10 @@ def test_orders_with_a_placeholder_for_an_id_all_count(tab):
     open_with(tab, "", CONSENT, LISTEN)
     with tab.page.expect_response("**/v1/events*") as reply:
         tab.run(
-            """for (const transaction_id of ["(not set)", "(not set)", "undefined", "undefined", 0])
-              gtag("event", "purchase", {transaction_id, items: [{item_id: "hat-1"}]})"""
+            """["(not set)", "(not set)", "undefined", "undefined", 0]
+              .forEach((transaction_id, n) =>
+              gtag("event", "purchase",
+                {transaction_id, items: [{item_id: "hat-1", quantity: n + 1}]}))"""
         )
     assert reply.value.json() == {"accepted": 5, "duplicates": 0}
     assert sent(tab, "order_id") == [[]] * 5

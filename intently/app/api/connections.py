@@ -78,7 +78,7 @@ class Connection(HttpToolsProtocol):
             self.loop.call_soon(self._read_on)
 
     def on_message_begin(self) -> None:
-        if self._owes_reply():
+        if self._owes_reply() and not self._has_sent_reply():
             # Pipelined requests would queue without limit. HTTP has the client send them again.
             self.cycle.keep_alive, self._ignoring = False, True
             raise _StopParsing
@@ -120,6 +120,13 @@ class Connection(HttpToolsProtocol):
 
     def _owes_reply(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete
+
+    def _has_sent_reply(self) -> bool:
+        """A file's last byte leaves before its response ends, and the client may go on at once."""
+        cycle = self.cycle
+        return cycle.response_started and not (
+            cycle.chunked_encoding or cycle.expected_content_length
+        )
 
     def _waits_for_us(self) -> bool:
         """Whether the next step is the server's, so that the client is not the slow one."""

@@ -8,14 +8,15 @@ from pydantic import TypeAdapter
 from intently.app.api.problems import Refusal
 from intently.app.engine.query import Query, SentEvent
 from intently.app.errors import FieldError
-from intently.app.fields import DAY, MINUTE, SECOND, IdOrNone, now
+from intently.app.fields import DAY, MINUTE, SECOND, Id, now
+from intently.app.placeholders import is_placeholder
 
 # A token cannot be revoked, so it must lapse. The minutes are for a shop's clock that runs ahead.
 LONGEST_LIFE = DAY + 5 * MINUTE
 # A page has one. Checking a signature costs as much as several events do.
 MAX_TOKENS = 100
 
-_ID: TypeAdapter[str | None] = TypeAdapter(IdOrNone)
+_ID: TypeAdapter[str] = TypeAdapter(Id)
 
 
 def log_in_events(events: Sequence[SentEvent], secrets: Sequence[str], field: str = "") -> None:
@@ -67,7 +68,7 @@ def _customer(token: str, secrets: Sequence[str], field: str) -> str | None:
         ) from None
     if expires > now() + LONGEST_LIFE:
         raise _refused(field, "its `exp` is Unix time in seconds, at most 24 hours ahead")
-    return customer
+    return None if is_placeholder(customer) else customer
 
 
 def _refused(field: str, message: str) -> Refusal:

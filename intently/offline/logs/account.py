@@ -34,6 +34,10 @@ class Account:
                 f"no column for {', '.join(lacking)}.{risk} If the file has one, name it, "
                 f"as in --column {_FIELDS.get(lacking[-1], lacking[-1])}=NAME."
             )
+        return notes + self.encoding_notes()
+
+    def encoding_notes(self) -> list[str]:
+        notes = []
         if self.encoding:
             word = f", which gives {self.word!r}" if self.word else ""
             notes.append(

@@ -68,8 +68,12 @@ class Archive:
         """What these files hold, erased or not."""
         files = [self.folder / name for name in names]
         for file in files:
-            if not file.exists():
-                raise UserError(f"{file} is missing from the archive. Restore it from a backup.")
+            try:
+                pl.scan_parquet(file.absolute(), glob=False).collect_schema()
+            except (OSError, pl.exceptions.PolarsError):
+                raise UserError(
+                    f"{file} is missing or damaged. Restore it from a backup."
+                ) from None
         return scan_parts(files)
 
     @contextmanager

@@ -77,7 +77,7 @@ def replay(
 
 
 def _notes(path: Path, account: Account) -> Iterator[str]:
-    yield from (f"{path.name}: {note}" for note in account.notes())
+    yield from (f"{path.name}: {note}" for note in account.encoding_notes())
     if account.left_out:
         reasons = "; ".join(f"{why}: {rows:,}" for why, rows in account.left_out.most_common())
         yield f"{path.name}: of {account.rows:,} rows, these were left out. {reasons}."
