@@ -23,7 +23,7 @@ COPY --from=build /opt/intently /opt/intently
 ENV PATH=/opt/intently/bin:$PATH INTENTLY_DATA=/data NUMBA_CACHE_DIR=/var/cache/numba
 USER 10001:10001
 # Importing the engine compiles the kernels: once here, not at every start.
-RUN python -c "import intently.app.engine.engine"
+RUN python -c "import intently.app.engine"
 
 WORKDIR /data
 VOLUME /data

@@ -20,7 +20,7 @@ demo: setup
 test: setup
 	@# Compile once, before the many processes of the tests would each do it.
 	$(RUN) python -m compileall -q intently
-	$(RUN) python -c "import intently.app.api.server"
+	$(RUN) python -c "import intently.app.server"
 	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 check: setup

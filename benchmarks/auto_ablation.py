@@ -4,7 +4,7 @@
 
 `without` teaches the ranker again without each source. `alone` gives the fixed blend only that
 source, beside the visitor's own items and the trend. Both use only the events before `timeline`'s
-default cut, and measure on their last two stretches.
+default cut, and measure on their last two folds.
 """
 
 import sys
@@ -17,23 +17,23 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.lists import Lists
-from intently.app.settings import Training
-from intently.app.snapshot.signals import Links
+from intently.core.ragged import RaggedArray
+from intently.core.snapshot.signals import Links
 from intently.offline.cases import timeline
-from intently.offline.logs.catalog import read_catalog
-from intently.offline.logs.events import read_events
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.events.reading import read_events
 from intently.offline.train.models import train_models
 from intently.offline.train.ranker.boosting import fit, to_trees
-from intently.offline.train.ranker.lessons import choose_goal, stretches
+from intently.offline.train.ranker.examples import choose_goal, folds
 from intently.offline.train.ranker.training import recalls
+from intently.settings import Training
+from intently.storage.database.catalog import CatalogDatabase
 
 
 def without_links(models, dropped):
     links = models.links.items
     kept = ~dropped(links.owners() >= len(models.popularity))
-    lists = Lists.group(links.owners()[kept], links.values[kept], len(links))
+    lists = RaggedArray.group(links.owners()[kept], links.values[kept], len(links))
     return replace(models, links=Links(lists, np.ascontiguousarray(models.links.shares[kept])))
 
 
@@ -70,7 +70,7 @@ def main(mode, log, catalog_file=None):
             return reduce(lambda rest, source: WITHOUT[source](rest), dropped, before(cut))
 
         items = CatalogDatabase() if "the catalog" in dropped else catalog
-        found = stretches(events, items, *choose_goal(events), models, 0)
+        found = folds(events, items, *choose_goal(events), models, 0)
         held_out = [*chain(*islice(found, 2))]
         trees = to_trees(fit([*chain(*found)], 0, 1)) if mode == "without" else None
         recall = recalls(held_out, trees)

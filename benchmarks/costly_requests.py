@@ -21,10 +21,10 @@ import httpx
 import jwt
 import polars as pl
 
-from intently.app.api.application import create_app
-from intently.app.api.server import address, listen, serve
-from intently.app.engine.query import SentEvent
-from intently.app.settings import Settings
+from intently.app.application import create_app
+from intently.app.server import address, listen, serve
+from intently.core.query import SentEvent
+from intently.settings import Settings
 
 INTENTLY = [sys.executable, "-m", "intently"]
 SECRET, PUBLIC = "s" * 32, "public"

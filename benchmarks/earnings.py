@@ -18,13 +18,13 @@ import polars as pl
 
 from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
-from intently.app.engine.plan import Plans
-from intently.app.engine.query import Query
-from intently.app.fields import DAY, now
-from intently.app.settings import Settings
+from intently.core.fields import DAY, now
+from intently.core.plan import Plans
+from intently.core.query import Query
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.table import EVENTS
 from intently.offline.earnings.crediting import credit
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.table import EVENTS
+from intently.settings import Settings
 
 A_BATCH = 1000
 PLACEMENTS = {"home": {"arms": {"old": {}, "new": {"strategy": "poprank"}}}}

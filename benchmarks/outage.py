@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import redis.asyncio
 import uvloop
 
-from intently.app.store.redis import RedisStore
+from intently.storage.live.redis import RedisStore
 from tests.support.redis_setups import DURABLE, Server
 from tests.support.servers import api_server, wait_for
 from tests.support.small_shop import install

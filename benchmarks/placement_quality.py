@@ -17,21 +17,21 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.shelf import Shelf
-from intently.app.placements.bought_together import bought_together
-from intently.app.placements.similar import similar
-from intently.app.profile.profile import Profile
-from intently.app.settings import Training
-from intently.app.strategies.eligible import Eligible
-from intently.app.strategies.options import DEFAULTS
-from intently.app.strategies.scores import Ask
-from intently.app.strategies.trending import Trending
+from intently.core.catalog.live import LiveCatalog
+from intently.core.placements.bought_together import bought_together
+from intently.core.placements.similar import similar
+from intently.core.profile.profile import Profile
+from intently.core.strategies.eligible import Eligible
+from intently.core.strategies.options import DEFAULTS
+from intently.core.strategies.scores import RequestContext
+from intently.core.strategies.trending import Trending
+from intently.offline.archive.sessions import with_sessions
 from intently.offline.cases.timeline import cut_time
-from intently.offline.logs.catalog import read_catalog
-from intently.offline.logs.events import read_events
-from intently.offline.logs.sessions import with_sessions
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.events.reading import read_events
 from intently.offline.train.models import train_models
+from intently.settings import Training
+from intently.storage.database.catalog import CatalogDatabase
 
 N, CASES = 10, 3000
 
@@ -54,7 +54,7 @@ def load(mode, log, catalog_file=None):
         before, after = split(before)
     settings = Training(factors=2, iterations=1, partners=1)
     models = train_models(before.drop("session").lazy(), catalog, settings)[0]
-    return models, Shelf(models.catalog, catalog), before, after
+    return models, LiveCatalog(models.catalog, catalog), before, after
 
 
 def baskets(events, type_, shelf):
@@ -75,7 +75,7 @@ def cases(later, seeds):
 def asking(models, shelf):
     nobody = Profile(models, shelf, owners=[], entries=[], visitor_id=None, session_id=None, time=0)
     eligible = Eligible.of(shelf, nobody, shelf.recommendable, strangers=False)
-    return Ask(models, shelf, nobody, DEFAULTS, eligible, N, None)
+    return RequestContext(models, shelf, nobody, DEFAULTS, eligible, N, None)
 
 
 def served(ask, placement):
@@ -88,7 +88,7 @@ def served(ask, placement):
 
 def baselines(ask, earlier):
     """Both count the kind of basket that is to be predicted; popularity breaks ties."""
-    size, holding, partners = len(ask.shelf), defaultdict(list), {}
+    size, holding, partners = len(ask.catalog), defaultdict(list), {}
     for rows in map(np.array, earlier):
         for row in rows.tolist():
             holding[row].append(rows)
@@ -135,7 +135,7 @@ def tasks(models):
 
 
 def show(ask, count=5):
-    shelf = ask.shelf
+    shelf = ask.catalog
 
     def title(row):
         return shelf.database.describe([shelf.ids[row]])[0].get("title", shelf.ids[row])

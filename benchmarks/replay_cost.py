@@ -9,12 +9,12 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from intently.app.engine.engine import Engine
+from intently.app.engine import Engine
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Settings
 from intently.offline.replay import player
 from intently.offline.replay.run import replay
 from intently.offline.simulate.shop import write_shop
+from intently.settings import Settings
 
 spent = {"training": 0.0, "engine": 0.0}
 

@@ -32,12 +32,12 @@ def measure(data):
     """Wall and CPU seconds in all, the same for each stage and the ranker's, and peak bytes."""
     from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-    from intently.app.settings import Settings
-    from intently.app.snapshot.folder import Snapshots
     from intently.offline.progress import silent
     from intently.offline.train import bpr, models, publish, training
     from intently.offline.train.products import Products
     from intently.offline.train.ranker import training as ranker
+    from intently.settings import Settings
+    from intently.storage.snapshots import Snapshots
 
     spent, inside = defaultdict(lambda: np.zeros(2)), []
 

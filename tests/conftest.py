@@ -5,8 +5,8 @@ import pytest
 import redis
 from hypothesis import HealthCheck, settings
 
-from intently.offline.logs.catalog import read_catalog
-from intently.offline.logs.events import read_events
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.events.reading import read_events
 from intently.offline.simulate.shop import write_shop
 from tests.support.browser import chromium
 from tests.support.needs import missing

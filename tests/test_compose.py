@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from intently.app.settings import load_settings
+from intently.settings import load_settings
 from tests.support.needs import missing
 
 FILE = Path(__file__).parents[1] / "docker-compose.yml"

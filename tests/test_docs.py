@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from intently.app.api.application import create_app
-from intently.app.engine.query import Query
-from intently.app.events import Event
+from intently.app.application import create_app
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Settings, Training
-from intently.app.strategies import BASES
-from intently.app.strategies.options import Options
 from intently.cli.main import app
+from intently.core.events import Event
+from intently.core.query import Query
+from intently.core.strategies import BASES
+from intently.core.strategies.options import Options
+from intently.settings import Settings, Training
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.serving import load, shops
 from benchmarks.serving.bench import CASES, Bench, say
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.snapshot.folder import Snapshots
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshots import Snapshots
 from tests.support.servers import api_server, free_port, redis_server, running, wait_for
 
 

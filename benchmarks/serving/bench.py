@@ -6,9 +6,9 @@ from statistics import median
 
 from benchmarks.serving import load
 from benchmarks.serving.traffic import Traffic
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import Summary
-from intently.offline.logs.archive import Archive
+from intently.offline.archive.archive import Archive
+from intently.storage.snapshot_format import Summary
+from intently.storage.snapshots import Snapshots
 
 FILTER = {"filter": {"price": {"max": 30}}}
 # Each has a query, and whether the visitor is in a session, to which the request adds a view.

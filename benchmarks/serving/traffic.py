@@ -6,7 +6,7 @@ from itertools import count, islice
 
 import polars as pl
 
-from intently.offline.logs.archive import Archive
+from intently.offline.archive.archive import Archive
 
 VISITORS = 5_000
 VIEWS_BEFORE = 4

@@ -1,1 +1,1 @@
-"""The online service, and the core that replay and training share with it."""
+"""The HTTP service, and the engine that replay and training share with it."""

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from intently.app.events import Type
+from intently.core.events import Type
 
 
 class Reading(BaseModel):

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from intently.app.errors import UserError
-from intently.app.settings import load_settings
 from intently.cli.terminal import DataFlag, messages, results
+from intently.core.errors import UserError
+from intently.settings import load_settings
 
 
 def backup(

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from intently.app.settings import load_settings
 from intently.cli.importing import (
     CatalogFlag,
     ColumnFlag,
@@ -18,6 +17,7 @@ from intently.cli.importing import (
     reading_from,
 )
 from intently.cli.terminal import DataFlag, progress_bars, results
+from intently.settings import load_settings
 
 if TYPE_CHECKING:
     from intently.offline.checks.checkup import File

@@ -8,21 +8,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from intently.app.keys import load_keys
-from intently.app.settings import Settings, load_settings
 from intently.cli.serve import HostFlag, PortFlag
 from intently.cli.terminal import messages, results
 from intently.cli.train import run_training
+from intently.settings import Settings, load_settings
+from intently.storage.database.keys import load_keys
 
 
 def demo(host: HostFlag = None, port: PortFlag = None) -> None:
     """Train on a small simulated shop and open it for browsing. Nothing is kept."""
     given = load_settings(host=host, port=port)
     messages.print("Setting up a simulated shop. The first start also compiles the ranking code.")
-    from intently.app.api import server
-    from intently.app.snapshot.folder import Snapshots
+    from intently.app import server
     from intently.app.web.demo import SHOP, create_demo_app
     from intently.offline.worker.beside import worker_beside
+    from intently.storage.snapshots import Snapshots
 
     with TemporaryDirectory(prefix="intently-demo-") as scratch:
         # Defaults for all else, so that simulated events never reach a real shop's Redis.

@@ -8,15 +8,15 @@ import typer
 from pydantic import ValidationError
 from rich.table import Table
 
-from intently.app.errors import UserError, field_errors
-from intently.app.fields import to_datetime
 from intently.app.reading import AS_IS, Reading
-from intently.app.settings import Settings, load_settings
 from intently.cli.terminal import DataFlag, messages, progress_bars, results
+from intently.core.errors import UserError, field_errors
+from intently.core.fields import to_datetime
+from intently.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from intently.offline.logs.account import Account
-    from intently.offline.logs.importing import LogSummary
+    from intently.offline.ingest.account import Account
+    from intently.offline.ingest.importing import LogSummary
 
 EventFiles = Annotated[
     list[Path] | None,
@@ -144,7 +144,7 @@ def run_import(
     force: bool = False,
 ) -> None:
     """Import with progress bars, and print what came of each file."""
-    from intently.offline.logs.importing import import_files
+    from intently.offline.ingest.importing import import_files
 
     with progress_bars() as report:
         summary = import_files(
@@ -181,7 +181,7 @@ def _outcome(log: "LogSummary") -> str:
 
 
 def _list(settings: Settings) -> None:
-    from intently.offline.logs.archive import Archive
+    from intently.offline.archive.archive import Archive
 
     imports = Archive(settings.path("archive")).manifest().imports
     if not imports:
@@ -198,7 +198,7 @@ def _list(settings: Settings) -> None:
 
 
 def _undo(settings: Settings, import_id: int) -> None:
-    from intently.offline.logs.importing import undo_import
+    from intently.offline.ingest.importing import undo_import
 
     removed, left = undo_import(settings, import_id)
     results.print(

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from intently.app.keys import Role, load_keys, retire_key, rotate_key
-from intently.app.settings import load_settings
 from intently.cli.terminal import DataFlag, messages, results
+from intently.settings import load_settings
+from intently.storage.database.keys import Role, load_keys, retire_key, rotate_key
 
 
 def keys(

@@ -8,8 +8,6 @@ from typing import Annotated
 
 import typer
 
-from intently.app.disk import cause
-from intently.app.errors import UserError
 from intently.cli.backup import backup, restore
 from intently.cli.check import check
 from intently.cli.demo import demo
@@ -22,6 +20,8 @@ from intently.cli.simulate import simulate
 from intently.cli.snapshots import promote, snapshots
 from intently.cli.train import train
 from intently.cli.worker import worker
+from intently.core.errors import UserError
+from intently.storage.disk import cause
 
 app = typer.Typer(
     help="Session-aware recommendations for online shops.",

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from intently.app.errors import UserError, field_errors
-from intently.app.settings import load_settings
 from intently.cli.terminal import DataFlag, messages
+from intently.core.errors import UserError, field_errors
+from intently.settings import load_settings
 
 if TYPE_CHECKING:
-    from intently.app.engine.query import Query
+    from intently.core.query import Query
 
 
 class Format(StrEnum):
@@ -45,7 +45,7 @@ def recommend(
 ) -> None:
     """Write a list for each customer, for an e-mail campaign."""
     from intently.offline.campaign import csv_writer, json_writer, write_lists
-    from intently.offline.logs.customers import read_customers
+    from intently.offline.ingest.customers import read_customers
 
     try:
         conditions = json.loads(filter_) if filter_ else None
@@ -72,7 +72,7 @@ def recommend(
 
 
 def _query(**flags: Any) -> "Query":
-    from intently.app.engine.query import Query
+    from intently.core.query import Query
 
     try:
         return Query.model_validate(flags)

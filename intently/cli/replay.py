@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from intently.app.errors import UserError, field_errors
-from intently.app.settings import load_settings
 from intently.cli.importing import (
     CatalogFlag,
     ColumnFlag,
@@ -19,6 +17,8 @@ from intently.cli.importing import (
     reading_from,
 )
 from intently.cli.terminal import DataFlag, messages, progress_bars
+from intently.core.errors import UserError, field_errors
+from intently.settings import load_settings
 
 if TYPE_CHECKING:
     from intently.app.jobs.replay_spec import ReplaySpec
@@ -66,7 +66,7 @@ def replay(
     """Measure the strategies on a log, or on the archive, through the code that serves lists."""
     settings = load_settings(data=data)
     reading = reading_from(column, type_, timezone, dates, encoding)
-    from intently.offline.logs.formats import expand
+    from intently.offline.ingest.formats.opening import expand
 
     _check_outputs([report, cases], [*expand(events or []), catalog, spec])
     flags = {

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from intently.app.settings import Settings, load_settings
 from intently.cli.terminal import DataFlag, messages, results
+from intently.settings import Settings, load_settings
 
 HostFlag = Annotated[str | None, typer.Option(help="Where to listen.", show_default="127.0.0.1")]
 PortFlag = Annotated[int | None, typer.Option(help="0 takes a free port.", show_default="8000")]
@@ -28,7 +28,7 @@ def serve(
     if settings.follow:
         _follow(settings)
         return
-    from intently.app.api import server
+    from intently.app import server
     from intently.offline.worker.beside import worker_beside
 
     listener = server.listen(settings)
@@ -51,7 +51,7 @@ def _follow(settings: Settings) -> None:
 
     log_as_json()
     with joined(settings) as in_force, puller_beside(settings, FORMATS):
-        from intently.app.api import server
+        from intently.app import server
 
         listener = server.listen(in_force)
         results.print(f"Listening on {server.address(listener)}")

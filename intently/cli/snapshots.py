@@ -2,14 +2,14 @@ from typing import Annotated
 
 import typer
 
-from intently.app.errors import UserError
-from intently.app.settings import load_settings
 from intently.cli.terminal import DataFlag, messages, results
+from intently.core.errors import UserError
+from intently.settings import load_settings
 
 
 def snapshots(data: DataFlag = None) -> None:
     """List the snapshots, oldest first. A star marks the current one."""
-    from intently.app.snapshot.folder import Snapshots
+    from intently.storage.snapshots import Snapshots
 
     folder = Snapshots(load_settings(data=data).path("snapshots"))
     if not folder.ids():
@@ -27,7 +27,7 @@ def promote(
     snapshot_id: Annotated[str, typer.Argument(metavar="ID")], data: DataFlag = None
 ) -> None:
     """Make a snapshot current, to roll back or forward."""
-    from intently.app.snapshot.folder import Snapshots
+    from intently.storage.snapshots import Snapshots
 
     folder = Snapshots(load_settings(data=data).path("snapshots"))
     folder.promote(snapshot_id)

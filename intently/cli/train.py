@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from intently.app.reading import AS_IS, Reading
-from intently.app.settings import Settings, load_settings
 from intently.cli.importing import (
     CatalogFlag,
     ColumnFlag,
@@ -19,6 +18,7 @@ from intently.cli.importing import (
     run_import,
 )
 from intently.cli.terminal import DataFlag, messages, progress_bars, results
+from intently.settings import Settings, load_settings
 
 
 def train(

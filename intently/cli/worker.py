@@ -1,7 +1,7 @@
 import threading
 
-from intently.app.settings import load_settings
 from intently.cli.terminal import DataFlag, messages
+from intently.settings import load_settings
 
 
 def worker(data: DataFlag = None) -> None:

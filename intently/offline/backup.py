@@ -11,16 +11,16 @@ from pathlib import Path
 from filelock import FileLock
 
 from intently.app.earnings import inbox
-from intently.app.errors import UserError
-from intently.app.fields import now, to_datetime
-from intently.app.files import replace_text, sync
-from intently.app.jobs.queue import Jobs
-from intently.app.privacy import erasures
-from intently.app.settings import Settings
-from intently.app.store.protocol import StoreUnavailable
-from intently.offline.logs.draining import drain
-from intently.offline.logs.manifest import Manifest
-from intently.offline.logs.readers import reading
+from intently.core.errors import UserError
+from intently.core.fields import now, to_datetime
+from intently.offline.archive.draining import drain
+from intently.offline.archive.readers import reading
+from intently.settings import Settings
+from intently.storage.database import erasures
+from intently.storage.database.archive import Manifest
+from intently.storage.database.jobs import Jobs
+from intently.storage.files import replace_text, sync
+from intently.storage.live.protocol import StoreUnavailable
 
 FORMAT = 1
 # Written last, so a backup that was cut short has none.

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, TextIO
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.engine.engine import Engine, Reply
-from intently.app.engine.query import Query
-from intently.app.errors import UserError
-from intently.app.fields import now
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.app.store import open_store
-from intently.app.store.protocol import StoreUnavailable
+from intently.app.engine import Engine, Reply
+from intently.core.errors import UserError
+from intently.core.fields import now
+from intently.core.query import Query
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.erasures import Erasures
+from intently.storage.live import open_store
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.snapshots import Snapshots
 
 Writer = Callable[[str, Reply], None]
 

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from intently.app import keys
-from intently.app.errors import UserError, check_format
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings, load_settings
-from intently.app.store import open_store
-from intently.app.store.entries import to_write
-from intently.app.store.protocol import StoreUnavailable
+from intently.core.errors import UserError, check_format
+from intently.core.profile.entries import to_write
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.erased import erased_owners, is_hidden
+from intently.offline.archive.origin import Origin, current_in, origin_of
 from intently.offline.backup import FORMAT, MARKER, filling, sync_all
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.erased import erased_owners, is_hidden
-from intently.offline.logs.origin import Origin, current_in, origin_of
 from intently.offline.replay.erasing import erase_from_replays
+from intently.settings import Settings, load_settings
+from intently.storage.database import keys
+from intently.storage.database.erasures import Erasures
+from intently.storage.live import open_store
+from intently.storage.live.protocol import StoreUnavailable
 
 _WRITES_AT_ONCE = 500
 

@@ -7,14 +7,14 @@ import json
 import jwt
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.engine.engine import Engine
-from intently.app.events import RETRY_WINDOW, Event
-from intently.app.fields import MINUTE, SECOND, now
-from intently.app.settings import Settings
-from intently.app.snapshot.format import Snapshot
-from intently.app.snapshot.models import Models
-from intently.app.store import open_store
+from intently.app.engine import Engine
+from intently.core.events import RETRY_WINDOW, Event
+from intently.core.fields import MINUTE, SECOND, now
+from intently.core.snapshot.models import Models
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live import open_store
+from intently.storage.snapshot_format import Snapshot
 from tests.support.servers import SECRET, api_server
 from tests.support.shop import event
 

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import install

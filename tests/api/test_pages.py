@@ -7,11 +7,11 @@ import time
 import jwt
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.settings import Settings, load_settings
-from intently.app.store import open_store
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.draining import drain
+from intently.core.errors import UserError
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import drain
+from intently.settings import Settings, load_settings
+from intently.storage.live import open_store
 from tests.support.servers import AS_PUBLIC, PUBLIC, SECRET, api_server
 from tests.support.shop import event
 

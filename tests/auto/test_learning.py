@@ -4,24 +4,24 @@ import numpy as np
 import polars as pl
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.fields import DAY
-from intently.app.ranking.features import FEATURES
-from intently.app.ranking.trees import walk
-from intently.app.settings import Training
+from intently.core.auto.features import FEATURES
+from intently.core.auto.ranker import walk
+from intently.core.fields import DAY
 from intently.offline.train.models import train_models
 from intently.offline.train.ranker import boosting, training
-from intently.offline.train.ranker.lessons import choose_goal, stretches
+from intently.offline.train.ranker.examples import choose_goal, folds
+from intently.settings import Training
+from intently.storage.database.catalog import CatalogDatabase
 from tests.support.shop import Shop
 
 
-def latest_lessons(events, cut):
+def latest_examples(events, cut):
     def before(cut):
         earlier = events.lazy().filter(pl.col("timestamp") < cut)
         return train_models(earlier, catalog, Training(factors=4, iterations=2))[0]
 
     catalog = CatalogDatabase()
-    return next(stretches(events.lazy(), catalog, "purchases", [cut], before, 0))
+    return next(folds(events.lazy(), catalog, "purchases", [cut], before, 0))
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +35,8 @@ def cut(events):
 
 
 @pytest.fixture(scope="module")
-def lessons(events, cut):
-    return latest_lessons(events, cut)
+def examples(events, cut):
+    return latest_examples(events, cut)
 
 
 @pytest.mark.parametrize(
@@ -83,19 +83,19 @@ def test_a_ranker_that_does_worse_than_the_blend_is_not_used(simulated, monkeypa
     assert shop.summary.auto.ranker.all < shop.summary.auto.blend.all
 
 
-def test_features_know_nothing_of_what_was_bought_later(events, cut, lessons):
+def test_features_know_nothing_of_what_was_bought_later(events, cut, examples):
     last = events.filter(type="purchase").sort("timestamp")["timestamp"][-30]
     later = (pl.col("timestamp") >= last) & (pl.col("type") == "purchase")
     changed = events.with_columns(item_id=pl.when(later).then(pl.lit("other")).otherwise("item_id"))
-    pairs = list(zip(lessons, latest_lessons(changed, cut), strict=True))
+    pairs = list(zip(examples, latest_examples(changed, cut), strict=True))
     first = next(at for at, (a, b) in enumerate(pairs) if a.wanted.sum() != b.wanted.sum())
     assert first > 100
     assert all(np.array_equal(a.features, b.features) for a, b in pairs[: first + 1])
 
 
-def test_the_walk_gives_lightgbms_scores(lessons):
-    booster = boosting.fit(lessons, 0, 1)
-    features = np.concatenate([lesson.features for lesson in lessons[:100]])
+def test_the_walk_gives_lightgbms_scores(examples):
+    booster = boosting.fit(examples, 0, 1)
+    features = np.concatenate([example.features for example in examples[:100]])
     assert features.shape[1] == len(FEATURES)
     walked = partial(walk, boosting.to_trees(booster))(np.ascontiguousarray(features.T))
     assert walked.std() > 0.1

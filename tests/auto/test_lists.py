@@ -1,6 +1,6 @@
 import pytest
 
-from intently.app.fields import DAY
+from intently.core.fields import DAY
 from tests.support.shop import START, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from intently.app.fields import DAY
+from intently.core.fields import DAY
 from intently.offline.train import ease, sknn, trends
 from tests.support.shop import START, Shop, event
 

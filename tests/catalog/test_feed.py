@@ -1,8 +1,8 @@
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.feed import TruncatedFeed, replace_catalog
-from intently.app.catalog.item import Item
+from intently.core.catalog.item import Item
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.catalog_feed import TruncatedFeed, replace_catalog
 from tests.support.command import intently
 
 ALL = set("abcdefgh")

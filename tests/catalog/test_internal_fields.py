@@ -5,14 +5,14 @@ from typing import get_args
 
 import pytest
 
-from intently.app.catalog.internal import is_internal
-from intently.app.engine.engine import Engine
-from intently.app.merchandising import BuiltIn
-from intently.app.settings import DEFAULT_INTERNAL_FIELDS
-from intently.app.settings import Shop as ShopSettings
-from intently.app.snapshot.format import Snapshot
-from intently.app.store.sqlite import SqliteStore
-from intently.app.strategies import STRATEGIES
+from intently.app.engine import Engine
+from intently.core.catalog.internal import is_internal
+from intently.core.merchandising import BuiltIn
+from intently.core.strategies import STRATEGIES
+from intently.settings import DEFAULT_INTERNAL_FIELDS
+from intently.settings import Shop as ShopSettings
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot
 from tests.support.shop import Shop, event
 
 COUNT = 30

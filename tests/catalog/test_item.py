@@ -1,7 +1,7 @@
 """An item is stored the same way however it comes."""
 
-from intently.app.catalog.item import Item
-from intently.offline.logs.catalog import read_catalog
+from intently.core.catalog.item import Item
+from intently.offline.ingest.catalog.reading import read_catalog
 from tests.support.shop import Shop
 
 COMBINING, JOINED = "Cafe\u0301", "Caf\u00e9"

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.item import Item
-from intently.app.engine.engine import Engine
-from intently.app.fields import DAY, to_datetime
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import Snapshot, Summary
-from intently.app.store.sqlite import SqliteStore
-from intently.app.vocabulary import Vocabulary
+from intently.app.engine import Engine
+from intently.core.catalog.item import Item
+from intently.core.fields import DAY, to_datetime
+from intently.core.vocabulary import Vocabulary
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot, Summary
+from intently.storage.snapshots import Snapshots
 from tests.support.shop import NOW, Shop, event
 
 STARTS, ENDS = NOW + DAY, NOW + 3 * DAY

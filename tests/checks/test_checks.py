@@ -4,15 +4,15 @@ import json
 import polars as pl
 import pytest
 
-from intently.app.events import Event
-from intently.app.fields import DAY, SECOND, now
-from intently.app.settings import Settings
-from intently.app.snapshot.format import read_manifest
-from intently.app.store import open_store
-from intently.app.store.entries import to_write
+from intently.core.events import Event
+from intently.core.fields import DAY, SECOND, now
+from intently.core.profile.entries import to_write
 from intently.offline.checks import passes
 from intently.offline.checks.checkup import check_up
-from intently.offline.logs.importing import import_files
+from intently.offline.ingest.importing import import_files
+from intently.settings import Settings
+from intently.storage.live import open_store
+from intently.storage.snapshot_format import read_manifest
 from tests.support.command import intently
 from tests.support.shop import START, event
 

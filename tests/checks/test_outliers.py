@@ -3,14 +3,14 @@
 import polars as pl
 import pytest
 
-from intently.app.engine.engine import Engine
-from intently.app.fields import MINUTE
-from intently.app.settings import Training
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import Snapshot, read
-from intently.app.store.sqlite import SqliteStore
+from intently.app.engine import Engine
+from intently.core.fields import MINUTE
 from intently.offline.checks.outliers import find_outliers
 from intently.offline.train.models import train_models
+from intently.settings import Training
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot, read
+from intently.storage.snapshots import Snapshots
 from tests.support.shop import Shop, event, table
 
 

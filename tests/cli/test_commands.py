@@ -2,7 +2,7 @@ import socket
 import subprocess
 import sys
 
-from intently.app.snapshot.folder import Snapshots
+from intently.storage.snapshots import Snapshots
 from tests.support.command import intently
 from tests.support.small_shop import install
 
@@ -17,7 +17,7 @@ def test_help_loads_no_numeric_library():
 
 
 def test_an_api_process_loads_no_training_library():
-    loaded = loaded_by("import intently.cli.main, intently.app.api.server")
+    loaded = loaded_by("import intently.cli.main, intently.app.server")
     assert not loaded & {"polars", "implicit", "lightgbm"}
 
 

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from intently.app.errors import UserError
-from intently.offline.logs.customers import read_customers
+from intently.core.errors import UserError
+from intently.offline.ingest.customers import read_customers
 from tests.support.command import intently
 from tests.support.servers import api_server
 from tests.support.shop import event

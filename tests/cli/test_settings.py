@@ -1,8 +1,8 @@
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.keys import load_keys
-from intently.app.settings import load_settings
+from intently.core.errors import UserError
+from intently.settings import load_settings
+from intently.storage.database.keys import load_keys
 
 
 def test_flags_outrank_variables_which_outrank_the_file(tmp_path, monkeypatch):

@@ -9,10 +9,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from intently.app.fields import DAY, now
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.offline.logs.draining import drain
+from intently.core.fields import DAY, now
+from intently.offline.archive.draining import drain
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures
 from tests.support.needs import program
 from tests.support.servers import (
     AS_PUBLIC,

@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from intently.app.settings import Settings
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.importing import import_files
+from intently.offline.archive.archive import Archive
+from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
 from intently.offline.worker import credit
+from intently.settings import Settings
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import install

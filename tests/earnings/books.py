@@ -4,22 +4,22 @@ import asyncio
 from contextlib import closing
 from hashlib import sha256
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.item import Item
-from intently.app.clients import client_id
 from intently.app.earnings.ledger import open_ledger
 from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
-from intently.app.engine.engine import Engine
-from intently.app.engine.query import Query
-from intently.app.events import Event
-from intently.app.fields import DAY, SECOND, now
-from intently.app.settings import Settings
-from intently.app.snapshot.format import Snapshot
-from intently.app.snapshot.models import Models
-from intently.app.store import open_store
+from intently.app.engine import Engine
+from intently.core.catalog.item import Item
+from intently.core.clients import client_id
+from intently.core.events import Event
+from intently.core.fields import DAY, SECOND, now
+from intently.core.query import Query
+from intently.core.snapshot.models import Models
+from intently.offline.archive.draining import drain
 from intently.offline.earnings.crediting import credit
-from intently.offline.logs.draining import drain
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live import open_store
+from intently.storage.snapshot_format import Snapshot
 
 ITEMS = [
     {"item_id": "mug", "price": 10, "aliases": ["4001"]},

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.clients import CRAWLER, MAX_LISTS, MAX_VISITORS
 from intently.app.earnings.ledger import CLICK, open_ledger
-from intently.app.engine.query import Query
-from intently.app.events import Event
-from intently.app.fields import DAY
+from intently.core.clients import CRAWLER, MAX_LISTS, MAX_VISITORS
+from intently.core.events import Event
+from intently.core.fields import DAY
+from intently.core.query import Query
 
 
 def test_a_flood_of_purchases_after_one_click_earns_one_orders_worth(books):

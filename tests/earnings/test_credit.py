@@ -9,14 +9,14 @@ import pytest
 
 from intently.app.earnings.inbox import Inbox
 from intently.app.earnings.recorder import Recorder
-from intently.app.fields import DAY, MINUTE
-from intently.app.privacy.erasures import Erasures
-from intently.app.privacy.pseudonyms import Pseudonyms
+from intently.core.fields import DAY, MINUTE
+from intently.core.pseudonyms import Pseudonyms
+from intently.offline.archive.archive import Archive
 from intently.offline.earnings import claims
 from intently.offline.earnings.events import Events
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.importing import import_files
+from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
+from intently.storage.database.erasures import Erasures
 
 
 def test_figures_are_by_placement_and_by_the_day_of_the_list(books):
@@ -204,7 +204,7 @@ def test_a_round_with_no_new_events_loads_no_heavy_library(books):
     books.serve()
     books.run(books.recorder.write())
     code = (
-        "import sys; from intently.app.settings import Settings;"
+        "import sys; from intently.settings import Settings;"
         "from intently.offline.worker.credit import run; run(Settings(data=sys.argv[1]));"
         "print({'polars', 'numba', 'numpy'} & set(sys.modules))"
     )

@@ -10,7 +10,7 @@ import pytest
 from intently.app.earnings import recorder
 from intently.app.earnings.inbox import Inbox
 from intently.app.earnings.recorder import Recorder
-from intently.app.errors import UserError
+from intently.core.errors import UserError
 
 
 def test_a_batch_can_go_to_another_sink_names_nobody_and_may_be_delivered_twice(books):

@@ -7,13 +7,13 @@ import polars as pl
 import pytest
 
 from intently.app.earnings.intervals import Sample
-from intently.app.earnings.split import Split
 from intently.app.earnings.verdict import MEASURES, estimate, verdict, winner
-from intently.app.engine.plan import Plans
-from intently.app.engine.query import Query
-from intently.app.errors import UserError
-from intently.app.merchandising import Placement
-from intently.app.settings import load_settings
+from intently.core.errors import UserError
+from intently.core.merchandising import Placement
+from intently.core.placements.split import Split
+from intently.core.plan import Plans
+from intently.core.query import Query
+from intently.settings import load_settings
 from tests.earnings.books import TWO_ARMS
 from tests.earnings.traffic import simulated_log
 

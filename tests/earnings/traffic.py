@@ -5,8 +5,8 @@ from random import Random
 
 import polars as pl
 
-from intently.app.events import Event
-from intently.app.fields import DAY, MINUTE, SECOND, now, to_datetime
+from intently.core.events import Event
+from intently.core.fields import DAY, MINUTE, SECOND, now, to_datetime
 from intently.offline.simulate.shop import write_shop
 from tests.earnings.books import Books
 

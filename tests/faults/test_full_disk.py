@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.offline.logs.draining import drain
+from intently.core.errors import UserError
+from intently.offline.archive.draining import drain
+from intently.settings import Settings
+from intently.storage.snapshots import Snapshots
 from tests.support.dying import republish
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event

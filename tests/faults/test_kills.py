@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.draining import drain
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import drain
+from intently.settings import Settings
+from intently.storage.snapshots import Snapshots
 from tests.support.command import COMMAND
 from tests.support.dying import die_in, republish
 from tests.support.servers import SECRET, api_server, free_port, running, wait_for
@@ -32,8 +32,8 @@ def test_the_api_and_the_drain_are_killed_and_then_sigterm_finishes_a_request(da
     halfway = ("redis_nodes:Nodes.call", 20) if env else ("sqlite:SqliteStore._delete", 1)
     with api_server(data, "--port", port, env=env) as first, Traffic(first) as traffic:
         for place, call in [
-            ("intently.offline.logs.manifest:Manifest.save", 1),  # written, and not listed
-            (f"intently.app.store.{halfway[0]}", halfway[1]),  # listed, and not wholly trimmed
+            ("intently.storage.database.archive:Manifest.save", 1),  # written, and not listed
+            (f"intently.storage.live.{halfway[0]}", halfway[1]),  # listed, and not wholly trimmed
         ]:
             traffic.flows()
             die_in(place, drain, settings, call=call)
@@ -107,9 +107,9 @@ def test_of_two_workers_one_is_killed_and_so_are_redis_and_a_training(data, dura
 def test_a_training_that_is_killed_as_it_publishes_changes_nothing(data):
     snapshots = Snapshots(data / "snapshots")
     first = snapshots.current()
-    die_in("intently.app.snapshot.format:sync", republish, snapshots.folder, call=5)
+    die_in("intently.storage.snapshot_format:sync", republish, snapshots.folder, call=5)
     assert snapshots.ids() == [first]
-    die_in("intently.app.files:sync", republish, snapshots.folder)
+    die_in("intently.storage.files:sync", republish, snapshots.folder)
     assert snapshots.current() == first
     assert republish(snapshots.folder) == snapshots.current() != first
     assert [snapshots.load(one).id for one in snapshots.ids()] == snapshots.ids()

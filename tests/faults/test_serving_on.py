@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from intently.app.files import replace_text
-from intently.app.settings import Settings
-from intently.app.store.protocol import PROFILE_EVENTS
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.draining import drain
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import drain
+from intently.settings import Settings
+from intently.storage.files import replace_text
+from intently.storage.live.protocol import PROFILE_EVENTS
 from tests.support.dying import republish
 from tests.support.redis_setups import DURABLE, Server
 from tests.support.servers import api_server, wait_for

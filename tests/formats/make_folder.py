@@ -10,13 +10,13 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from intently.app.fields import now
-from intently.app.keys import load_keys, rotate_key
-from intently.app.settings import Settings
+from intently.core.fields import now
+from intently.offline.archive.draining import drain
+from intently.offline.archive.purging import purge
 from intently.offline.earnings.crediting import credit
-from intently.offline.logs.draining import drain
-from intently.offline.logs.importing import import_files, undo_import
-from intently.offline.logs.purging import purge
+from intently.offline.ingest.importing import import_files, undo_import
+from intently.settings import Settings
+from intently.storage.database.keys import load_keys, rotate_key
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import write_files

@@ -10,26 +10,26 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from intently.app.api.jobs import outcome_of
-from intently.app.catalog.database import CatalogDatabase
 from intently.app.earnings.report import earnings
-from intently.app.engine.engine import Engine
-from intently.app.engine.query import Query
-from intently.app.fields import MINUTE
+from intently.app.engine import Engine
+from intently.app.jobs.access import outcome_of
 from intently.app.jobs.job import CASES, REPORT, TrainingRequest
-from intently.app.jobs.queue import Jobs
-from intently.app.keys import load_keys
-from intently.app.privacy.erasures import Erasures, read_erasures
-from intently.app.settings import load_settings
-from intently.app.snapshot.folder import Snapshots
-from intently.app.store.sqlite import SqliteStore
-from intently.app.strategies import STRATEGIES
+from intently.core.fields import MINUTE
+from intently.core.query import Query
+from intently.core.strategies import STRATEGIES
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import drain
 from intently.offline.earnings.crediting import credit
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.draining import drain
-from intently.offline.logs.importing import undo_import
+from intently.offline.ingest.importing import undo_import
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
+from intently.settings import load_settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.erasures import Erasures, read_erasures
+from intently.storage.database.jobs import Jobs
+from intently.storage.database.keys import load_keys
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshots import Snapshots
 from tests.formats.make_folder import BROWSER, FOLDER
 
 

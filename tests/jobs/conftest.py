@@ -1,7 +1,7 @@
 import pytest
 
-from intently.app.jobs.queue import Jobs
-from intently.app.settings import Settings
+from intently.settings import Settings
+from intently.storage.database.jobs import Jobs
 
 
 @pytest.fixture

@@ -2,15 +2,15 @@ import asyncio
 
 import pytest
 
-from intently.app.events import Event
-from intently.app.settings import Settings
-from intently.app.store import open_store
-from intently.app.store.entries import to_write
-from intently.offline.logs import draining
-from intently.offline.logs.archive import MERGED_AT_ONCE, Archive
-from intently.offline.logs.draining import drain
-from intently.offline.logs.importing import import_files
+from intently.core.events import Event
+from intently.core.profile.entries import to_write
+from intently.offline.archive import draining
+from intently.offline.archive.archive import MERGED_AT_ONCE, Archive
+from intently.offline.archive.draining import drain
+from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
+from intently.settings import Settings
+from intently.storage.live import open_store
 from tests.support.shop import START, event
 
 

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.jobs.queue import CUT_OFF, Jobs
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Settings
+from intently.core.errors import UserError
 from intently.offline.worker.replay_progress import WRITING, ReplayProgress
+from intently.settings import Settings
+from intently.storage.database.jobs import CUT_OFF, Jobs
 
 
 def submit(jobs):

@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.fields import DAY, now
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.importing import import_files
+from intently.core.errors import UserError
+from intently.core.fields import DAY, now
+from intently.offline.archive.archive import Archive
+from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train import gate
 from intently.offline.train.publish import train_and_publish
 from intently.offline.worker.schedule import RETRY, SOONEST, train_if_due
+from intently.settings import Settings
+from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS, install, write_files

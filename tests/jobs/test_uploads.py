@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from fastapi import HTTPException, Request
 
-from intently.app.api.uploads import receive_replay
+from intently.app.uploads import receive_replay
 from tests.support.servers import PUBLIC, SECRET, api_server, wait_for
 
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -115,7 +115,7 @@ def test_no_body_a_spec_or_a_form_with_no_file_chosen_queues_a_replay(api):
 
 
 def test_an_upload_leaves_room_on_the_disk_for_live_events(tmp_path, monkeypatch):
-    monkeypatch.setattr("intently.app.api.uploads._SPARE_BYTES", 10**18)
+    monkeypatch.setattr("intently.app.uploads._SPARE_BYTES", 10**18)
     scope = {"type": "http", "headers": [(b"content-type", FORM["Content-Type"].encode())]}
 
     async def receive():

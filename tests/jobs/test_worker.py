@@ -13,11 +13,11 @@ import polars as pl
 import pytest
 
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Settings
-from intently.offline.logs.importing import import_files
+from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.replay.run import replay
 from intently.offline.simulate.shop import write_shop
+from intently.settings import Settings
 from tests.support.command import COMMAND
 from tests.support.needs import missing
 from tests.support.servers import api_server, running, wait_for

@@ -1,8 +1,9 @@
 import pytest
 
 from intently.app.reading import Reading
-from intently.offline.logs import csv_file, keys, parquet_file
-from intently.offline.logs.events import read_logs
+from intently.offline.ingest.events import keys
+from intently.offline.ingest.events.reading import read_logs
+from intently.offline.ingest.formats import csv_file, parquet_file
 
 
 @pytest.fixture

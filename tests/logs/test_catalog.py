@@ -4,10 +4,10 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from intently.app.errors import UserError
 from intently.app.reading import Reading
-from intently.offline.logs.account import Account
-from intently.offline.logs.catalog import read_catalog
+from intently.core.errors import UserError
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.catalog.reading import read_catalog
 
 
 def fields(path, **options):

@@ -2,13 +2,13 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.prices import priced
-from intently.app.errors import UserError
-from intently.app.fields import now
-from intently.offline.logs.account import Account
-from intently.offline.logs.catalog import read_catalog
-from intently.offline.logs.events import read_events
+from intently.core.catalog.prices import priced
+from intently.core.errors import UserError
+from intently.core.fields import now
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.events.reading import read_events
+from intently.storage.database.catalog import CatalogDatabase
 
 OLD = (
     "Handle,Title,Body (HTML),Vendor,Product Category,Type,Tags,Published,Status,"

@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from intently.app.errors import UserError
-from intently.offline.logs import xml_feed
-from intently.offline.logs.account import Account
-from intently.offline.logs.catalog import read_catalog
+from intently.core.errors import UserError
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.formats import xml_feed
 
 GOOGLE = 'xmlns:g="http://base.google.com/ns/1.0"'
 TAGS = """

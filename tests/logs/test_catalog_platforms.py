@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.prices import priced
-from intently.app.errors import UserError
-from intently.app.fields import now
 from intently.app.reading import Reading
-from intently.offline.logs.catalog import read_catalog
+from intently.core.catalog.prices import priced
+from intently.core.errors import UserError
+from intently.core.fields import now
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.storage.database.catalog import CatalogDatabase
 
 
 def stored(*paths, **flags):

@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from intently.app.errors import UserError
-from intently.app.events import Event
-from intently.offline.logs.events import read_events
-from intently.offline.logs.table import EVENTS
+from intently.core.errors import UserError
+from intently.core.events import Event
+from intently.offline.archive.table import EVENTS
+from intently.offline.ingest.events.reading import read_events
 
 HEADER = "timestamp,visitor_id,type,item_id,value,user_id,price\n"
 CLEAN = HEADER + (

@@ -5,7 +5,7 @@ from hashlib import sha256
 import polars as pl
 import pytest
 
-from intently.app.errors import UserError
+from intently.core.errors import UserError
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 import polars as pl
 import pytest
 
-from intently.app.placeholders import PLACEHOLDERS, is_placeholder
-from intently.app.settings import Settings
-from intently.offline.logs.customers import read_customers
-from intently.offline.logs.importing import import_files
-from intently.offline.logs.people import without_placeholders
+from intently.core.placeholders import PLACEHOLDERS, is_placeholder
+from intently.offline.ingest.customers import read_customers
+from intently.offline.ingest.events.people import without_placeholders
+from intently.offline.ingest.importing import import_files
+from intently.settings import Settings
 
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NOBODY = ["0", "0.0", "(not set)", "undefined", "NULL", "NaN", "Guest", NIL_UUID]

@@ -8,13 +8,13 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.errors import UserError
-from intently.app.settings import Settings
-from intently.offline.logs import archive as archive_module
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.importing import import_files
-from intently.offline.logs.table import EVENTS
+from intently.core.errors import UserError
+from intently.offline.archive import archive as archive_module
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.table import EVENTS
+from intently.offline.ingest.importing import import_files
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
 from tests.support.shop import event, table
 
 HEADER = "timestamp,visitor_id,type,item_id\n"
@@ -128,8 +128,8 @@ def test_one_bad_file_changes_nothing(row, catalog, message, settings, archive, 
 KILLED_WHILE_ARCHIVING = """
 import os, signal, sys
 from pathlib import Path
-from intently.app.settings import Settings
-from intently.offline.logs.importing import import_files
+from intently.settings import Settings
+from intently.offline.ingest.importing import import_files
 
 def report(stage, done, total):
     if stage.startswith("Archiving"):

@@ -3,17 +3,17 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.item import Item
-from intently.app.engine.engine import Engine
-from intently.app.engine.query import Query
+from intently.app.engine import Engine
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Settings
-from intently.app.snapshot.format import Snapshot
-from intently.app.snapshot.models import Models
-from intently.app.store.sqlite import SqliteStore
-from intently.offline.logs.importing import import_files, undo_import
+from intently.core.catalog.item import Item
+from intently.core.query import Query
+from intently.core.snapshot.models import Models
+from intently.offline.ingest.importing import import_files, undo_import
 from intently.offline.replay.run import replay
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot
 
 HEADER = "timestamp,visitor_id,type,item_id,brand,price\n"
 LOG = HEADER + "1,v,view,a,Acme,8\n2,v,view,b,Bolt,\n3,v,view,c,,\n"

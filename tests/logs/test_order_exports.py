@@ -6,12 +6,12 @@ from datetime import UTC, date, datetime, time
 import polars as pl
 import pytest
 
-from intently.app.emails import customer_id
-from intently.app.errors import UserError
 from intently.app.reading import Reading
-from intently.app.settings import Settings
-from intently.offline import person
-from intently.offline.logs.importing import import_files
+from intently.core.emails import customer_id
+from intently.core.errors import UserError
+from intently.offline.archive import person
+from intently.offline.ingest.importing import import_files
+from intently.settings import Settings
 
 A, D = customer_id("a@example.com"), customer_id("d@example.com")
 

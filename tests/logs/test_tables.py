@@ -6,13 +6,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import polars as pl
 import pytest
 
-from intently.app.errors import UserError
 from intently.app.reading import Reading
-from intently.offline.logs import json_file, json_records, text_file, workbook
-from intently.offline.logs.cells import Cells
-from intently.offline.logs.columns import Layout
-from intently.offline.logs.formats import expand, open_sheet
-from intently.offline.logs.times import read_times
+from intently.core.errors import UserError
+from intently.offline.ingest.cells import Cells
+from intently.offline.ingest.columns import Layout
+from intently.offline.ingest.formats import json_file, json_records, text_file, workbook
+from intently.offline.ingest.formats.opening import expand, open_sheet
+from intently.offline.ingest.times import read_times
 
 LAYOUT = Layout("A table", ("item_id", "time", "price"), ("item_id",), {"item_id": ["sku", "id"]})
 CLEAN = "item_id,time,price\n007,2024-03-05T14:30:00Z,8.5\ncafé,2024-03-25T00:00:00Z,1234\n"

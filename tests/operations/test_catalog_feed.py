@@ -7,12 +7,12 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.item import Item
-from intently.app.errors import UserError
-from intently.app.jobs.chores import last_done
-from intently.app.settings import Settings
+from intently.core.catalog.item import Item
+from intently.core.errors import UserError
 from intently.offline.worker import feed
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.state import last_done
 from tests.support.command import COMMAND
 from tests.support.servers import free_port, running, wait_for
 

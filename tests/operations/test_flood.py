@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from intently.app.fields import SECOND
+from intently.core.fields import SECOND
 from tests.support.shop import Shop, event, table
 
 

@@ -4,7 +4,7 @@ import socket
 import httpx
 import uvicorn
 
-from intently.app.api.connections import Connection
+from intently.app.connections import Connection
 
 
 async def lingering(scope, receive, send):

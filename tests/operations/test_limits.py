@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from intently.app.api import connections
-from intently.app.api.bodies import MAX_ARRIVING_BYTES
+from intently.app import connections
+from intently.app.bodies import MAX_ARRIVING_BYTES
 from tests.support.servers import AS_PUBLIC, PUBLIC, api_server
 from tests.support.small_shop import install
 

@@ -5,8 +5,8 @@ from ipaddress import ip_network
 import pytest
 from fastapi import HTTPException, Request
 
-from intently.app.api.clients import Clients
-from intently.app.api.rate_limit import RateLimit
+from intently.app.clients import Clients
+from intently.app.rate_limit import RateLimit
 
 PROXY = "10.0.0.1"
 ADDRESS = Clients([ip_network("10.0.0.0/8")], str.encode).address

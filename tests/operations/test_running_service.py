@@ -12,9 +12,9 @@ import jwt
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from intently.app.errors import UserError
-from intently.app.keys import load_keys, retire_key, rotate_key
-from intently.app.settings import Settings
+from intently.core.errors import UserError
+from intently.settings import Settings
+from intently.storage.database.keys import load_keys, retire_key, rotate_key
 from tests.support.command import COMMAND, intently
 from tests.support.servers import running, wait_for
 from tests.support.shop import event

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from intently.app.catalog.conditions import Conditions
-from intently.app.catalog.filters import KEPT_BYTES, Filters
-from intently.app.engine.query import Query
-from intently.app.errors import FieldError
-from intently.app.strategies import STRATEGIES
+from intently.core.catalog.conditions import Conditions
+from intently.core.catalog.filters import KEPT_BYTES, Filters
+from intently.core.errors import FieldError
+from intently.core.query import Query
+from intently.core.strategies import STRATEGIES
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
@@ -149,7 +149,7 @@ def test_a_repeated_value_checks_each_product_once(shop, monkeypatch):
 
 
 def test_remembered_filters_are_bounded_in_bytes_and_come_back_whole(shop):
-    filters = Filters(shop.engine.shelf)
+    filters = Filters(shop.engine.catalog)
     for number in range(200):
         given = {"brand": {"not": [f"{number:01000}"] * 240}, "price": {"in": [1, 2.5], "max": 9}}
         conditions = Query(filter=given).filter

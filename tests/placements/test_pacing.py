@@ -5,13 +5,13 @@ from functools import partial
 
 import pytest
 
-from intently.app.catalog.filters import Filters
-from intently.app.engine.core import answer
-from intently.app.engine.listing import listing
-from intently.app.engine.pacing import ITEMS_AT_ONCE, paced_list
-from intently.app.engine.plan import Plans
-from intently.app.engine.query import Query
-from intently.app.settings import Shop as ShopSettings
+from intently.app.pacing import ITEMS_AT_ONCE, paced_list
+from intently.core.answer import answer
+from intently.core.catalog.filters import Filters
+from intently.core.listing import listing
+from intently.core.plan import Plans
+from intently.core.query import Query
+from intently.settings import Shop as ShopSettings
 from tests.support.shop import NOW, Shop
 from tests.support.small_shop import EVENTS, ITEMS
 
@@ -30,14 +30,14 @@ def profile_of(shop):
 
 
 def at_once(shop):
-    filters, profile = Filters(shop.engine.shelf), profile_of(shop)
+    filters, profile = Filters(shop.engine.catalog), profile_of(shop)
     found = answer(shop.models, filters, profile, QUERY, PLAN)
     return listing(found, QUERY, PLAN, profile, filters, SHOP)
 
 
 def paced(shop, meanwhile):
     async def run():
-        filters = Filters(shop.engine.shelf)
+        filters = Filters(shop.engine.catalog)
         task = asyncio.create_task(
             paced_list(shop.models, filters, partial(profile_of, shop), QUERY, PLAN, SHOP, NOW)
         )
@@ -59,7 +59,7 @@ def test_a_catalog_that_changes_at_every_turn_still_gives_a_whole_list(shop):
     def change():
         sold_out.append(listed[len(sold_out)])
         shop.put({"item_id": sold_out[-1], "available": False}, {"item_id": f"n{len(sold_out)}"})
-        shop.engine.shelf.catch_up()
+        shop.engine.catalog.catch_up()
 
     listed, sold_out = [item["item_id"] for item in at_once(shop)], []
     items = paced(shop, change)
@@ -72,7 +72,7 @@ def test_each_of_many_variants_has_to_pass_a_filter_by_itself(shop):
     sizes = {f"x{n}-{size}": size for n in range(150) for size in "SM"}
     shop.put(*({"item_id": one, "group_id": one[:-2], "size": sizes[one]} for one in sizes))
     query = Query(candidates=list(sizes), filter={"size": "M"})
-    filters, plan = Filters(shop.engine.shelf), Plans({}).plan(query)
+    filters, plan = Filters(shop.engine.catalog), Plans({}).plan(query)
     found, _ = asyncio.run(
         paced_list(shop.models, filters, partial(profile_of, shop), query, plan, SHOP, NOW)
     )

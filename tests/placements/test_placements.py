@@ -3,14 +3,14 @@ from typing import get_args
 
 import pytest
 
-from intently.app.engine.engine import Engine
-from intently.app.engine.plan import Plans
-from intently.app.errors import UserError
-from intently.app.merchandising import BuiltIn
-from intently.app.settings import Training, load_settings
-from intently.app.snapshot.format import Snapshot
-from intently.app.strategies import STRATEGIES
+from intently.app.engine import Engine
+from intently.core.errors import UserError
+from intently.core.merchandising import BuiltIn
+from intently.core.plan import Plans
+from intently.core.strategies import STRATEGIES
 from intently.offline.train.training import train
+from intently.settings import Training, load_settings
+from intently.storage.snapshot_format import Snapshot
 from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
 

@@ -5,8 +5,8 @@ from typing import get_args
 
 import pytest
 
-from intently.app.merchandising import BuiltIn
-from intently.app.strategies import STRATEGIES
+from intently.core.merchandising import BuiltIn
+from intently.core.strategies import STRATEGIES
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from intently.app.engine.engine import Engine
-from intently.app.snapshot.format import Snapshot
-from intently.app.snapshot.models import Models
-from intently.app.store.sqlite import SqliteStore
+from intently.app.engine import Engine
+from intently.core.snapshot.models import Models
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot
 from tests.support.shop import Shop, event
 
 ITEMS = [
@@ -96,7 +96,7 @@ def test_similar_needs_neither_events_nor_training():
 
 def test_a_shop_without_a_catalog_has_both_and_a_stranger_gets_the_trend():
     shop = Shop(EVENTS)
-    assert not shop.engine.shelf.has_catalog
+    assert not shop.engine.catalog.has_catalog
     assert first(shop, "similar", "torch")[0] == "lantern"
     assert first(shop, "bought_together", "torch")[0] == "battery"
     shop.send(event("v", "view", "stranger"))

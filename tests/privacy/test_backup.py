@@ -6,22 +6,22 @@ from itertools import count
 import pytest
 import redis
 
-from intently.app.api.service import Service
-from intently.app.engine.query import Query
-from intently.app.errors import UserError
-from intently.app.events import Event
-from intently.app.fields import now
-from intently.app.jobs.queue import Jobs
-from intently.app.keys import load_keys, retire_key, rotate_key
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.app.store import open_store
-from intently.app.store.entries import to_write
+from intently.app.service import Service
+from intently.core.errors import UserError
+from intently.core.events import Event
+from intently.core.fields import now
+from intently.core.profile.entries import to_write
+from intently.core.query import Query
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import drain
 from intently.offline.backup import back_up
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.draining import drain
-from intently.offline.logs.importing import import_files
+from intently.offline.ingest.importing import import_files
 from intently.offline.restore import restore
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures
+from intently.storage.database.jobs import Jobs
+from intently.storage.database.keys import load_keys, retire_key, rotate_key
+from intently.storage.live import open_store
 from tests.support.command import intently
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event

@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.privacy import erasures as module
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
+from intently.core.errors import UserError
+from intently.settings import Settings
+from intently.storage.database import erasures as module
+from intently.storage.database.erasures import Erasures
 
 
 @pytest.fixture

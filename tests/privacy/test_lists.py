@@ -10,17 +10,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from intently.app.engine.engine import Engine
-from intently.app.engine.query import Query
-from intently.app.fields import DAY, SECOND, now
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import Summary, parts_of
-from intently.app.snapshot.masking import without
-from intently.app.store.sqlite import SqliteStore
-from intently.app.strategies import STRATEGIES
+from intently.app.engine import Engine
+from intently.core.fields import DAY, SECOND, now
+from intently.core.query import Query
+from intently.core.snapshot.masking import without
+from intently.core.strategies import STRATEGIES
 from intently.offline.campaign import write_lists
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Summary, parts_of
+from intently.storage.snapshots import Snapshots
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import NOW, START, Shop, event
 

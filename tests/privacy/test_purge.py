@@ -8,26 +8,26 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.events import Event
-from intently.app.fields import DAY, SECOND, now
 from intently.app.jobs.job import TrainingRequest
-from intently.app.jobs.queue import Jobs
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.app.store import open_store
-from intently.app.store.entries import to_write
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.draining import drain
-from intently.offline.logs.importing import import_files, undo_import
-from intently.offline.logs.readers import reading
+from intently.core.errors import UserError
+from intently.core.events import Event
+from intently.core.fields import DAY, SECOND, now
+from intently.core.profile.entries import to_write
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import drain
+from intently.offline.archive.readers import reading
+from intently.offline.ingest.importing import import_files, undo_import
 from intently.offline.progress import silent
 from intently.offline.replay.run import replay
 from intently.offline.train.publish import train_and_publish
 from intently.offline.worker.purge import run_at
 from intently.offline.worker.schedule import train_if_due
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures
+from intently.storage.database.jobs import Jobs
+from intently.storage.live import open_store
+from intently.storage.snapshots import Snapshots
 from tests.support.shop import event
 from tests.support.small_shop import EVENTS, install
 from tests.support.traces import traces
@@ -126,7 +126,7 @@ def test_with_nothing_due_the_chore_loads_no_numeric_library(settings, tmp_path)
     send(settings, event("ada", "view", "later"), now())
     code = """if True:
         import sys
-        from intently.app.settings import Settings
+        from intently.settings import Settings
         from intently.offline.worker import purge
         purge.run(Settings(data=sys.argv[1], retention_days=30))
         print(*{"polars", "numba", "numpy"} & sys.modules.keys())"""

@@ -8,14 +8,14 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from intently.app.fields import now
 from intently.app.jobs.job import CASES, REPORT, ReplayRequest, Upload
-from intently.app.jobs.queue import Jobs
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.offline.person import erase
+from intently.core.fields import now
+from intently.offline.archive.person import erase
 from intently.offline.replay import saved
 from intently.offline.worker import purge, replay_job
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures
+from intently.storage.database.jobs import Jobs
 from tests.support.servers import api_server
 from tests.support.shop import event
 from tests.support.traces import traces

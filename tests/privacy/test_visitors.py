@@ -7,19 +7,19 @@ from urllib.parse import quote
 import pytest
 import redis
 
-from intently.app.emails import customer_id
-from intently.app.engine.query import Query
-from intently.app.fields import now
-from intently.app.privacy import requests
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.app.store.protocol import StoreUnavailable
-from intently.app.strategies import STRATEGIES
+from intently.app import privacy as requests
+from intently.core.emails import customer_id
+from intently.core.fields import now
+from intently.core.query import Query
+from intently.core.strategies import STRATEGIES
+from intently.offline.archive.draining import drain
 from intently.offline.campaign import write_lists
-from intently.offline.logs.draining import drain
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
 from intently.offline.worker import purge
+from intently.settings import Settings
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, free_port, redis_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import install

@@ -1,10 +1,10 @@
 import polars as pl
 import pytest
 
-from intently.app.catalog.item import Item
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Training
+from intently.core.catalog.item import Item
 from intently.offline.replay.run import replay_table
+from intently.settings import Training
 from tests.support.shop import table
 
 

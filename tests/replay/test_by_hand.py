@@ -2,9 +2,9 @@
 
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.fields import DAY, MINUTE
 from intently.app.jobs.replay_spec import ReplaySpec
+from intently.core.errors import UserError
+from intently.core.fields import DAY, MINUTE
 from intently.offline.replay.given_n import suggested_options
 from intently.offline.replay.metrics import marks
 from intently.offline.replay.result import Row

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from intently.app.strategies import STRATEGIES
-from intently.app.strategies.reasons import Reason
-from intently.app.strategies.scores import Dense, Sparse
+from intently.core.strategies import STRATEGIES
+from intently.core.strategies.reasons import Reason
+from intently.core.strategies.scores import Dense, Sparse
 from intently.offline.cases import density
 from intently.offline.cases.history import IS_PURCHASE
 from tests.support.shop import event

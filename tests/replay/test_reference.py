@@ -3,8 +3,8 @@
 import pytest
 
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Settings
 from intently.offline.replay.run import replay
+from intently.settings import Settings
 
 EXACT, BY_CHANCE = 0.005, 0.02
 # How far under a prototype's figure ours may fall. Another processor learns other trees.

@@ -2,10 +2,10 @@ from random import Random
 
 import pytest
 
-from intently.app.catalog.item import Item
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import Training
+from intently.core.catalog.item import Item
 from intently.offline.replay.run import replay_table
+from intently.settings import Training
 from tests.support.shop import event, table
 
 

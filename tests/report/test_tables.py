@@ -1,8 +1,8 @@
 import json
 
-from intently.app.engine.query import Query
 from intently.cli.replay_tables import print_result
 from intently.cli.terminal import results
+from intently.core.query import Query
 from intently.offline.replay.report.verdicts import verdict_sentences
 
 

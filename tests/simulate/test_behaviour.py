@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from intently.app.events import KINDS
+from intently.core.events import KINDS
 from intently.offline.simulate.shop import write_shop
 
 

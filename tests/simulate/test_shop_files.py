@@ -6,9 +6,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from intently.app.catalog.item import Item
-from intently.app.errors import UserError
-from intently.app.events import Event
+from intently.core.catalog.item import Item
+from intently.core.errors import UserError
+from intently.core.events import Event
 from intently.offline.simulate import log
 from intently.offline.simulate.shop import write_shop
 

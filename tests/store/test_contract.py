@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from intently.app.events import Event
-from intently.app.settings import Settings
-from intently.app.store import open_store
-from intently.app.store.entries import to_write
-from intently.app.store.protocol import PROFILE_BYTES, PROFILE_EVENTS
+from intently.core.events import Event
+from intently.core.profile.entries import to_write
+from intently.settings import Settings
+from intently.storage.live import open_store
+from intently.storage.live.protocol import PROFILE_BYTES, PROFILE_EVENTS
 from tests.support import redis_setups
 from tests.support.writes import items, numbers, profile, view
 

@@ -2,11 +2,11 @@ import asyncio
 
 import redis
 
-from intently.app.events import Event
-from intently.app.fields import DAY, SECOND
-from intently.app.store.entries import to_write
-from intently.app.store.redis import RedisStore
-from intently.app.store.sqlite import SqliteStore
+from intently.core.events import Event
+from intently.core.fields import DAY, SECOND
+from intently.core.profile.entries import to_write
+from intently.storage.live.redis import RedisStore
+from intently.storage.live.sqlite import SqliteStore
 
 
 def view():

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 
-from intently.app.store.protocol import StoreUnavailable
-from intently.app.store.redis import RedisStore
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.live.redis import RedisStore
 from tests.support import redis_setups
 from tests.support.proxy import proxy_to
 from tests.support.redis_setups import Server, node_id

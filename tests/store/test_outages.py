@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from intently.app.store.protocol import StoreUnavailable
-from intently.app.store.redis import RedisStore
-from intently.app.store.sqlite import SqliteStore
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.live.redis import RedisStore
+from intently.storage.live.sqlite import SqliteStore
 from tests.support.proxy import proxy_to
 from tests.support.redis_setups import Server
 from tests.support.writes import closing_store, items, numbers, profile, view

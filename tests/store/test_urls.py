@@ -1,9 +1,9 @@
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.store.protocol import StoreUnavailable
-from intently.app.store.redis import RedisStore
-from intently.app.store.redis_url import parse_url
+from intently.core.errors import UserError
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.live.redis import RedisStore
+from intently.storage.live.redis_url import parse_url
 from tests.support.redis_setups import LOGIN, PASSWORD, Server, Tls
 from tests.support.writes import closing_store, view
 

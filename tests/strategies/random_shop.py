@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from intently.app.fields import SECOND
+from intently.core.fields import SECOND
 from tests.strategies.brute_force import DOMAINS, WEIGHTS
 from tests.support.shop import NOW, START, event
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from scipy.sparse import csr_matrix
 
-from intently.app.fields import SECOND
+from intently.core.fields import SECOND
 from tests.strategies import random_shop
 from tests.strategies.brute_force import BruteForce, owner
 from tests.support.shop import NOW, Shop

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from intently.app.strategies import STRATEGIES
+from intently.core.strategies import STRATEGIES
 from tests.support.shop import Shop, event
 
 ITEMS = [f"i{number}" for number in range(40)]

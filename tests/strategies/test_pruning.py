@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from intently.app.fields import DAY
-from intently.app.kernels import NO_ROWS, NO_SCORES
-from intently.app.strategies.eligible import Eligible
+from intently.core.fields import DAY
+from intently.core.kernels import NO_ROWS, NO_SCORES
+from intently.core.strategies.eligible import Eligible
 from tests.support.shop import Shop
 
 
@@ -38,7 +38,7 @@ def test_a_short_list_is_the_head_of_the_whole_order(shop, strategy, conditions)
 @pytest.mark.parametrize("scale", [1e-7, 1, 1e7, -1])
 @pytest.mark.parametrize("n", [1, 40, 60])
 def test_the_best_of_many_rows_are_those_of_a_full_sort(shop, scale, n):
-    shelf, random = shop.engine.shelf, np.random.default_rng(n)
+    shelf, random = shop.engine.catalog, np.random.default_rng(n)
     rows = random.permutation(len(shelf)).astype(np.int32)
     scores = random.exponential(size=len(rows)).round(1) * scale
     allowed, blocked = random.random(len(rows)) < 0.8, np.sort(rows[np.argsort(-scores)[:9:2]])

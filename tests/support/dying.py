@@ -36,8 +36,8 @@ def _run(place, call, work, arguments):
 
 def republish(folder):
     """The last steps of a training: write the models as a new snapshot, and make that current."""
-    from intently.app.snapshot.folder import Snapshots
-    from intently.app.snapshot.format import Summary
+    from intently.storage.snapshot_format import Summary
+    from intently.storage.snapshots import Snapshots
 
     snapshots = Snapshots(folder)
     old = snapshots.current()

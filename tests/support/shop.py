@@ -4,17 +4,17 @@ import asyncio
 
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.item import Item
-from intently.app.engine.engine import Engine
-from intently.app.engine.query import Query
-from intently.app.events import ITEM_TYPES, Event
-from intently.app.fields import DAY, SECOND
-from intently.app.settings import Training
-from intently.app.snapshot.format import Snapshot
-from intently.app.store.sqlite import SqliteStore
-from intently.offline.logs.table import EVENTS
+from intently.app.engine import Engine
+from intently.core.catalog.item import Item
+from intently.core.events import ITEM_TYPES, Event
+from intently.core.fields import DAY, SECOND
+from intently.core.query import Query
+from intently.offline.archive.table import EVENTS
 from intently.offline.train.training import train
+from intently.settings import Training
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot
 
 START = 20_000 * DAY
 NOW = START + 10 * DAY

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from intently.app.settings import Settings
-from intently.offline.logs.importing import import_files
+from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
+from intently.settings import Settings
 from tests.support.shop import event
 
 ITEMS = [

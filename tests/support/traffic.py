@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from intently.offline.logs.archive import Archive
+from intently.offline.archive.archive import Archive
 from tests.support.servers import wait_for
 from tests.support.shop import event
 from tests.support.small_shop import ITEMS

@@ -3,8 +3,8 @@
 import json
 from contextlib import asynccontextmanager
 
-from intently.app.events import Event
-from intently.app.store.entries import HEADER, to_write
+from intently.core.events import Event
+from intently.core.profile.entries import HEADER, to_write
 
 
 def view(visitor, item, time=1, **more):

@@ -1,7 +1,7 @@
 import narwhals as nw
 import polars as pl
 
-from intently.app.fields import SECOND
+from intently.core.fields import SECOND
 from intently.offline.train.ranker.asked import choose_visitors, events_around
 from tests.support.shop import START, event, table
 

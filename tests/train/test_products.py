@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.index import CatalogIndex
-from intently.app.catalog.item import Item
-from intently.app.catalog.shelf import Shelf
-from intently.app.snapshot.format import parts_of
-from intently.app.vocabulary import Vocabulary
+from intently.core.catalog.index import CatalogIndex
+from intently.core.catalog.item import Item
+from intently.core.catalog.live import LiveCatalog
+from intently.core.vocabulary import Vocabulary
 from intently.offline.train.best import best_columns
 from intently.offline.train.products import Products
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshot_format import parts_of
 
 
 @given(st.permutations(["tee", "mug", "old", "hat", "only-logged", "logged-too"]))
@@ -25,7 +25,7 @@ def test_a_reordered_index_equals_one_built_in_that_order(items):
             Item(item_id="hat", title="Blue hat", available=False),
         ]
     )
-    built = Shelf(CatalogIndex.unlisted(Vocabulary.of(items), 3), catalog).freeze()
+    built = LiveCatalog(CatalogIndex.unlisted(Vocabulary.of(items), 3), catalog).freeze()
     reordered = Products.read(catalog).index_of(items, 3)
     for (place, expected), (_, found) in zip(parts_of(built), parts_of(reordered), strict=True):
         np.testing.assert_array_equal(found, expected, place, strict=True)

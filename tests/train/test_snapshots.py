@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from intently.app.engine.engine import Engine
-from intently.app.errors import UserError
-from intently.app.settings import Training
-from intently.app.snapshot.folder import KEPT, Snapshots
-from intently.app.snapshot.format import Snapshot
-from intently.app.strategies import STRATEGIES
+from intently.app.engine import Engine
+from intently.core.errors import UserError
+from intently.core.strategies import STRATEGIES
 from intently.offline.train.training import train
+from intently.settings import Training
+from intently.storage.snapshot_format import Snapshot
+from intently.storage.snapshots import KEPT, Snapshots
 from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
 

@@ -9,24 +9,24 @@ import pytest
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.item import Item
-from intently.app.errors import UserError
-from intently.app.fields import DAY, MINUTE, SECOND
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings, Training
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import parts_of, read
 from intently.cli.main import app
+from intently.core.catalog.item import Item
+from intently.core.errors import UserError
+from intently.core.fields import DAY, MINUTE, SECOND
+from intently.offline.archive.archive import Archive
 from intently.offline.frames import collect
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.importing import import_files
+from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train.models import train_models
 from intently.offline.train.publish import train_and_publish
-from intently.offline.train.ranker.lessons import choose_goal, stretches
+from intently.offline.train.ranker.examples import choose_goal, stretches
 from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.spark.connection import connected
+from intently.settings import Settings, Training
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.erasures import Erasures
+from intently.storage.snapshot_format import parts_of, read
+from intently.storage.snapshots import Snapshots
 from tests.support.command import intently
 from tests.support.servers import free_port
 from tests.support.shop import START, event, table

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from intently.app.clients import CRAWLER, MAX_REPEATS, MAX_SESSIONS, MAX_VISITORS, client_id
-from intently.app.events import Event
-from intently.app.fields import DAY, SECOND, now
+from intently.core.clients import CRAWLER, MAX_REPEATS, MAX_SESSIONS, MAX_VISITORS, client_id
+from intently.core.events import Event
+from intently.core.fields import DAY, SECOND, now
+from intently.offline.archive import page_events
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.table import EVENTS
 from intently.offline.checks.proxy import unlisted_proxy
-from intently.offline.logs import page_events
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.table import EVENTS
 from intently.offline.train.recency import log_end
 from tests.support.command import intently
 from tests.support.servers import AS_PUBLIC, api_server, wait_for

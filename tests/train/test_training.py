@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from intently.app.errors import UserError
-from intently.app.fields import MINUTE
-from intently.app.snapshot.format import parts_of
+from intently.core.errors import UserError
+from intently.core.fields import MINUTE
 from intently.offline.checks import passes
 from intently.offline.train import ranges
+from intently.storage.snapshot_format import parts_of
 from tests.support.shop import START, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, ValidationError
 
-from intently.app.errors import UserError, check_format
-from intently.app.files import replace_text
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import Finding
+from intently.core.errors import UserError, check_format
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures
+from intently.storage.files import replace_text
+from intently.storage.snapshot_format import Finding
+from intently.storage.snapshots import Snapshots
 
 FORMAT = 1
 FILE = "checks.json"

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.events import Kind
-from intently.app.profile import interests
-from intently.app.profile.profile import Profile
-from intently.app.profile.sessions import CURRENT
-from intently.app.snapshot.models import KEY, KIND, THING, TIME, Models
-from intently.app.store.entries import HEADER
+from intently.core.events import Kind
+from intently.core.profile import interests
+from intently.core.profile.entries import HEADER
+from intently.core.profile.profile import Profile
+from intently.core.profile.sessions import CURRENT
+from intently.core.snapshot.models import KEY, KIND, THING, TIME, Models
+from intently.storage.database.catalog import CatalogDatabase
 
 MOST_EVENTS, MOST_ITEMS = 200, 50
 

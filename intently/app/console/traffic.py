@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.errors import UserError, check_format
-from intently.app.fields import MINUTE, SECOND
-from intently.app.jobs.chores import last_done
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
-from intently.app.store.protocol import Store, StoreUnavailable
+from intently.core.errors import UserError, check_format
+from intently.core.fields import MINUTE, SECOND
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.erasures import Erasures
+from intently.storage.database.state import last_done
+from intently.storage.live.protocol import Store, StoreUnavailable
 
 SHOWN = 50
 _ARCHIVE_FORMAT = 1

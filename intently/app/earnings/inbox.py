@@ -1,8 +1,8 @@
 """Batches that wait for the worker. Any process adds to them, and never waits for the ledger."""
 
-from intently.app.fields import DAY, now
-from intently.app.files import open_database, transaction
-from intently.app.settings import Settings
+from intently.core.fields import DAY, now
+from intently.settings import Settings
+from intently.storage.files import open_database, transaction
 
 FORMAT = 1
 FILE = "served.db"

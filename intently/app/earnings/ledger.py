@@ -8,9 +8,9 @@ from importlib.resources import files
 
 from filelock import FileLock
 
-from intently.app.fields import DAY
-from intently.app.files import open_database
-from intently.app.settings import Settings
+from intently.core.fields import DAY
+from intently.settings import Settings
+from intently.storage.files import open_database
 
 FORMAT = 1
 FILE = "earnings.db"

@@ -7,8 +7,8 @@ from math import ceil
 
 from intently.app.earnings.intervals import Sample
 from intently.app.earnings.ledger import BUYER
-from intently.app.earnings.split import Split
 from intently.app.earnings.verdict import Measure
+from intently.core.placements.split import Split
 
 # Amounts are cut to this quantile of the buyers' in all arms, so that a few huge orders do not
 # drown a test in noise. With under 100 buyers it is the largest amount, and nothing is cut.

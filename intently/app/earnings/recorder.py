@@ -8,15 +8,15 @@ from operator import itemgetter
 
 from pydantic_core import to_json
 
-from intently.app.clients import CRAWLER
 from intently.app.earnings.batch import FORMAT, ITEM_SEPARATOR, Batch, Served
 from intently.app.earnings.inbox import Inbox
-from intently.app.earnings.split import splits_of
-from intently.app.engine.engine import Reply
-from intently.app.engine.query import Query
-from intently.app.errors import UserError
-from intently.app.privacy.pseudonyms import Pseudonyms
-from intently.app.settings import Settings
+from intently.app.engine import Reply
+from intently.core.clients import CRAWLER
+from intently.core.errors import UserError
+from intently.core.placements.split import splits_of
+from intently.core.pseudonyms import Pseudonyms
+from intently.core.query import Query
+from intently.settings import Settings
 
 log = logging.getLogger("intently")
 

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field
 
 from intently.app.earnings.ledger import CLICK, open_ledger
 from intently.app.earnings.outcomes import samples
-from intently.app.earnings.split import Split, splits_of
 from intently.app.earnings.verdict import Estimate, Measure, estimate, verdict, winner
-from intently.app.fields import DAY, to_datetime
-from intently.app.files import transaction
-from intently.app.settings import Settings
+from intently.core.fields import DAY, to_datetime
+from intently.core.placements.split import Split, splits_of
+from intently.settings import Settings
+from intently.storage.files import transaction
 
 
 class Figures(BaseModel):

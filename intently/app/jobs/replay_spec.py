@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from intently.app.engine.query import StrategyName
-from intently.app.fields import Id, Time
 from intently.app.reading import AS_IS, Reading
-from intently.app.strategies import BASES
-from intently.app.strategies.options import DEFAULTS, WEIGHTS, Options
+from intently.core.fields import Id, Time
+from intently.core.query import StrategyName
+from intently.core.strategies import BASES
+from intently.core.strategies.options import DEFAULTS, WEIGHTS, Options
 
 Protocol = Literal["timeline", "session", "given-n"]
 # Ends the label of the row in which `auto` keeps its default limit on seen items.

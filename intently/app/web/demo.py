@@ -11,10 +11,10 @@ from fastapi import APIRouter, FastAPI, HTTPException, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from intently.app.api.application import create_app
-from intently.app.keys import load_keys
-from intently.app.merchandising import Placement
-from intently.app.settings import Settings, Shop
+from intently.app.application import create_app
+from intently.core.merchandising import Placement
+from intently.settings import Settings, Shop
+from intently.storage.database.keys import load_keys
 
 Product = Mapping[str, Any]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from intently.app.events import Event
-from intently.app.fields import to_datetime
+from intently.core.events import Event
+from intently.core.fields import to_datetime
 from intently.offline.cases.history import IS_PURCHASE, Case
 
 LEARNED = ("ctx", "view", "nav")

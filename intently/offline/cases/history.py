@@ -7,18 +7,18 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.errors import UserError
-from intently.app.events import Event
-from intently.app.fields import to_datetime
-from intently.offline.frames import collect
-from intently.offline.logs.sessions import (
+from intently.core.errors import UserError
+from intently.core.events import Event
+from intently.core.fields import to_datetime
+from intently.offline.archive.sessions import (
     OWNER,
     TIME_ORDER,
     product_names,
     with_products,
     with_sessions,
 )
+from intently.offline.frames import collect
+from intently.storage.database.catalog import CatalogDatabase
 
 IS_VIEW = pl.col("type") == "view"
 IS_PURCHASE = pl.col("type") == "purchase"

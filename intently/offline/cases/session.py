@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 
-from intently.app.fields import to_datetime
 from intently.app.jobs.replay_spec import Reveal
+from intently.core.fields import to_datetime
 from intently.offline.cases.history import IS_PURCHASE, IS_VIEW, Case, to_event
 
 TRAINING_SHARE = 0.9

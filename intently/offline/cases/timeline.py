@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from intently.app.fields import to_datetime
+from intently.core.fields import to_datetime
 from intently.offline.cases.history import IS_PURCHASE, IS_VIEW, Case, to_event
 
 TRAINING_SHARE = 0.85

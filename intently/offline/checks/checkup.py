@@ -9,22 +9,22 @@ import narwhals as nw
 import polars as pl
 from pydantic import BaseModel
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.errors import FieldError, UserError
-from intently.app.fields import now
 from intently.app.reading import AS_IS, Reading
-from intently.app.settings import Settings
-from intently.app.snapshot.format import Finding
+from intently.core.errors import FieldError, UserError
+from intently.core.fields import now
+from intently.offline.archive import readers
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.parts import scan_parts, split_known
 from intently.offline.checks.overlap import Source, imported
 from intently.offline.checks.overview import Overview, overview
 from intently.offline.checks.run import run_checks
-from intently.offline.logs import readers
-from intently.offline.logs.account import Account
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.catalog import read_catalog
-from intently.offline.logs.events import Log, read_logs
-from intently.offline.logs.parts import scan_parts, split_known
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.events.reading import Log, read_logs
 from intently.offline.progress import Report, silent
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshot_format import Finding
 
 
 class File(BaseModel):

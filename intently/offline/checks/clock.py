@@ -3,11 +3,11 @@
 import narwhals as nw
 import polars as pl
 
-from intently.app.fields import DAY, MINUTE
-from intently.app.snapshot.format import Finding
+from intently.core.fields import DAY, MINUTE
 from intently.offline.checks.findings import date_of, judged
 from intently.offline.checks.passes import IS_PURCHASE, TIME, ones
 from intently.offline.frames import Frame, collect
+from intently.storage.snapshot_format import Finding
 
 _CLOCK_DRIFT = 10 * MINUTE
 _LEAST_DAYS = 2

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from intently.app.fields import to_datetime
-from intently.app.snapshot.format import Finding
+from intently.core.fields import to_datetime
+from intently.storage.snapshot_format import Finding
 
 EXAMPLES = 5
 

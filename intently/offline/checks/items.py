@@ -3,14 +3,14 @@
 import narwhals as nw
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.events import ITEM_TYPES
-from intently.app.fields import DAY
-from intently.app.snapshot.format import Finding
+from intently.core.events import ITEM_TYPES
+from intently.core.fields import DAY
+from intently.offline.archive.sessions import product_names, with_products
 from intently.offline.checks.findings import judged, skipped
 from intently.offline.checks.passes import IS_PURCHASE, IS_VIEW, TIME, ones
 from intently.offline.frames import Frame, collect
-from intently.offline.logs.sessions import product_names, with_products
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshot_format import Finding
 
 # Every log names some discontinued items, and some purchases come with no view.
 _MOST_MISSING = 0.05

@@ -3,12 +3,12 @@
 import narwhals as nw
 import polars as pl
 
-from intently.app.events import SESSION_GAP
-from intently.app.snapshot.format import Finding
+from intently.core.events import SESSION_GAP
+from intently.offline.archive.sessions import OWNER
 from intently.offline.checks.findings import EXAMPLES, judged
 from intently.offline.checks.passes import IS_PURCHASE, TIME, hashed, ones, passes
 from intently.offline.frames import Events, Frame, collect
-from intently.offline.logs.sessions import OWNER
+from intently.storage.snapshot_format import Finding
 
 # An outlier is above one of these, which is much in any shop,
 _FLOORS = {"sessions": 200, "browsing": 1000, "orders": 30, "purchases": 300}

@@ -9,15 +9,15 @@ from functools import cached_property
 
 import narwhals as nw
 
-from intently.app.fields import MINUTE
-from intently.app.settings import Settings
-from intently.app.snapshot.format import Finding
-from intently.app.store import open_store
-from intently.app.store.protocol import StoreUnavailable
+from intently.core.fields import MINUTE
+from intently.offline.archive.archive import Archive
 from intently.offline.checks.findings import date_of, judged, skipped
 from intently.offline.checks.passes import TIME, count
 from intently.offline.frames import Events, Frame, collect
-from intently.offline.logs.archive import Archive
+from intently.settings import Settings
+from intently.storage.live import open_store
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.snapshot_format import Finding
 
 _NAME = "covered_span"
 _BACKLOG_READ = 1000

@@ -5,11 +5,11 @@ from datetime import datetime
 import narwhals as nw
 from pydantic import BaseModel
 
-from intently.app.events import KINDS
-from intently.app.fields import to_datetime
+from intently.core.events import KINDS
+from intently.core.fields import to_datetime
+from intently.offline.archive.sessions import OWNER, TIME_ORDER, with_sessions
 from intently.offline.checks.passes import TIME, count, hashed, passes
 from intently.offline.frames import Frame, collect, keep
-from intently.offline.logs.sessions import OWNER, TIME_ORDER, with_sessions
 
 
 class Overview(BaseModel):

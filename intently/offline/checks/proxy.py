@@ -1,10 +1,10 @@
 """Whether the pages' visitors all seem to come from one address."""
 
-from intently.app.fields import DAY
-from intently.app.snapshot.format import Finding
+from intently.core.fields import DAY
+from intently.offline.archive.page_events import proxies
 from intently.offline.checks.findings import date_of, judged
 from intently.offline.frames import Frame
-from intently.offline.logs.page_events import proxies
+from intently.storage.snapshot_format import Finding
 
 
 def unlisted_proxy(events: Frame) -> Finding:

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.fields import now
-from intently.app.settings import Settings
-from intently.app.snapshot.format import Finding
+from intently.core.fields import now
 from intently.offline.checks.clock import future_times, time_gaps
 from intently.offline.checks.items import bought_never_viewed, missing_items, product_counts
 from intently.offline.checks.outliers import bot_like_visitors, find_outliers, without
@@ -16,6 +13,9 @@ from intently.offline.checks.proxy import unlisted_proxy
 from intently.offline.checks.size import too_little_data
 from intently.offline.checks.views import crowded_views
 from intently.offline.frames import Frame
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshot_format import Finding
 
 
 def run_checks(

@@ -2,12 +2,12 @@
 
 import narwhals as nw
 
-from intently.app.fields import DAY
-from intently.app.snapshot.format import Finding
+from intently.core.fields import DAY
+from intently.offline.archive.sessions import OWNER
 from intently.offline.checks.findings import judged
 from intently.offline.checks.passes import TIME, count, hashed
 from intently.offline.frames import Frame
-from intently.offline.logs.sessions import OWNER
+from intently.storage.snapshot_format import Finding
 
 # The ranker's goal needs this many visits that reached it.
 LEAST_VISITS = 300

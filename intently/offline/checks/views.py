@@ -3,11 +3,11 @@
 import narwhals as nw
 import polars as pl
 
-from intently.app.fields import MINUTE
-from intently.app.snapshot.format import Finding
+from intently.core.fields import MINUTE
 from intently.offline.checks.findings import judged, skipped
 from intently.offline.checks.passes import IS_VIEW, TIME, count, hashed, passes
 from intently.offline.frames import Frame, collect
+from intently.storage.snapshot_format import Finding
 
 _CROWD = 4  # items in one instant; nobody opens so many pages at once
 _MOST_CROWDED = 0.2

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from intently.app.earnings.ledger import WINDOW
-from intently.app.fields import MINUTE
+from intently.core.fields import MINUTE
 from intently.offline.earnings.lists import holds
 from intently.offline.earnings.products import Products
 

@@ -11,16 +11,16 @@ from contextlib import closing
 from filelock import FileLock
 
 from intently.app.earnings import inbox, ledger
-from intently.app.files import transaction
-from intently.app.privacy.erasures import read_erasures
-from intently.app.privacy.pseudonyms import Pseudonyms
-from intently.app.settings import Settings
+from intently.core.pseudonyms import Pseudonyms
 from intently.offline.earnings.claims import Claim, Claims
 from intently.offline.earnings.forgetting import erase, expire
 from intently.offline.earnings.lists import file_lists, read_batch
 from intently.offline.earnings.people import People
 from intently.offline.earnings.products import Products
-from intently.offline.logs.manifest import Manifest, erasures_mark
+from intently.settings import Settings
+from intently.storage.database.archive import Manifest, erasures_mark
+from intently.storage.database.erasures import read_erasures
+from intently.storage.files import transaction
 
 _BYTES_AT_ONCE = 16_000_000
 # Ids are random, so a transaction touches pages all over their indexes.

@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from intently.app.earnings.batch import LIST_ID
-from intently.app.events import ITEM_TYPES
-from intently.app.files import transaction
+from intently.core.events import ITEM_TYPES
+from intently.offline.archive.parts import scan_parts
 from intently.offline.earnings.claims import Claim, Claims
 from intently.offline.earnings.people import People
 from intently.offline.earnings.products import Products
-from intently.offline.logs.parts import scan_parts
+from intently.storage.files import transaction
 
 MAX_AMOUNT = 1e12  # so that sums stay finite
 _ROWS_AT_ONCE = 20_000

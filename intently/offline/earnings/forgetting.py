@@ -3,8 +3,8 @@
 import sqlite3
 from collections.abc import Mapping
 
-from intently.app.clients import client_id
 from intently.app.earnings.ledger import CLICK, WINDOW
+from intently.core.clients import client_id
 
 
 def expire(ledger: sqlite3.Connection, time: int, kept_for: int) -> None:

@@ -10,11 +10,11 @@ from functools import cache
 from pydantic import ValidationError
 from xxhash import xxh32_digest
 
-from intently.app.clients import MAX_LISTS, MAX_VISITORS
 from intently.app.earnings.batch import BATCH, FORMAT, ITEM_SEPARATOR, Batch
 from intently.app.earnings.ledger import WINDOW
-from intently.app.errors import check_format
-from intently.app.fields import DAY
+from intently.core.clients import MAX_LISTS, MAX_VISITORS
+from intently.core.errors import check_format
+from intently.core.fields import DAY
 from intently.offline.earnings.people import People
 
 log = logging.getLogger("intently")

@@ -6,10 +6,10 @@ from pathlib import Path
 import narwhals as nw
 import polars as pl
 
-from intently.app.fields import DAY
-from intently.app.files import transaction
-from intently.offline.logs import page_events
-from intently.offline.logs.archive import Archive
+from intently.core.fields import DAY
+from intently.offline.archive import page_events
+from intently.offline.archive.archive import Archive
+from intently.storage.files import transaction
 
 _TIME = pl.col("timestamp")
 

@@ -3,8 +3,8 @@
 import sqlite3
 from collections.abc import Sequence
 
-from intently.app.privacy.erasures import Erasure
-from intently.app.privacy.pseudonyms import Pseudonyms
+from intently.core.pseudonyms import Pseudonyms
+from intently.storage.database.erasures import Erasure
 
 
 class People:

@@ -1,6 +1,6 @@
 """A list, a click and an order may each name one product in another way."""
 
-from intently.app.catalog.tables import CatalogTables
+from intently.storage.database.catalog_tables import CatalogTables
 
 
 class Products(CatalogTables):

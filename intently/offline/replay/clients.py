@@ -13,16 +13,16 @@ from typing import Any, Protocol
 import httpx
 from pydantic_core import to_json
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.engine.engine import Engine, Reply
-from intently.app.engine.query import Query
-from intently.app.errors import UserError
-from intently.app.events import Event
-from intently.app.settings import PREFIX, Shop
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import Snapshot, Summary
-from intently.app.snapshot.models import Models
-from intently.app.store.sqlite import SqliteStore
+from intently.app.engine import Engine, Reply
+from intently.core.errors import UserError
+from intently.core.events import Event
+from intently.core.query import Query
+from intently.core.snapshot.models import Models
+from intently.settings import PREFIX, Shop
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot, Summary
+from intently.storage.snapshots import Snapshots
 
 
 class Client(Protocol):

@@ -3,10 +3,10 @@
 from contextlib import closing, suppress
 
 from intently.app.jobs.job import CASES
-from intently.app.jobs.queue import Jobs
-from intently.app.privacy.erasures import Erasures, read_erasures
-from intently.app.settings import Settings
-from intently.offline.logs.manifest import erasures_mark
+from intently.settings import Settings
+from intently.storage.database.archive import erasures_mark
+from intently.storage.database.erasures import Erasures, read_erasures
+from intently.storage.database.jobs import Jobs
 
 _CHECKED = "erasures.txt"  # beside a replay's cases: the erasures that they were last checked for
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from intently.app.engine.query import Query
 from intently.app.jobs.replay_spec import ReplaySpec, Variant
-from intently.app.strategies.options import PRIORITY, WEIGHTS, Peer
+from intently.core.query import Query
+from intently.core.strategies.options import PRIORITY, WEIGHTS, Peer
 from intently.offline.cases import given_n
 from intently.offline.cases.history import NoCases
 from intently.offline.replay.player import Player, Question, Turn, query_for

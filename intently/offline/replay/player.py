@@ -9,20 +9,20 @@ from typing import Any
 
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.engine.query import Query
-from intently.app.fields import to_micros
 from intently.app.jobs.replay_spec import ReplaySpec, Variant
-from intently.app.settings import Shop, Training
-from intently.app.snapshot.models import Models
+from intently.core.fields import to_micros
+from intently.core.query import Query
+from intently.core.snapshot.models import Models
+from intently.offline.archive.table import EVENTS
 from intently.offline.cases.history import Case
-from intently.offline.logs.table import EVENTS
 from intently.offline.progress import Report
 from intently.offline.replay import clients
 from intently.offline.replay.metrics import NO_LIST, marks
 from intently.offline.replay.result import CASES
 from intently.offline.train.models import train_models
 from intently.offline.train.training import train
+from intently.settings import Shop, Training
+from intently.storage.database.catalog import CatalogDatabase
 
 _EVENTS_AT_ONCE = 100  # of the longest ids, that many still fit in one body
 _ROWS_AT_ONCE = 20_000

@@ -9,24 +9,24 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.item import Item
-from intently.app.fields import to_datetime
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.settings import DEFAULT_INTERNAL_FIELDS, Settings, Training
+from intently.core.catalog.item import Item
+from intently.core.fields import to_datetime
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.page_events import uncounted
+from intently.offline.archive.readers import reading
 from intently.offline.cases.history import NoCases, order_history
-from intently.offline.logs.account import Account
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.catalog import read_catalog
-from intently.offline.logs.events import read_logs
-from intently.offline.logs.formats import expand
-from intently.offline.logs.page_events import uncounted
-from intently.offline.logs.readers import reading
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.events.reading import read_logs
+from intently.offline.ingest.formats.opening import expand
 from intently.offline.progress import Report, silent
 from intently.offline.replay import given_n, session, timeline
 from intently.offline.replay.player import Player
 from intently.offline.replay.result import Data, Replay, Result
 from intently.offline.replay.summary import summarise
+from intently.settings import DEFAULT_INTERNAL_FIELDS, Settings, Training
+from intently.storage.database.catalog import CatalogDatabase
 
 _PROTOCOLS = {"timeline": timeline.play, "session": session.play, "given-n": given_n.play}
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from intently.app.files import sync
 from intently.app.jobs.job import CASES, REPORT, RESULT
-from intently.app.jobs.queue import Jobs
-from intently.app.privacy.erasures import Erasures
 from intently.offline.cases.history import NoCases
 from intently.offline.replay.report.page import render
 from intently.offline.replay.result import Replay, Result
+from intently.storage.database.erasures import Erasures
+from intently.storage.database.jobs import Jobs
+from intently.storage.files import sync
 
 TITLES = "titles.json"  # for writing the report again; replays of earlier releases lack it
 

@@ -5,8 +5,8 @@ from statistics import fmean
 import numpy as np
 import polars as pl
 
-from intently.app.engine.query import Query
 from intently.app.jobs.replay_spec import ReplaySpec, Reveal
+from intently.core.query import Query
 from intently.offline.cases import density, session
 from intently.offline.cases.history import IS_PURCHASE, Case, NoCases
 from intently.offline.replay.player import Player, Question, Turn, query_for

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.kernels import DoubleTable
+from intently.core.kernels import DoubleTable
 from intently.offline.replay.result import Interval, Row, Verdict
 
 RESAMPLES = 1000

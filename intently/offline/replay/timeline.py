@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from intently.app.engine.query import MAX_EXCLUDED, Query
-from intently.app.fields import to_datetime, to_micros
 from intently.app.jobs.replay_spec import AS_SERVED, ReplaySpec
+from intently.core.fields import to_datetime, to_micros
+from intently.core.query import MAX_EXCLUDED, Query
 from intently.offline.cases import timeline
 from intently.offline.cases.history import IS_PURCHASE, NoCases
 from intently.offline.replay.player import Player, Question, Turn, query_for

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from intently.app.events import KINDS, Kind
+from intently.core.events import KINDS, Kind
 from intently.offline.simulate.goods import COLOURS
 from intently.offline.simulate.sessions import Actions, act
 from intently.offline.simulate.stock import Stock

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from intently.app.events import Kind
-from intently.app.fields import MINUTE, SECOND
+from intently.core.events import Kind
+from intently.core.fields import MINUTE, SECOND
 from intently.offline.simulate.stock import Flags, Numbers, Stock, chance
 from intently.offline.simulate.visits import Visits, choose
 

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from intently.app.errors import UserError
-from intently.app.fields import DAY, to_micros
+from intently.core.errors import UserError
+from intently.core.fields import DAY, to_micros
 from intently.offline.progress import Report, silent
 from intently.offline.simulate.catalog import COLUMNS, describe
 from intently.offline.simulate.log import event_batches

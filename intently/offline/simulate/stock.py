@@ -37,8 +37,8 @@ class Stock:
         department = np.array([DEPARTMENTS.index(goods.department) for goods in GOODS])
         brand = _uneven(random, makers, size, 0.5) * departments + department[shelf // self.parts]
         self._runs: Numbers = np.sort(shelf * len(BRANDS) + brand)
-        self.shelf, self.brand = np.divmod(self._runs, len(BRANDS))
-        self.kind, self.part = np.divmod(self.shelf, self.parts)
+        self.catalog, self.brand = np.divmod(self._runs, len(BRANDS))
+        self.kind, self.part = np.divmod(self.catalog, self.parts)
         self.department: Numbers = department[self.kind]
         self.consumable: Flags = np.array([goods.consumable for goods in GOODS])[self.kind]
         self.colour = np.where(self.consumable, -1, _uneven(random, len(COLOURS), size, 0.4))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from intently.app.fields import MINUTE
+from intently.core.fields import MINUTE
 from intently.offline.simulate.goods import COLOURS
 from intently.offline.simulate.stock import Flags, Numbers, Stock, chance
 
@@ -83,8 +83,8 @@ def choose(
 
     def draw() -> Numbers:
         found = np.empty_like(like)
-        found[loyal] = stock.of_brand(random, stock.shelf[like[loyal]], stock.brand[like[loyal]])
-        found[~loyal] = stock.on_shelf(random, stock.shelf[like[~loyal]])
+        found[loyal] = stock.of_brand(random, stock.catalog[like[loyal]], stock.brand[like[loyal]])
+        found[~loyal] = stock.on_shelf(random, stock.catalog[like[~loyal]])
         return found
 
     first, second = draw(), draw()
@@ -98,7 +98,7 @@ def _favourites(random: Generator, stock: Stock, visitors: int) -> Numbers:
     for _ in range(FAVOURITES - 1):
         one, other = stock.anywhere(random, visitors), stock.anywhere(random, visitors)
         near = np.where(stock.department[one] == stock.department[first], one, other)
-        chosen.append(stock.of_brand(random, stock.shelf[near], stock.brand[first]))
+        chosen.append(stock.of_brand(random, stock.catalog[near], stock.brand[first]))
     return np.stack(chosen, axis=1)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from intently.app.kernels import FloatTable, Ints, kernel
+from intently.core.kernels import FloatTable, Ints, kernel
 
 
 def best_columns(table: FloatTable, k: int) -> Ints:

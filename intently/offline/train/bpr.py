@@ -5,14 +5,14 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from implicit.recommender_base import ModelFitError
 from scipy.sparse import csr_matrix
 
-from intently.app.errors import UserError
-from intently.app.kernels import Floats, FloatTable, Longs
-from intently.app.lists import Lists, offsets_of
-from intently.app.settings import Training
-from intently.app.snapshot.models import ITEM, PURCHASES, VIEWS, Factors, Histories
+from intently.core.errors import UserError
+from intently.core.kernels import Floats, FloatTable, Longs
+from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS, Factors, Histories
 from intently.offline.progress import Report
 from intently.offline.train.best import best_columns
 from intently.offline.train.too_little import TooLittleData
+from intently.settings import Training
 
 # One seed gives one model only on one thread, so more are used only where they save real time.
 _PAIRS_WORTH_THREADS = 1_000_000
@@ -68,14 +68,18 @@ def train_bpr(
     return Factors(visitors, items, biases, _lists(visitors, items, biases, matrix))
 
 
-def lists_by(popularity: Longs, bpr: Factors, histories: Histories, trained_with: Longs) -> Lists:
+def lists_by(
+    popularity: Longs, bpr: Factors, histories: Histories, trained_with: Longs
+) -> RaggedArray:
     """The visitors' lists under another popularity. The factors count a visitor once an item."""
     items = len(bpr.items)
     biases = bpr.biases + np.log(np.maximum(popularity[:items], 1e-9) / trained_with[:items])
     return _lists(bpr.visitors, bpr.items, biases.astype(np.float32), likes(histories, items))
 
 
-def _lists(visitors: FloatTable, items: FloatTable, biases: Floats, liked: csr_matrix) -> Lists:
+def _lists(
+    visitors: FloatTable, items: FloatTable, biases: Floats, liked: csr_matrix
+) -> RaggedArray:
     """The best of the popular items, for each visitor with more than one item of their own."""
     items, biases = items[:_LISTED_FROM], biases[:_LISTED_FROM]
     owners, size = np.flatnonzero(np.diff(liked.indptr) > 1), min(_LISTED, len(items))
@@ -85,4 +89,4 @@ def _lists(visitors: FloatTable, items: FloatTable, biases: Floats, liked: csr_m
         scores = visitors[owners[block]] @ items.T
         scores += biases
         best[block] = best_columns(scores, size)
-    return Lists(offsets_of(owners.repeat(size), len(visitors)), best.ravel())
+    return RaggedArray(offsets_of(owners.repeat(size), len(visitors)), best.ravel())

@@ -4,9 +4,9 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.index import CatalogIndex
-from intently.app.lists import Lists, offsets_of
-from intently.app.snapshot.signals import Pairs
+from intently.core.catalog.index import CatalogIndex
+from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.snapshot.signals import Pairs
 from intently.offline.frames import Frame, beside, collect
 
 _KEPT = 30
@@ -44,7 +44,7 @@ def category_pairs(orders: Frame, catalog: CatalogIndex) -> Pairs:
         .filter(pl.int_range(pl.len()).over("category") < _KEPT)
     )
     return Pairs(
-        Lists(
+        RaggedArray(
             offsets_of(table["category"].to_numpy(), len(catalog.terms)),
             table["partner"].to_numpy(),
         ),

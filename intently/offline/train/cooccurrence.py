@@ -4,8 +4,8 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.lists import Lists, offsets_of
-from intently.app.snapshot.models import Cooccurrence
+from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.snapshot.models import Cooccurrence
 from intently.offline.frames import Frame, collect, keep
 from intently.offline.progress import Report
 from intently.offline.train.log import VIEW_OR_PURCHASE, Log
@@ -39,7 +39,7 @@ def train_cooccurrence(log: Log, partners: int, report: Report) -> Cooccurrence:
     sessions[counts["item"].to_numpy()] = counts["sessions"].to_numpy()
     offsets = offsets_of(table["item"].to_numpy(), len(log.items))
     return Cooccurrence(
-        Lists(offsets, table["partner"].to_numpy()), table["together"].to_numpy(), sessions
+        RaggedArray(offsets, table["partner"].to_numpy()), table["together"].to_numpy(), sessions
     )
 
 

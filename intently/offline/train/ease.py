@@ -4,11 +4,11 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_matrix, diags
 
-from intently.app.fields import DAY
-from intently.app.kernels import Floats, FloatTable, Mask
-from intently.app.lists import Lists
-from intently.app.snapshot.models import TIME, Histories
-from intently.app.snapshot.signals import Ease
+from intently.core.fields import DAY
+from intently.core.kernels import Floats, FloatTable, Mask
+from intently.core.ragged import RaggedArray
+from intently.core.snapshot.models import TIME, Histories
+from intently.core.snapshot.signals import Ease
 from intently.offline.train.best import best_columns
 from intently.offline.train.bpr import likes
 from intently.offline.train.too_little import TooLittleData
@@ -40,7 +40,7 @@ def train_ease(histories: Histories, popular: int, visitors: Mask, end: int) -> 
         others[rows] = np.sort(best_columns(weights, kept))
         values[rows] = np.take_along_axis(weights, others[rows], axis=1)
     owners, columns = np.nonzero(values > 1e-7)
-    return Ease(Lists.group(owners, others[owners, columns], size), values[owners, columns])
+    return Ease(RaggedArray.group(owners, others[owners, columns], size), values[owners, columns])
 
 
 def _inverse(matrix: csr_matrix, shares: Floats) -> FloatTable:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.engine.engine import Engine
-from intently.app.engine.query import Query
-from intently.app.fields import now
-from intently.app.snapshot.format import Snapshot, Summary, parts_of
-from intently.app.snapshot.models import Models
-from intently.app.store.sqlite import SqliteStore
-from intently.app.strategies.scores import DEFAULT_N
+from intently.app.engine import Engine
+from intently.core.fields import now
+from intently.core.query import Query
+from intently.core.snapshot.models import Models
+from intently.core.strategies.scores import DEFAULT_N
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot, Summary, parts_of
 
 _MAY_BE_NAN = "catalog.term_numbers"
 
@@ -50,7 +50,7 @@ async def _short_lists(models: Models, catalog: CatalogDatabase) -> list[str]:
         items = (await engine.recommend(query, now()))["items"]
         # The page's own item, and what the visitor has only just bought, are never listed.
         spared = len(query.item_ids or ()) + len(engine.profile(query, [], now()).touched)
-        if len(items) < min(DEFAULT_N, int(engine.shelf.recommendable.sum()) - spared):
+        if len(items) < min(DEFAULT_N, int(engine.catalog.recommendable.sum()) - spared):
             short.append(name)
     await engine.store.close()
     return short

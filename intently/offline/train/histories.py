@@ -4,15 +4,15 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.events import Kind
-from intently.app.kernels import LongTable
-from intently.app.lists import offsets_of
-from intently.app.snapshot.models import Histories
-from intently.app.store.protocol import PROFILE_EVENTS
-from intently.app.vocabulary import Vocabulary
+from intently.core.events import Kind
+from intently.core.kernels import LongTable
+from intently.core.ragged import offsets_of
+from intently.core.snapshot.models import Histories
+from intently.core.vocabulary import Vocabulary
+from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, beside, collect
-from intently.offline.logs.sessions import TIME_ORDER
 from intently.offline.train.log import ON_ITEM, Log
+from intently.storage.live.protocol import PROFILE_EVENTS
 
 _EVENT = ["key", "timestamp", "session_hash", "kind", "thing"]
 _TALLY = ["thing", "views", "purchases", "last_view", "last_purchase", "last_touch"]

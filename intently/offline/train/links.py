@@ -4,8 +4,8 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.lists import Lists, offsets_of
-from intently.app.snapshot.signals import Links
+from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.snapshot.signals import Links
 from intently.offline.frames import Frame, collect, keep
 from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges
@@ -39,7 +39,7 @@ def train_links(log: Log, steps: Frame) -> Links:
     shares = table.select(pl.col(_SHARES) / (pl.col("weight") + _PRIOR_SESSIONS))
     offsets = offsets_of(table["origin"].to_numpy(), len(log.items) + len(log.words))
     return Links(
-        Lists(offsets, table["item"].to_numpy()),
+        RaggedArray(offsets, table["item"].to_numpy()),
         np.ascontiguousarray(shares.to_numpy(), np.float32),
     )
 

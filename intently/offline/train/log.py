@@ -6,12 +6,12 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.events import KINDS, Kind
-from intently.app.kernels import Longs
-from intently.app.store.entries import session_hash
+from intently.core.events import KINDS, Kind
+from intently.core.kernels import Longs
+from intently.core.profile.entries import session_hash
+from intently.offline.archive.sessions import OWNER, with_products, with_sessions
 from intently.offline.checks.passes import passes
 from intently.offline.frames import Frame, beside, collect, keep
-from intently.offline.logs.sessions import OWNER, with_products, with_sessions
 from intently.offline.train.products import Products
 from intently.offline.train.recency import log_end
 

@@ -8,11 +8,8 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.settings import Training
-from intently.app.snapshot.format import Summary
-from intently.app.snapshot.models import Models, Neighbourhoods, Peers, Screened
-from intently.app.vocabulary import Vocabulary
+from intently.core.snapshot.models import Models, Neighbourhoods, Peers, Screened
+from intently.core.vocabulary import Vocabulary
 from intently.offline.checks.outliers import find_outliers
 from intently.offline.frames import Events, Frame
 from intently.offline.progress import Report, silent
@@ -31,6 +28,9 @@ from intently.offline.train.sknn import train_sknn
 from intently.offline.train.steps import steps
 from intently.offline.train.too_little import TooLittleData
 from intently.offline.train.trends import train_trends
+from intently.settings import Training
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshot_format import Summary
 
 Model = TypeVar("Model")
 

@@ -3,11 +3,11 @@
 import narwhals as nw
 import numpy as np
 
-from intently.app.events import Kind
-from intently.app.lists import Lists
-from intently.app.snapshot.models import Domain, Neighbourhoods, Peers
-from intently.app.strategies.neighbours import nearest, weight_array
-from intently.app.strategies.options import NEIGHBOURS, WEIGHTS
+from intently.core.events import Kind
+from intently.core.ragged import RaggedArray
+from intently.core.snapshot.models import Domain, Neighbourhoods, Peers
+from intently.core.strategies.neighbours import nearest, weight_array
+from intently.core.strategies.options import NEIGHBOURS, WEIGHTS
 from intently.offline.frames import collect
 from intently.offline.progress import Report
 from intently.offline.train.log import Log
@@ -33,6 +33,6 @@ def train_neighbourhoods(log: Log, peers: Peers, report: Report) -> Neighbourhoo
     neighbours, similarities = zip(*found, strict=True)
     owners = buyers["visitor"].to_numpy().repeat([len(one) for one in neighbours])
     return Neighbourhoods(
-        Lists.group(owners, np.concatenate(neighbours), len(log.visitors)),
+        RaggedArray.group(owners, np.concatenate(neighbours), len(log.visitors)),
         np.concatenate(similarities),
     )

@@ -4,10 +4,10 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.events import Kind
-from intently.app.kernels import Ints
-from intently.app.lists import Lists, offsets_of
-from intently.app.snapshot.models import DOMAIN_OF, Domain, Peers, peer_name
+from intently.core.events import Kind
+from intently.core.kernels import Ints
+from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.snapshot.models import DOMAIN_OF, Domain, Peers, peer_name
 from intently.offline.frames import beside, collect
 from intently.offline.train.log import Log
 from intently.offline.train.too_little import TooLittleData
@@ -42,11 +42,11 @@ def train_peers(log: Log, peers_per_rating: int) -> Peers:
 
     things = [len(log.items if one <= Domain.VIEW else log.words) for one in Domain]
     starts = np.array([0, *things], np.int64).cumsum()
-    raters = Lists.group(starts[domain] + thing, peer, starts[-1])
+    raters = RaggedArray.group(starts[domain] + thing, peer, starts[-1])
     named = log.sessions[sessions].select("visitor_id", "session_id").iter_rows()
     return Peers(
         names=np.array([peer_name(*ids) for ids in named], np.int64),
-        ratings=Lists(offsets, thing),
+        ratings=RaggedArray(offsets, thing),
         norms=np.ascontiguousarray(1 / np.sqrt(np.maximum(sizes, 1))),
         domain_starts=starts,
         raters=raters.last(peers_per_rating),

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.catalog.index import CatalogIndex
-from intently.app.catalog.shelf import Shelf
-from intently.app.kernels import Ints
-from intently.app.lists import Lists
-from intently.app.vocabulary import UNKNOWN, Vocabulary
-from intently.offline.logs.sessions import product_names
+from intently.core.catalog.index import CatalogIndex
+from intently.core.catalog.live import LiveCatalog
+from intently.core.kernels import Ints
+from intently.core.ragged import RaggedArray
+from intently.core.vocabulary import UNKNOWN, Vocabulary
+from intently.offline.archive.sessions import product_names
+from intently.storage.database.catalog import CatalogDatabase
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Products:
     def read(cls, catalog: CatalogDatabase) -> "Products":
         with catalog.reading():
             ids = catalog.product_ids()
-            index = Shelf(CatalogIndex.unlisted(Vocabulary.of(ids), 0), catalog).freeze()
+            index = LiveCatalog(CatalogIndex.unlisted(Vocabulary.of(ids), 0), catalog).freeze()
             return cls(pl.Series("item_id", ids, pl.String), product_names(catalog), index)
 
     def index_of(self, items: list[str], popular: int) -> CatalogIndex:
@@ -45,13 +45,13 @@ class Products:
             alias_rows=new[index.alias_rows],
             item_terms=item_terms,
             offer_terms=_taken(index.offer_terms, old),
-            term_items=Lists.group(item_terms.values, item_terms.owners(), len(index.terms)),
+            term_items=RaggedArray.group(item_terms.values, item_terms.owners(), len(index.terms)),
         )
 
 
-def _taken(lists: Lists, rows: Ints) -> Lists:
+def _taken(lists: RaggedArray, rows: Ints) -> RaggedArray:
     """These lists, in this order; for UNKNOWN, an empty one."""
     sizes = np.where(rows == UNKNOWN, 0, lists.offsets[rows + 1] - lists.offsets[rows])
     offsets = np.concatenate(([0], sizes.cumsum()))
     picked = np.repeat(lists.offsets[rows] - offsets[:-1], sizes) + np.arange(offsets[-1])
-    return Lists(offsets, lists.values[picked])
+    return RaggedArray(offsets, lists.values[picked])

@@ -6,28 +6,28 @@ from typing import TYPE_CHECKING
 import narwhals as nw
 from filelock import FileLock
 
-from intently.app.catalog.database import CatalogDatabase
 from intently.app.console.checks import keep_refused
-from intently.app.errors import UserError
-from intently.app.fields import DAY, now
-from intently.app.privacy.erasures import read_erasures
-from intently.app.settings import Settings
-from intently.app.snapshot.folder import Snapshots
-from intently.app.snapshot.format import Summary
-from intently.app.store.protocol import StoreUnavailable
+from intently.core.errors import UserError
+from intently.core.fields import DAY, now
+from intently.offline.archive import page_events
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import drain
+from intently.offline.archive.origin import ORIGIN, Origin
+from intently.offline.archive.purging import purge
+from intently.offline.archive.readers import reading
 from intently.offline.checks.outliers import find_outliers
 from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
-from intently.offline.logs import page_events
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.draining import drain
-from intently.offline.logs.origin import ORIGIN, Origin
-from intently.offline.logs.purging import purge
-from intently.offline.logs.readers import reading
 from intently.offline.progress import Report
 from intently.offline.train import gate
 from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.training import train
+from intently.settings import Settings
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.erasures import read_erasures
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.snapshot_format import Summary
+from intently.storage.snapshots import Snapshots
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -3,8 +3,8 @@
 import narwhals as nw
 import numpy as np
 
-from intently.app.fields import DAY, now
-from intently.app.kernels import Longs
+from intently.core.fields import DAY, now
+from intently.core.kernels import Longs
 
 _LONG_SILENCE = 2 * DAY
 _FEW_SESSIONS = 0.05  # of all, and at most a usual day's

@@ -4,13 +4,13 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.catalog.index import CatalogIndex
-from intently.app.events import Kind
-from intently.app.kernels import Doubles
-from intently.app.lists import Lists, offsets_of
-from intently.app.snapshot.signals import Pairs, Related
+from intently.core.catalog.index import CatalogIndex
+from intently.core.events import Kind
+from intently.core.kernels import Doubles
+from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.snapshot.signals import Pairs, Related
+from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, collect, keep
-from intently.offline.logs.sessions import TIME_ORDER
 from intently.offline.train.category_pairs import category_pairs
 from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges
@@ -114,7 +114,7 @@ def _pairs(log: Log, baskets: Frame, closeness: nw.Expr, least_visitors: int) ->
     table = pl.concat(map(strongest, counted))
     offsets = offsets_of(table["item"].to_numpy(), len(log.items))
     return Pairs(
-        Lists(offsets, table["partner"].to_numpy()),
+        RaggedArray(offsets, table["partner"].to_numpy()),
         table["strength"].to_numpy(),
         table["visitors"].to_numpy() > 1,
     )

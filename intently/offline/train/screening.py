@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.app.kernels import Mask
+from intently.core.kernels import Mask
 from intently.offline.frames import beside, collect, keep
 from intently.offline.train.log import VIEW_OR_PURCHASE, Log
 

@@ -3,8 +3,8 @@
 import narwhals as nw
 import numpy as np
 
-from intently.app.lists import Lists, offsets_of
-from intently.app.snapshot.signals import SessionIndex
+from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.snapshot.signals import SessionIndex
 from intently.offline.frames import Frame, collect
 from intently.offline.train.log import Log
 from intently.offline.train.steps import MAX_STEPS
@@ -28,12 +28,12 @@ def train_sknn(log: Log, steps: Frame) -> SessionIndex:
     sessions, items = table["session"].rle_id().to_numpy(), table["origin"].to_numpy()
     offsets = offsets_of(sessions, int(sessions[-1]) + 1)
     days = np.minimum.reduceat(table["days"].to_numpy(), offsets[:-1])
-    with_item = Lists.group(items, sessions, len(log.items))
+    with_item = RaggedArray.group(items, sessions, len(log.items))
     strengths = 1 + CART * table["carted"].to_numpy() + PURCHASE * table["bought"].to_numpy()
     weights = (0.5 ** (days / HALF_LIFE_DAYS) + 0.01) / np.sqrt(np.diff(offsets))
     weights *= np.sqrt(np.maximum.reduceat(strengths, offsets[:-1]))  # a visit that was in earnest
     return SessionIndex(
-        items=Lists(offsets, items),
+        items=RaggedArray(offsets, items),
         strengths=strengths.astype(np.float32),
         weights=weights.astype(np.float32),
         sessions=with_item.last(SESSIONS_PER_ITEM),

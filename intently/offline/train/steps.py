@@ -2,9 +2,9 @@
 
 import narwhals as nw
 
-from intently.app.events import Kind
+from intently.core.events import Kind
+from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, keep
-from intently.offline.logs.sessions import TIME_ORDER
 from intently.offline.train.log import ON_ITEM, Log
 from intently.offline.train.recency import days_before
 

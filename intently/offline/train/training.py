@@ -5,16 +5,16 @@ from dataclasses import replace
 import narwhals as nw
 import polars as pl
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.settings import Shop, Training
-from intently.app.snapshot.format import Summary
-from intently.app.snapshot.models import Models
+from intently.core.snapshot.models import Models
 from intently.offline.checks.outliers import find_outliers, without
 from intently.offline.frames import Events, Frame
 from intently.offline.progress import Report, silent
 from intently.offline.train.models import train_models
 from intently.offline.train.products import Products
 from intently.offline.train.ranker.training import train_ranker
+from intently.settings import Shop, Training
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshot_format import Summary
 
 # The models of the past only teach the ranker, so their BPR may be rougher.
 _BPR_SHORTENED = 4

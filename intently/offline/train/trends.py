@@ -5,8 +5,8 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from intently.app.snapshot import signals
-from intently.app.snapshot.signals import Trends
+from intently.core.snapshot import signals
+from intently.core.snapshot.signals import Trends
 from intently.offline.frames import Frame, collect
 from intently.offline.train.log import Log
 from intently.offline.train.steps import fading

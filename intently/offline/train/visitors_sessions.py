@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from intently.app.kernels import Ints
-from intently.app.lists import Lists
+from intently.core.kernels import Ints
+from intently.core.ragged import RaggedArray
 from intently.offline.frames import beside, collect
 from intently.offline.train.log import Log
 
 
-def sessions_of_visitors(log: Log, sessions: Ints) -> Lists:
+def sessions_of_visitors(log: Log, sessions: Ints) -> RaggedArray:
     """For each visitor, the places in `sessions` of those that hold an event of theirs.
 
     A session with a login belongs to both the browser and the customer.
@@ -17,4 +17,6 @@ def sessions_of_visitors(log: Log, sessions: Ints) -> Lists:
     places = pl.DataFrame({"session": sessions, "place": np.arange(len(sessions))})
     pairs = log.events.select("visitor", "session").unique()
     found = collect(pairs.join(beside(pairs, places), on="session")).sort("visitor", "place")
-    return Lists.group(found["visitor"].to_numpy(), found["place"].to_numpy(), len(log.visitors))
+    return RaggedArray.group(
+        found["visitor"].to_numpy(), found["place"].to_numpy(), len(log.visitors)
+    )

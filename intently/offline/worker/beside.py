@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from intently.app.settings import Settings
-from intently.offline.worker import tether
+from intently.offline.worker import child
+from intently.settings import Settings
 
 log = logging.getLogger("intently")
 
@@ -25,7 +25,7 @@ def kept_running(
     def keep() -> None:
         while not stop.is_set():
             # Leaving the block lets the process go, and waits for it.
-            with tether.start(module, *arguments) as child:
+            with child.start(module, *arguments) as child:
                 while not stop.wait(check_seconds):
                     if (status := child.poll()) is not None:
                         log.error("The %s ended with status %d. Restarting it.", name, status)

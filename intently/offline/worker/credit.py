@@ -1,8 +1,8 @@
 """The chore that credits clicks and purchases to the lists that led to them."""
 
-from intently.app.fields import now
-from intently.app.settings import Settings
+from intently.core.fields import now
 from intently.offline.earnings.crediting import credit
+from intently.settings import Settings
 
 
 def run(settings: Settings) -> None:

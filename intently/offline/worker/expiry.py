@@ -7,11 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from intently.app.fields import DAY, to_micros
-from intently.app.jobs.queue import Jobs
-from intently.app.privacy.erasures import read_erasures
-from intently.app.settings import Settings
-from intently.offline.logs.origin import current_in, origin_of
+from intently.core.fields import DAY, to_micros
+from intently.offline.archive.origin import current_in, origin_of
+from intently.settings import Settings
+from intently.storage.database.erasures import read_erasures
+from intently.storage.database.jobs import Jobs
 
 # A day short of the promise, for a worker that is busy or was stopped for a while.
 LIFETIME = 29 * DAY

@@ -9,9 +9,9 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from intently.app.errors import UserError
-from intently.app.files import replace_text
-from intently.app.settings import Settings
+from intently.core.errors import UserError
+from intently.settings import Settings
+from intently.storage.files import replace_text
 
 log = logging.getLogger("intently")
 
@@ -44,7 +44,7 @@ def run(settings: Settings) -> None:
 
 
 def _import(settings: Settings, path: Path) -> None:
-    from intently.offline.logs.importing import import_files  # not for an unchanged feed
+    from intently.offline.ingest.importing import import_files  # not for an unchanged feed
 
     feed = import_files(settings, [], path, replace=settings.catalog_feed_complete).catalog
     assert feed

@@ -7,13 +7,13 @@ from contextlib import closing, suppress
 from importlib import import_module
 from pathlib import Path
 
-from intently.app.errors import UserError
-from intently.app.files import sync
 from intently.app.jobs.job import Kind
-from intently.app.jobs.queue import Jobs
 from intently.app.json_log import log_as_json
-from intently.app.settings import Settings
-from intently.offline.worker import tether
+from intently.core.errors import UserError
+from intently.offline.worker import child
+from intently.settings import Settings
+from intently.storage.database.jobs import Jobs
+from intently.storage.files import sync
 
 _NICENESS = 10
 # Each has `run(settings, jobs, job_id, request)`, which fills the job's folder of results.
@@ -52,7 +52,7 @@ def _explain(error: BaseException, settings: Settings) -> str:
 def main() -> None:
     _give_way()
     log_as_json()
-    settings, job_id = tether.attach(lambda: os.killpg(os.getpid(), signal.SIGKILL))
+    settings, job_id = child.attach(lambda: os.killpg(os.getpid(), signal.SIGKILL))
     settings = settings.model_copy(update={"data": settings.data.absolute()})
     with closing(Jobs(settings)) as jobs:
         try:

@@ -7,13 +7,13 @@ import sqlite3
 import threading
 from contextlib import closing, suppress
 
-from intently.app.errors import UserError
-from intently.app.jobs.hold import Hold
-from intently.app.jobs.queue import CUT_OFF, Jobs
 from intently.app.json_log import log_as_json
-from intently.app.settings import Settings
-from intently.offline.worker import tether
-from intently.offline.worker.chores import Chores
+from intently.core.errors import UserError
+from intently.offline.worker import child
+from intently.offline.worker.tasks import Chores
+from intently.settings import Settings
+from intently.storage.database.jobs import CUT_OFF, Jobs
+from intently.storage.database.leases import Hold
 
 log = logging.getLogger("intently")
 
@@ -78,7 +78,7 @@ class _Runner:
 class _Run:
     def __init__(self, settings: Settings, hold: Hold) -> None:
         self.hold = hold
-        self.process = tether.start(
+        self.process = child.start(
             "intently.offline.worker.job", settings, hold.job_id, keep=[hold.lock.fileno()]
         )
 
@@ -88,7 +88,7 @@ class _Run:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        tether.let_go(self.process)
+        child.let_go(self.process)
 
 
 def _death(code: int) -> str:

@@ -6,13 +6,13 @@ from contextlib import closing
 
 from filelock import FileLock, Timeout
 
-from intently.app.fields import DAY, SECOND, now
-from intently.app.privacy.erasures import read_erasures
-from intently.app.settings import Settings
-from intently.offline.logs.manifest import Manifest
-from intently.offline.logs.readers import RETIRED_FOR, is_being_read
+from intently.core.fields import DAY, SECOND, now
+from intently.offline.archive.readers import RETIRED_FOR, is_being_read
 from intently.offline.replay.erasing import erase_from_replays
 from intently.offline.worker.expiry import expire
+from intently.settings import Settings
+from intently.storage.database.archive import Manifest
+from intently.storage.database.erasures import read_erasures
 
 log = logging.getLogger("intently")
 
@@ -51,15 +51,15 @@ def _purge_if_due(settings: Settings, time: int) -> None:
     outdated = days is not None and last.holds_older(time - days * DAY - _BATCH)
     oldest_retired = min(manifest.retired.values(), default=time)
     if time - last.at >= pause and (outdated or last.misses(read_erasures(settings))):
-        from intently.offline.logs.purging import purge
+        from intently.offline.archive.purging import purge
 
         log.info("Events purged from the archive: %d.", purge(settings, time))
     elif manifest.retired and (
         oldest_retired < now() - RETIRED_FOR
         or (oldest_retired <= last.at and not is_being_read(folder))
     ):
-        from intently.offline.logs.archive import Archive
-        from intently.offline.logs.purging import delete_replaced
+        from intently.offline.archive.archive import Archive
+        from intently.offline.archive.purging import delete_replaced
 
         delete_replaced(Archive(folder))
     elif time - last.at > DAY:

@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from intently.app.errors import UserError
 from intently.app.jobs.job import ReplayRequest
-from intently.app.jobs.queue import Jobs
 from intently.app.jobs.replay_spec import ReplaySpec
-from intently.app.privacy.erasures import Erasures
-from intently.app.settings import Settings
+from intently.core.errors import UserError
 from intently.offline.replay.run import replay
 from intently.offline.replay.saved import save
 from intently.offline.worker.replay_progress import WRITING, ReplayProgress
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures
+from intently.storage.database.jobs import Jobs
 
 _SAVE_SECONDS = 0.25
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from intently.app.fields import DAY, MINUTE, to_micros
 from intently.app.jobs.job import TrainingRequest
-from intently.app.jobs.queue import Jobs
-from intently.app.privacy.erasures import read_erasures
-from intently.app.settings import Settings
-from intently.app.snapshot.names import CURRENT, HELD, MANIFEST
-from intently.offline.logs.manifest import Manifest
-from intently.offline.logs.origin import current_in, origin_of
+from intently.core.fields import DAY, MINUTE, to_micros
+from intently.offline.archive.origin import current_in, origin_of
+from intently.settings import Settings
+from intently.storage.database.archive import Manifest
+from intently.storage.database.erasures import read_erasures
+from intently.storage.database.jobs import Jobs
+from intently.storage.database.snapshots import CURRENT, HELD, MANIFEST
 
 # A new shop's archive doubles again and again, and each time it has much more to teach.
 SOONEST = 10 * MINUTE

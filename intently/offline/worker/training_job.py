@@ -3,9 +3,9 @@
 import json
 
 from intently.app.jobs.job import RESULT, TrainingRequest
-from intently.app.jobs.queue import Jobs
-from intently.app.settings import Settings
 from intently.offline.train.publish import train_and_publish
+from intently.settings import Settings
+from intently.storage.database.jobs import Jobs
 
 # Where the two long stages begin and end, roughly.
 _SHARES = {"Learning auto": (0.05, 0.5), "BPR": (0.6, 0.9)}

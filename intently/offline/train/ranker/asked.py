@@ -1,11 +1,11 @@
-"""The few visitors of a stretch whose events are played, so that no more need be fetched."""
+"""The few visitors of a fold whose events are played, so that no more need be fetched."""
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
+from intently.offline.archive.sessions import OWNER, TIME_ORDER
 from intently.offline.frames import Frame, beside, collect
-from intently.offline.logs.sessions import OWNER, TIME_ORDER
 
 
 def choose_visitors(reached: Frame, end: int, most: int, seed: int) -> pl.DataFrame:

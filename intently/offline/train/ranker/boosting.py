@@ -6,11 +6,11 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from intently.app.kernels import Mask
-from intently.app.ranking.features import BLEND, FEATURES
-from intently.app.ranking.trees import DEPTH
-from intently.app.snapshot.signals import Trees
-from intently.offline.train.ranker.lessons import Lesson
+from intently.core.auto.features import BLEND, FEATURES
+from intently.core.auto.ranker import DEPTH
+from intently.core.kernels import Mask
+from intently.core.snapshot.signals import Trees
+from intently.offline.train.ranker.examples import Example
 
 TREES = 100
 # Of the candidates that were not wanted. More of them cost time and teach nothing more.
@@ -33,15 +33,15 @@ PARAMETERS = {
 }
 
 
-def fit(lessons: Sequence[Lesson], seed: int, threads: int) -> lightgbm.Booster | None:
-    """None if no lesson has a wanted item among its candidates."""
-    if not (lists := list(_lists(lessons, np.random.default_rng(seed)))):
+def fit(examples: Sequence[Example], seed: int, threads: int) -> lightgbm.Booster | None:
+    """None if no example has a wanted item among its candidates."""
+    if not (lists := list(_lists(examples, np.random.default_rng(seed)))):
         return None
-    features = np.concatenate([lesson.features[kept] for lesson, kept, _ in lists])
+    features = np.concatenate([example.features[kept] for example, kept, _ in lists])
     sizes = [int(kept.sum()) for _, kept, _ in lists]
     data = lightgbm.Dataset(
         features,
-        np.concatenate([lesson.wanted[kept] for lesson, kept, _ in lists]).astype(np.float32),
+        np.concatenate([example.wanted[kept] for example, kept, _ in lists]).astype(np.float32),
         group=sizes,
         weight=np.repeat([weight for _, _, weight in lists], sizes),
         init_score=features[:, BLEND].astype(np.float64),
@@ -51,17 +51,17 @@ def fit(lessons: Sequence[Lesson], seed: int, threads: int) -> lightgbm.Booster 
 
 
 def _lists(
-    lessons: Sequence[Lesson], random: np.random.Generator
-) -> Iterator[tuple[Lesson, Mask, float]]:
+    examples: Sequence[Example], random: np.random.Generator
+) -> Iterator[tuple[Example, Mask, float]]:
     """Each case as it was, and again without its seen items, which would otherwise teach little
     about new ones. A list weighs as much as the recall that is at stake in it."""
-    for lesson in lessons:
-        wanted, seen = lesson.wanted, lesson.seen
+    for example in examples:
+        wanted, seen = example.wanted, example.seen
         kept = wanted | (random.random(len(wanted)) < _SAMPLED)
         if wanted.any():
-            yield lesson, kept, min(wanted.sum(), 10) / lesson.targets
+            yield example, kept, min(wanted.sum(), 10) / example.targets
         if seen.any() and (new := (wanted & ~seen).sum()):
-            yield lesson, kept & ~seen, min(new, 10) / lesson.new_targets
+            yield example, kept & ~seen, min(new, 10) / example.new_targets
 
 
 def to_trees(booster: lightgbm.Booster) -> Trees:

@@ -5,17 +5,17 @@ from statistics import fmean
 
 import numpy as np
 
-from intently.app.catalog.database import CatalogDatabase
-from intently.app.ranking.trees import scores_of
-from intently.app.settings import Shop, Training
-from intently.app.snapshot.format import Recalls, SelfCheck
-from intently.app.snapshot.models import Models
-from intently.app.snapshot.signals import Trees
+from intently.core.auto.ranker import scores_of
+from intently.core.snapshot.models import Models
+from intently.core.snapshot.signals import Trees
 from intently.offline.checks.size import LEAST_VISITS
 from intently.offline.frames import Events
 from intently.offline.progress import Report
 from intently.offline.train.ranker.boosting import fit, to_trees
-from intently.offline.train.ranker.lessons import Lesson, choose_goal, stretches
+from intently.offline.train.ranker.examples import Example, choose_goal, folds
+from intently.settings import Shop, Training
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.snapshot_format import Recalls, SelfCheck
 
 _LIST = 10
 _STAGE = "Learning auto"
@@ -33,12 +33,12 @@ def train_ranker(
         reason = f"under {LEAST_VISITS} visits have a view, a cart or a purchase"
         return None, SelfCheck(uses="blend", reason=reason)
     goal, cuts = chosen
-    found: list[list[Lesson]] = []
+    found: list[list[Example]] = []
     report(_STAGE, 0, len(cuts) + 2)
-    for lessons in stretches(events, catalog, goal, cuts, train_before, settings.seed, shop):
-        found.append(lessons)
+    for examples in folds(events, catalog, goal, cuts, train_before, settings.seed, shop):
+        found.append(examples)
         report(_STAGE, len(found), len(cuts) + 2)
-    held_out, earlier = (found or [[]])[0], [lesson for older in found[1:] for lesson in older]
+    held_out, earlier = (found or [[]])[0], [example for older in found[1:] for example in older]
     trial = fit(earlier, settings.seed, settings.threads)
     report(_STAGE, len(cuts) + 1, len(cuts) + 2)
     trees, check = None, SelfCheck(uses="blend", reason="the log is too short to hold out time")
@@ -60,14 +60,14 @@ def train_ranker(
     return trees, check
 
 
-def recalls(lessons: Sequence[Lesson], trees: Trees | None) -> Recalls:
+def recalls(examples: Sequence[Example], trees: Trees | None) -> Recalls:
     """Recall@10 as the `timeline` protocol counts it, by the walk that serves."""
     every, new = [], []
-    for lesson in lessons:
-        scores = scores_of(trees, np.ascontiguousarray(lesson.features.T))
+    for example in examples:
+        scores = scores_of(trees, np.ascontiguousarray(example.features.T))
         order = np.argsort(-scores, kind="stable")
-        every.append(lesson.wanted[order[:_LIST]].sum() / lesson.targets)
-        if lesson.new_targets:
-            unseen = order[~lesson.seen[order]]
-            new.append(lesson.wanted[unseen[:_LIST]].sum() / lesson.new_targets)
+        every.append(example.wanted[order[:_LIST]].sum() / example.targets)
+        if example.new_targets:
+            unseen = order[~example.seen[order]]
+            new.append(example.wanted[unseen[:_LIST]].sum() / example.new_targets)
     return Recalls(all=fmean(every or [0]), discovery=fmean(new or [0]))

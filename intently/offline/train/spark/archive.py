@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import narwhals as nw
 import polars as pl
 
-from intently.app.privacy.erasures import Erasures, read_erasures
-from intently.app.settings import Settings
+from intently.offline.archive.archive import Archive
+from intently.offline.archive.erased import erased_owners
+from intently.offline.archive.sessions import OWNER
+from intently.offline.archive.table import EVENTS
 from intently.offline.frames import Frame, beside
-from intently.offline.logs.archive import Archive
-from intently.offline.logs.erased import erased_owners
-from intently.offline.logs.sessions import OWNER
-from intently.offline.logs.table import EVENTS
+from intently.settings import Settings
+from intently.storage.database.erasures import Erasures, read_erasures
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -12,7 +12,7 @@ from threading import Timer
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from intently.app.errors import UserError
+from intently.core.errors import UserError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

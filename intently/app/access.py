@@ -1,0 +1,90 @@
+"""Who is calling, and what the public key may not do."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fastapi import HTTPException, Request
+
+from intently.app.problems import Refusal
+from intently.app.service import service_of
+from intently.core.catalog.index import PARENT_CATEGORY, TITLE_WORD
+from intently.core.errors import FieldError
+from intently.core.events import Event
+from intently.core.query import Query
+from intently.settings import Settings
+
+# Too long to guess, so that nobody reads another visitor's history.
+_BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
+_DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category"}
+_SECRET_ONLY = "this needs the secret key"
+
+
+def is_public(request: Request) -> bool:
+    """Whether the request carries the public key rather than the secret one.
+
+    Raises 401 for neither, and 429 for a client of the public key that is over its allowance.
+    """
+    service = service_of(request)
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        role = service.keys.role_of(key.strip().encode("latin-1"))
+        if role == "secret":
+            return False
+    else:
+        # sendBeacon sets no headers. An address ends up in logs, so it is no place for the secret.
+        role = service.keys.role_of(request.query_params.get("key", "").encode())
+    if role == "public":
+        service.rate_limit.admit(request)
+        return True
+    raise HTTPException(
+        401,
+        "Send a key in the header `Authorization: Bearer KEY`. `intently keys` prints the keys.",
+        {"WWW-Authenticate": "Bearer"},
+    )
+
+
+async def require_secret_key(request: Request) -> None:
+    if is_public(request):
+        raise HTTPException(403, "This route needs the secret key.")
+
+
+def check_public_events(events: Sequence[Event], settings: Settings) -> None:
+    _forbid(list(_in_events(events, "", settings)))
+
+
+def check_public_query(query: Query, settings: Settings) -> None:
+    public_fields = settings.public_fields
+    errors = [*_in_ids(query, ""), *_in_events(query.events or (), "events", settings)]
+    for name in ("at", "strategy", "options", "rules"):
+        if name in query.model_fields_set and getattr(query, name) is not None:
+            errors.append(FieldError(name, _SECRET_ONLY))
+    for index, name in enumerate(query.fields or ()):
+        if name != "item_id" and name not in public_fields:
+            errors.append(FieldError(f"fields[{index}]", "this is not among the public_fields"))
+    for name in query.filter or ():
+        if name != "item_id" and _DERIVED_FROM.get(name, name) not in public_fields:
+            errors.append(FieldError(f"filter.{name}", "this is not among the public_fields"))
+    _forbid(errors)
+
+
+def _in_events(events: Sequence[Event], field: str, settings: Settings) -> Iterator[FieldError]:
+    for index, event in enumerate(events):
+        yield from _in_ids(event, f"{field}[{index}].")
+        if event.timestamp:
+            yield FieldError(f"{field}[{index}].timestamp", _SECRET_ONLY)
+        if event.type == "purchase" and not settings.public_purchases:
+            yield FieldError(f"{field}[{index}].type", "a purchase needs the secret key")
+
+
+def _in_ids(sent: Event | Query, prefix: str) -> Iterator[FieldError]:
+    if sent.user_id:
+        yield FieldError(f"{prefix}user_id", _SECRET_ONLY)
+    elif sent.visitor_id and not _BROWSER_ID.fullmatch(sent.visitor_id):
+        yield FieldError(
+            f"{prefix}visitor_id", "with the public key, this is anon_ and 32 random hex digits"
+        )
+
+
+def _forbid(errors: list[FieldError]) -> None:
+    if errors:
+        raise Refusal(403, errors)

@@ -1,1 +1,0 @@
-"""HTTP: routes, keys and errors. No ranking happens here."""

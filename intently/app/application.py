@@ -1,0 +1,111 @@
+"""The FastAPI application."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.types import ASGIApp
+
+from intently.app.api.follower import Follower
+from intently.app.api.follower_layers import ChangingCors, OnlyPages
+from intently.app.cors import PageCors
+from intently.app.observed import Observed
+from intently.app.openapi import add_components
+from intently.app.problems import handle_problems
+from intently.app.routes import (
+    console,
+    docs,
+    earnings,
+    events,
+    follower_metrics,
+    following,
+    health,
+    items,
+    metrics,
+    recommendations,
+    replays,
+    trainings,
+    visitors,
+    web,
+)
+from intently.app.service import Service
+from intently.app.shortcut import Shortcut
+from intently.settings import Settings
+from intently.storage.live.protocol import StoreUnavailable
+
+
+def _keep_pauses_short() -> None:
+    # A full collection would otherwise walk all of numba's objects, and young ones would be set
+    # off by the requests that are in flight, which leave no garbage.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
+    # Or a thread that loads a snapshot would keep each request waiting for 5 ms at a time.
+    sys.setswitchinterval(0.0002)
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
+        service = Follower(settings) if settings.follow else Service(settings)
+        with suppress(StoreUnavailable):  # so that the first list finds a connection
+            await service.engine.store.exchange([], [""])
+        _keep_pauses_short()
+        changing = asyncio.create_task(service.follow_changes())
+        recording = asyncio.create_task(service.record())
+        yield {"service": service}
+        changing.cancel()
+        recording.cancel()
+        await service.close()
+
+    class Application(FastAPI):
+        def build_middleware_stack(self) -> ASGIApp:
+            busiest = recommendations.router, events.router
+            routed = super().build_middleware_stack()
+            if settings.follow:
+                routed = OnlyPages(routed, settings)
+            inner = Shortcut(routed, busiest, settings.root_path)
+            # Outside FastAPI's own layers, so that a page can read even a 500.
+            shared = (
+                ChangingCors(inner, settings.root_path)
+                if settings.follow
+                else PageCors(inner, settings.allowed_origins, settings.root_path)
+            )
+            return Observed(shared, log_all=settings.log_requests)
+
+    app = Application(
+        title="Intently",
+        summary="Session-aware recommendations for online shops.",
+        version=version("intently"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        # Where "Try it out" sends its requests.
+        servers=[{"url": settings.root_path}] if settings.root_path else None,
+        root_path=settings.root_path,
+        redirect_slashes=False,
+    )
+    for routes in (
+        recommendations,
+        events,
+        items,
+        visitors,
+        replays,
+        trainings,
+        earnings,
+        console,
+        docs,
+        following,
+        health,
+        follower_metrics if settings.follow else metrics,
+        web,
+    ):
+        app.include_router(routes.router)
+    app.router.default = console.leading_from_root(app.router.default, settings.root_path)
+    handle_problems(app)
+    add_components(app)
+    return app

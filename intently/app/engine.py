@@ -1,0 +1,164 @@
+"""`track` and `recommend`: go to the store once, then call the core."""
+
+import secrets
+from collections.abc import Sequence
+from functools import partial
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from intently.app.pacing import paced_list, pause_if_many
+from intently.core.catalog.filters import Filters
+from intently.core.catalog.live import LiveCatalog
+from intently.core.errors import FieldError
+from intently.core.events import RETRY_WINDOW, Event
+from intently.core.fields import DAY, to_micros
+from intently.core.listing import Listed
+from intently.core.plan import Plans
+from intently.core.prepared import prepared
+from intently.core.profile.entries import KEY_BYTES, to_write
+from intently.core.profile.profile import Profile
+from intently.core.query import Query
+from intently.core.snapshot.models import Models
+from intently.settings import Shop
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.erasures import Erasures
+from intently.storage.live.protocol import Store, StoreUnavailable, Write
+from intently.storage.snapshot_format import Snapshot
+
+# Clocks differ a little. Beyond that, an event from the future would stay a visitor's latest.
+CLOCK_SKEW = DAY
+_PREPARED_FILTERS = 32
+
+
+class Receipt(TypedDict):
+    accepted: int
+    duplicates: int
+
+
+class Reply(TypedDict):
+    recommendation_id: str
+    strategy: str
+    snapshot: str | None
+    degraded: bool
+    items: list[Listed]
+    arm: NotRequired[str]
+    threshold: NotRequired[Sequence[str]]
+    events_stored: NotRequired[bool]
+
+
+class Engine:
+    """Time is a parameter: microseconds since 1970, on the caller's clock."""
+
+    def __init__(
+        self,
+        store: Store,
+        snapshot: Snapshot,
+        catalog: CatalogDatabase,
+        shop: Shop | None = None,
+        erasures: Erasures | None = None,
+    ) -> None:
+        self.store = store
+        self._erasures = erasures
+        self._shop = shop or Shop()
+        self._plans = Plans(self._shop.placements)
+        self.serve(snapshot, prepared(snapshot.models, catalog, self._shop.internal_fields))
+
+    def serve(self, snapshot: Snapshot, filters: Filters) -> None:
+        self.snapshot, self.catalog, self._filters = snapshot, filters.catalog, filters
+
+    def prepare(self, snapshot: Snapshot, catalog: CatalogDatabase) -> Filters:
+        """For `serve`. Another thread may call it, with a connection of its own."""
+        latest, internal = self._filters.latest(_PREPARED_FILTERS), self._shop.internal_fields
+        return prepared(snapshot.models, catalog, internal, self.catalog.time, latest)
+
+    async def track(self, events: Sequence[Event], time: int, client: int | None = None) -> Receipt:
+        """`client` is given for a request with the public key; see `app/clients.py`."""
+        await pause_if_many(len(events))
+        accepted, _ = await self.store.exchange(_writes(events, time, time, "", client))
+        return {"accepted": accepted, "duplicates": len(events) - accepted}
+
+    async def recommend(self, query: Query, time: int, client: int | None = None) -> Reply:
+        clock, time = time, to_micros(query.at) if query.at else time
+        plan = self._plans.plan(query)
+        await pause_if_many(len(query.events or ()))
+        owners, writes = query.owners, _writes(query.events or (), time, clock, "events", client)
+        entries, stored, degraded = await self._exchange(writes, owners)
+        await self._mask_erased()
+
+        snapshot = self.snapshot  # one serves the whole list, even if the next arrives meanwhile
+        self.catalog.ignore(self._shop.internal_fields)  # a follower's settings change as it serves
+        profile = partial(self._profile, snapshot.models, self.catalog, query, entries, time)
+        found, items = await paced_list(
+            snapshot.masked.models, self._filters, profile, query, plan, self._shop, time
+        )
+        reply: Reply = {
+            "recommendation_id": secrets.token_hex(12),
+            "strategy": plan.strategy,
+            "snapshot": snapshot.id,
+            "degraded": degraded,
+            "items": items,
+        }
+        if plan.arm:
+            reply["arm"] = plan.arm
+        if found.threshold is not None:
+            reply["threshold"] = found.threshold
+        if query.events is not None:
+            reply["events_stored"] = stored
+        return reply
+
+    def profile(self, query: Query, entries: Sequence[bytes], time: int) -> Profile:
+        return self._profile(self.snapshot.models, self.catalog, query, entries, time)
+
+    def _profile(
+        self, models: Models, shelf: LiveCatalog, query: Query, entries: Sequence[bytes], time: int
+    ) -> Profile:
+        owners = query.owners
+        return Profile(
+            models,
+            shelf,
+            owners=owners,
+            entries=entries,
+            visitor_id=query.visitor_id,
+            session_id=query.session_id,
+            time=time,
+            replayed=query.at is not None,
+            erased=self._erasures.times(owners) if self._erasures and owners else (),
+        )
+
+    async def _mask_erased(self) -> None:
+        masked = None
+        while self._erasures and masked is not self.snapshot.masked:  # it may be swapped meanwhile
+            masked = self.snapshot.masked
+            await masked.catch_up(self._erasures.hidden())
+
+    async def _exchange(
+        self, writes: list[Write], owners: list[str]
+    ) -> tuple[list[bytes], bool, bool]:
+        """The owners' entries, whether the writes were stored, and whether the store failed."""
+        if not writes and not owners:
+            return [], True, False
+        try:
+            return (await self.store.exchange(writes, owners))[1], True, False
+        except StoreUnavailable as error:
+            sent = [b"".join(one.entry for one in writes if one.owner == who) for who in owners]
+            read = error.profiles or [b""] * len(owners)
+            return [had + new for had, new in zip(read, sent, strict=True)], not writes, True
+
+
+def _writes(
+    events: Sequence[Event], time: int, clock: int, field: str, client: int | None
+) -> list[Write]:
+    """`time` stands in for a missing timestamp."""
+    writes = []
+    for index, event in enumerate(events):
+        if not event.visitor_id:
+            raise FieldError(f"{field}[{index}].visitor_id", "give it here or in the request")
+        record = event.record(time, client)
+        if record["timestamp"] > clock + CLOCK_SKEW:
+            raise FieldError(f"{field}[{index}].timestamp", "this is more than a day in the future")
+        write = to_write(record)
+        if (earlier := event.retry_key(time - RETRY_WINDOW)) is not None:
+            write = write._replace(repeats=earlier.to_bytes(KEY_BYTES, "little", signed=True))
+        writes.append(write)
+    return writes

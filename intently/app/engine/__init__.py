@@ -1,1 +1,0 @@
-"""Events in, lists out: the code that the routes and replay both run."""

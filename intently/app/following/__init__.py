@@ -1,1 +1,0 @@
-"""A follower: an instance that shares the main one's Redis, and copies the rest from it."""

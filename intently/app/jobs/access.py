@@ -1,0 +1,53 @@
+"""What the routes of replays and of trainings share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from pydantic import BaseModel
+
+from intently.app.jobs.advice import for_replay, for_training
+from intently.app.jobs.job import RESULT, Job, Kind
+from intently.app.service import service_of
+from intently.storage.database.jobs import Jobs
+
+
+class Accepted(BaseModel):
+    id: str
+
+
+class Outcome(Job):
+    result: dict[str, Any] | None = None
+
+
+def _open_jobs(request: Request) -> Iterator[Jobs]:
+    with closing(Jobs(service_of(request).settings)) as jobs:
+        jobs.sweep()  # a job that was cut off says so even while no worker runs
+        yield jobs
+
+
+Queue = Annotated[Jobs, Depends(_open_jobs)]
+
+
+def find_job(jobs: Jobs, kind: Kind, job_id: str) -> Job:
+    job = jobs.get(job_id)
+    if not job or job.kind != kind:
+        raise HTTPException(404, f"There is no such {kind}. GET /v1/{kind}s lists them.")
+    return _reworded(job)
+
+
+def latest_jobs(jobs: Jobs, kind: Kind, limit: int, offset: int = 0) -> list[Job]:
+    return [_reworded(job) for job in jobs.latest(kind, limit, offset)]
+
+
+def _reworded(job: Job) -> Job:
+    reword = for_replay if job.kind == "replay" else for_training
+    return job.model_copy(update={"error": job.error and reword(job.error)})
+
+
+def outcome_of(jobs: Jobs, job: Job) -> Outcome:
+    done = job.status == "done"
+    result = json.loads((jobs.results(job.id) / RESULT).read_bytes()) if done else None
+    return Outcome(**dict(job), result=result)

@@ -1,1 +1,0 @@
-"""Erasures, and the hashes that stand for people where their ids must not."""

@@ -1,0 +1,84 @@
+"""The console's page and files. They hold no data: the script fetches that with the key."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from intently.app import web
+from intently.app.access import require_secret_key
+from intently.app.routes import console_data
+
+router = APIRouter(include_in_schema=False)
+router.include_router(console_data.router)
+
+_FOLDER = Path(web.__file__).with_name("console")
+_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_FILES = {path.name: path.read_bytes() for path in _FOLDER.iterdir() if path.suffix in _TYPES}
+_PAGE = (_FOLDER / "page.html").read_bytes()
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+}
+_CLOSED = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'"
+# Without a trusted type, the browser refuses to turn any text into markup.
+_PAGE_HEADERS = _HEADERS | {
+    "Content-Security-Policy": f"{_CLOSED}; script-src 'self'; style-src 'self'; "
+    "connect-src 'self'; frame-src 'self'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+}
+_FRAME_HEADERS = _HEADERS | {
+    "Content-Security-Policy": f"{_CLOSED}; style-src 'unsafe-inline'; frame-ancestors 'self'; "
+    "sandbox allow-same-origin"
+}
+
+
+def leading_from_root(not_found: ASGIApp, root_path: str) -> ASGIApp:
+    """A router's fallback that redirects `/` to the console, and passes the rest to `not_found`.
+
+    It is no route, so that an application built on this one can have a `/` of its own.
+    """
+    # Without a scheme and host, which only a proxy knows.
+    target = f"{root_path}/console" if root_path else "console"
+
+    async def fallback(scope: Scope, receive: Receive, send: Send) -> None:
+        at_root = scope["path"] in ("/", root_path, f"{root_path}/")
+        opened = at_root and scope.get("method") in ("GET", "HEAD")
+        await (RedirectResponse(target) if opened else not_found)(scope, receive, send)
+
+    return fallback
+
+
+@router.get("/console")
+async def page(request: Request) -> Response:
+    """A browser cannot send the key with an address, so its 401 is the page, to sign in on."""
+    try:
+        await require_secret_key(request)
+    except HTTPException as refusal:
+        if refusal.status_code != 401 or "text/html" not in request.headers.get("accept", ""):
+            raise
+        return Response(_PAGE, 401, _PAGE_HEADERS | dict(refusal.headers or {}), "text/html")
+    return Response(_PAGE, 200, _PAGE_HEADERS, "text/html")
+
+
+@router.get("/console/")
+async def without_slash() -> Response:
+    """The framework's own redirect is absolute, and would lose a proxy's scheme and prefix."""
+    return RedirectResponse("../console")
+
+
+@router.get("/console/frame")
+async def frame() -> Response:
+    """An empty page for the script to put a report in: its styles apply, and no script runs."""
+    return Response("<!doctype html>", 200, _FRAME_HEADERS, "text/html")
+
+
+@router.get("/console/files/{name}")
+async def file(name: str) -> Response:
+    if name not in _FILES:
+        raise HTTPException(404, "The console has no such file.")
+    return Response(_FILES[name], 200, _HEADERS, _TYPES[Path(name).suffix])

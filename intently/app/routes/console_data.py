@@ -1,0 +1,115 @@
+"""What only the console reads. Ids travel in bodies, since a proxy logs addresses."""
+
+from typing import Any, get_args
+
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from intently.app.access import require_secret_key
+from intently.app.bodies import parse, read_body, reply
+from intently.app.console.checks import latest_checks, without_erased
+from intently.app.console.portrait import portrait
+from intently.app.console.traffic import SHOWN, traffic
+from intently.app.service import service_of
+from intently.core.emails import ids_of
+from intently.core.fields import Id, now
+from intently.core.merchandising import BuiltIn
+from intently.core.query import Query, StrategyName
+from intently.core.strategies import STRATEGIES
+from intently.storage.database.keys import load_keys
+from intently.storage.live.protocol import StoreUnavailable
+
+router = APIRouter(prefix="/console/data", dependencies=[Depends(require_secret_key)])
+
+
+class OnScreen(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    people: list[Id] = Field([], max_length=2 * SHOWN)
+
+
+class Person(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    visitor_id: Id
+
+    @property
+    def ids(self) -> dict[str, Any]:
+        """A query's ids for all that an export would find: an address also stands for its hash."""
+        return dict(zip(("visitor_id", "user_id"), ids_of(self.visitor_id), strict=False))
+
+
+class Look(Person):
+    """The part of a query that changes nothing."""
+
+    placement: Id = "for_you"
+    strategy: StrategyName | None = None
+    item_ids: list[Id] | None = Field(None, max_length=100)
+
+
+_ON_SCREEN, _PERSON, _LOOK = TypeAdapter(OnScreen), TypeAdapter(Person), TypeAdapter(Look)
+
+
+@router.get("/setup")
+def setup(request: Request) -> Response:
+    service = service_of(request)
+    bases: dict[str, str] = {base: base for base in get_args(BuiltIn)}
+    for name, one in service.settings.placements.items():
+        bases[name] = one.base if "base" in one.model_fields_set else bases.get(name, one.base)
+    return _private(
+        {
+            "placements": list(bases.items()),
+            "strategies": list(dict.fromkeys(["auto", *STRATEGIES])),
+            "store": "Redis" if service.settings.redis_url else "SQLite",
+            "train_hours": service.settings.train_hours,
+            "max_upload_mb": service.settings.max_upload_mb,
+            "public_key": load_keys(service.settings).public,
+        }
+    )
+
+
+@router.post("/traffic")
+async def arriving(request: Request) -> Response:
+    service = service_of(request)
+    people = parse(_ON_SCREEN, await read_body(request) or b"{}").people
+    store, catalog = service.engine.store, service.catalog
+    return _private(
+        await traffic(service.settings, store, catalog, service.erasures, people, now())
+    )
+
+
+@router.get("/checks")
+def checks(request: Request) -> Response:
+    service = service_of(request)
+    if found := latest_checks(service.settings, service.snapshots):
+        found.checks = without_erased(found.checks, service.settings)
+    return _private(found)
+
+
+@router.post("/profile")
+async def profile(request: Request) -> Response:
+    service = service_of(request)
+    engine, query = service.engine, Query(**parse(_PERSON, await read_body(request)).ids)
+    try:
+        entries, degraded = (await engine.store.exchange([], query.owners))[1], False
+    except StoreUnavailable:
+        entries, degraded = [], True
+    engine.catalog.catch_up()
+    found = engine.profile(query, entries, now())
+    described = portrait(found, engine.snapshot.models, entries, service.catalog)
+    erased_at = max(map(service.erasures.erased_at, query.owners), default=0) or None
+    return _private(described | {"degraded": degraded, "erased_at": erased_at})
+
+
+@router.post("/list")
+async def look(request: Request) -> Response:
+    """The list that a page would get. No visitor sees it, so it is not recorded as served."""
+    asked = parse(_LOOK, await read_body(request))
+    query = Query(**asked.model_dump(exclude_none=True) | asked.ids, explain=True, fields=["title"])
+    return _private(await service_of(request).engine.recommend(query, now()))
+
+
+def _private(content: Any) -> Response:
+    response = reply(content)
+    response.headers["Cache-Control"] = "no-store"
+    return response

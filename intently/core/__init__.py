@@ -1,0 +1,1 @@
+"""Ranking. Nothing here reads a clock, a file, a database or the network."""

@@ -1,0 +1,54 @@
+"""The ranker's trees, walked without LightGBM: several times faster, and no library to load."""
+
+import numpy as np
+
+from intently.core.auto.features import BLEND
+from intently.core.kernels import Doubles, FloatTable, Ints, kernel, step
+from intently.core.snapshot.signals import Trees
+
+DEPTH = 4
+_NODES = 2**DEPTH - 1
+
+
+def scores_of(trees: Trees | None, table: FloatTable) -> Doubles:
+    """`auto`'s scores: the fixed blend, corrected by the trees if there are any."""
+    blend: Doubles = table[BLEND].astype(np.float64)
+    return blend + walk(trees, table) if trees else blend
+
+
+def walk(trees: Trees, table: FloatTable) -> Doubles:
+    """The sum of the trees for each column of a [feature, candidate] table."""
+    return _walk(table, trees.features, trees.thresholds, trees.leaves)
+
+
+@step
+def _fork(goes_left: tuple[bool, bool, bool], a: float, b: float, c: float, d: float) -> float:
+    """The outcome of a node and its two children."""
+    left, right = a if goes_left[1] else b, c if goes_left[2] else d
+    return left if goes_left[0] else right
+
+
+@kernel
+def _walk(table: FloatTable, features: Ints, thresholds: FloatTable, leaves: FloatTable) -> Doubles:
+    # A tree of depth 4 is five forks: one at the top, over four that end in leaves. Each is decided
+    # for all candidates at once. That tests every node and not one path, but it has no branches
+    # and runs on vector instructions.
+    size = table.shape[1]
+    sums, lower = np.zeros(size), np.empty((4, size), np.float32)
+    for tree in range(len(leaves)):
+        first = tree * _NODES
+        for fork in range(4):
+            node, left, right = 3 + fork, 7 + 2 * fork, 8 + 2 * fork
+            f, g, h = features[first + node], features[first + left], features[first + right]
+            x, y, z = thresholds[tree, node], thresholds[tree, left], thresholds[tree, right]
+            a, b = leaves[tree, 4 * fork], leaves[tree, 4 * fork + 1]
+            c, d = leaves[tree, 4 * fork + 2], leaves[tree, 4 * fork + 3]
+            for at in range(size):
+                goes = table[f, at] <= x, table[g, at] <= y, table[h, at] <= z
+                lower[fork, at] = _fork(goes, a, b, c, d)
+        f, g, h = features[first], features[first + 1], features[first + 2]
+        x, y, z = thresholds[tree, 0], thresholds[tree, 1], thresholds[tree, 2]
+        for at in range(size):
+            goes = table[f, at] <= x, table[g, at] <= y, table[h, at] <= z
+            sums[at] += _fork(goes, lower[0, at], lower[1, at], lower[2, at], lower[3, at])
+    return sums

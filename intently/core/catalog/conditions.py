@@ -1,0 +1,172 @@
+"""A filter's conditions as the numbers of a catalog's terms, and the kernel that checks them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from intently.core.catalog.index import END_OF_OFFER, PARENT_CATEGORY, category_path, term
+from intently.core.catalog.live import LiveCatalog
+from intently.core.errors import FieldError
+from intently.core.kernels import Doubles, Ints, Longs, Mask, Scratch, kernel, scratch
+from intently.core.merchandising import Condition, Filter, Value
+from intently.core.ragged import MutableRaggedArray
+from intently.core.vocabulary import UNKNOWN
+
+_ALWAYS_KNOWN = (
+    *("item_id", "available", "title", "category", "brand"),
+    *("price", "regular_price", "sale_price", "currency"),
+)
+# One bit for each condition that a value meets, and one for a value that rules an offer out.
+_IN_RANGE, _RULED_OUT = 30, 62
+# No language piles up so many accents, and putting them in order takes quadratic time.
+_PILE_OF_MARKS = re.compile(r"(?<![^\w\0-\x7f])[^\w\0-\x7f]{31}")
+
+
+def attribute_named(catalog: LiveCatalog, name: str, field: str) -> int:
+    """The attribute's number. Raises for one that no item has, unless every shop may have it."""
+    attribute = catalog.attributes.row(name)
+    if attribute == UNKNOWN and name not in _ALWAYS_KNOWN:
+        raise FieldError(field, "no item in the catalog has such an attribute to compare")
+    return attribute
+
+
+class Conditions:
+    """Holds for one version of the catalog. A mistake in the filter is raised under `field`."""
+
+    def __init__(self, catalog: LiveCatalog, given: Filter, field: str) -> None:
+        self.given, self.version = given, catalog.version
+        # For each condition that lists values, the terms of which an item needs one.
+        self.wanted: list[Ints] = []
+        self._catalog = catalog
+        self._ids, self._available = given.get("item_id"), given.get("available")
+        self._needed = 0
+        self._ranges = np.full(len(catalog.attributes), -1, np.int32)
+        self._lows, self._highs = np.full(len(given), -np.inf), np.full(len(given), np.inf)
+        marked, marks = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+        for bit, (name, condition) in enumerate(given.items()):
+            attribute = attribute_named(catalog, name, f"{field}.{name}")
+            has_range = condition.min is not None or condition.max is not None
+            if name in ("item_id", "available"):
+                if has_range:
+                    raise FieldError(f"{field}.{name}", "this is no number, so it has no range")
+                continue
+            for values, mark in ((condition.none_of, _RULED_OUT), (condition.any_of, bit)):
+                if values is not None:
+                    marked.append(self._terms(name, values))
+                    marks.append(np.full(len(marked[-1]), 1 << mark))
+            if condition.any_of is not None:
+                self.wanted.append(marked[-1])
+                self._needed |= 1 << bit
+            if has_range:
+                self._add_range(bit, attribute, condition)
+        self._marked, self._marks = np.concatenate(marked), np.concatenate(marks)
+
+    def by_id(self, rows: Ints) -> Mask:
+        """For each row, whether it meets the condition on `item_id`, if there is one."""
+
+        def among(values: Sequence[Value]) -> Mask:
+            named = self._catalog.rows(list(map(str, values)))
+            return np.isin(rows, named[named != UNKNOWN])
+
+        passing = np.ones(len(rows), np.bool_)
+        if self._ids and self._ids.none_of:
+            passing &= ~among(self._ids.none_of)
+        if self._ids and self._ids.any_of is not None:
+            passing &= among(self._ids.any_of)
+        return passing
+
+    def by_terms(self, rows: Ints, terms: MutableRaggedArray, offers: MutableRaggedArray) -> Mask:
+        """For each row of these lists, whether one of its offers meets the other conditions."""
+        if self._available and not _admits_true(self._available):  # as all that can be listed is
+            return np.zeros(len(rows), np.bool_)
+        catalog = self._catalog
+        return _passing(
+            rows,
+            *(self._marked, self._marks, self._needed),
+            *(self._ranges, self._lows, self._highs),
+            *terms.arrays,
+            *offers.arrays,
+            catalog.term_attributes,
+            catalog.term_numbers,
+            scratch(len(catalog.terms)),
+        )
+
+    def _add_range(self, bit: int, attribute: int, condition: Condition) -> None:
+        self._needed |= 1 << _IN_RANGE + bit
+        if attribute != UNKNOWN:
+            self._ranges[attribute] = bit
+        if condition.min is not None:
+            self._lows[bit] = condition.min
+        if condition.max is not None:
+            self._highs[bit] = condition.max
+
+    def _terms(self, name: str, values: Sequence[Value]) -> Ints:
+        names = [name]
+        if name == "category":
+            names.append(PARENT_CATEGORY)
+            values = [category_path(one) if isinstance(one, str) else one for one in values]
+        texts = {term(one, value) for one in names for value in values}
+        as_given = {text for text in texts if not text.isascii() and _PILE_OF_MARKS.search(text)}
+        found = self._catalog.terms_meeting(list(texts - as_given))
+        rows: Ints = np.array([*found, *self._catalog.terms.rows(list(as_given))], np.int32)
+        return rows.compress(rows != UNKNOWN)
+
+
+def _admits_true(condition: Condition) -> bool:
+    def has_true(values: Sequence[Value]) -> bool:
+        return True in values or "true" in values
+
+    wanted = condition.any_of is None or has_true(condition.any_of)
+    return wanted and not has_true(condition.none_of or ())
+
+
+@kernel
+def _passing(
+    rows: Ints,
+    marked: Ints,
+    marks: Longs,
+    needed: int,
+    ranges: Ints,
+    lows: Doubles,
+    highs: Doubles,
+    starts: Longs,
+    ends: Longs,
+    item_terms: Ints,
+    offer_starts: Longs,
+    offer_ends: Longs,
+    offer_terms: Ints,
+    attributes: Ints,
+    numbers: Doubles,
+    zeros: Scratch,
+) -> Mask:
+    """`ranges` has, for each attribute, the place of its range in `lows` and `highs`, or -1."""
+    bits = zeros.view(np.int64)
+    for index, one in enumerate(marked):
+        bits[one] |= marks[index]
+    has_ranges = needed >> _IN_RANGE != 0
+    passing = np.full(len(rows), needed == 0)
+    for index, row in enumerate(rows):
+        if not 0 <= row < len(starts):
+            continue
+        has_variants = offer_ends[row] > offer_starts[row]
+        start = offer_starts[row] if has_variants else starts[row]
+        end = offer_ends[row] if has_variants else ends[row]
+        terms = offer_terms if has_variants else item_terms
+        met = 0
+        for position in range(start, end):
+            one = terms[position]
+            if one == END_OF_OFFER:
+                if met == needed:
+                    break
+                met = 0
+                continue
+            met |= bits[one]
+            if has_ranges:
+                at = ranges[attributes[one]]
+                if at >= 0 and lows[at] <= numbers[one] <= highs[at]:
+                    met |= 1 << _IN_RANGE + at
+        passing[index] = met == needed
+    for one in marked:
+        bits[one] = 0
+    return passing

@@ -1,0 +1,120 @@
+"""The catalog in arrays, as a snapshot stores it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from math import nan
+
+import numpy as np
+
+from intently.core.catalog.item import Fields, normal_text
+from intently.core.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints
+from intently.core.ragged import RaggedArray
+from intently.core.vocabulary import Vocabulary
+
+TERM_SEPARATOR = "\x1f"
+# An attribute that every item with a title has, so that items with like titles are alike.
+TITLE_WORD = "title_word"
+# Likewise, the levels above a category that is written as `Clothing > Jackets`.
+PARENT_CATEGORY = "parent_category"
+END_OF_OFFER = -1
+_NOT_ATTRIBUTES = frozenset({"item_id", "group_id", "aliases", "available", "url", "image_url"})
+
+
+class Stock(IntEnum):
+    UNLISTED = 0  # known from the log alone
+    AVAILABLE = 1
+    UNAVAILABLE = 2
+
+
+@dataclass(frozen=True)
+class CatalogIndex:
+    """Every product, numbered by popularity and then by id: the order that breaks ties.
+
+    A term is one value of one attribute, such as the brand Acme.
+    """
+
+    identity: str  # the catalog database that this was made from,
+    version: int  # and how far into it
+    popular: int  # rows from here on have popularity 0
+    ids: Vocabulary
+    product_rows: Ints  # see `LiveCatalog.product_rows`
+    stock: Bytes
+    aliases: Vocabulary  # with the ids of variants
+    alias_rows: Ints
+    attributes: Vocabulary
+    terms: Vocabulary
+    term_attributes: Ints
+    term_numbers: Doubles  # NaN where the value is no number
+    item_terms: RaggedArray
+    offer_terms: RaggedArray  # for a product with variants: each one on sale, END_OF_OFFER between
+    term_items: RaggedArray
+
+    @classmethod
+    def unlisted(cls, ids: Vocabulary, popular: int) -> "CatalogIndex":
+        """These products, with no catalog behind them."""
+        nothing = Vocabulary.of(())
+        return cls(
+            identity="",
+            version=0,
+            popular=popular,
+            ids=ids,
+            product_rows=np.arange(len(ids), dtype=np.int32),
+            stock=np.zeros(len(ids), np.uint8),
+            aliases=nothing,
+            alias_rows=NO_ROWS,
+            attributes=nothing,
+            terms=nothing,
+            term_attributes=NO_ROWS,
+            term_numbers=NO_SCORES,
+            item_terms=RaggedArray.empty(len(ids)),
+            offer_terms=RaggedArray.empty(len(ids)),
+            term_items=RaggedArray.empty(),
+        )
+
+
+def term(attribute: str, value: str | float | bool) -> str:
+    """One spelling for a value, whether a file gave it as text or JSON as a number."""
+    if isinstance(value, bool):
+        value = str(value).lower()
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return f"{attribute}{TERM_SEPARATOR}{value}"
+
+
+def normal_term(term: str) -> str:
+    """The term with its value spelled as `Item` stores it."""
+    attribute, separator, value = term.partition(TERM_SEPARATOR)
+    return attribute + separator + normal_text(value)
+
+
+def terms_of(offer: Fields) -> Iterator[tuple[str, str]]:
+    """(attribute, term) for each value that is not empty."""
+    for attribute, given in offer.items():
+        if attribute in _NOT_ATTRIBUTES:
+            continue
+        for value in given if isinstance(given, list) else (given,):
+            if attribute == "category" and ">" in str(value):
+                path = value = category_path(value)
+                while path := path.rpartition(" > ")[0]:
+                    yield PARENT_CATEGORY, term(PARENT_CATEGORY, path)
+            if value != "":
+                yield attribute, term(attribute, value)
+    for word in words_of(offer.get("title", "")):
+        yield TITLE_WORD, term(TITLE_WORD, word)
+
+
+def category_path(category: str) -> str:
+    return " > ".join(level.strip() for level in category.split(">"))
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def number_of(term: str) -> float:
+    try:
+        return float(term.rpartition(TERM_SEPARATOR)[2])
+    except ValueError:
+        return nan

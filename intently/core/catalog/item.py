@@ -1,0 +1,163 @@
+"""An item as the shop describes it, and the product that it belongs to."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from math import isfinite
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from intently.core.catalog.prices import PRICE_FIELDS, SALE_FIELDS, SaleEnd, SaleStart, inherited
+from intently.core.fields import Amount, Id
+
+MAX_VALUES = 1000
+
+Fields = dict[str, Any]
+
+# An id must stay equal to the one that the shop's pages send. An empty `available` is an error,
+# since clearing it would put a sold-out item on sale.
+_AS_WRITTEN = frozenset({"item_id", "group_id", "aliases", "available"})
+
+
+def normal_text(text: str) -> str:
+    """The text without padding, and with one spelling for each accented letter and for a space."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def _normal(value: object) -> object:
+    if isinstance(value, str):
+        return normal_text(value) or None
+    if isinstance(value, list):
+        values = (normal_text(one) if isinstance(one, str) else one for one in value)
+        return [one for one in values if one != ""]
+    return value
+
+
+def _attribute(value: object) -> object:
+    values = value if isinstance(value, list) else [] if value is None else [value]
+    if len(values) > MAX_VALUES:
+        raise ValueError(f"an attribute has at most {MAX_VALUES} values")
+    for one in values:
+        if not isinstance(one, str | int | float) or (isinstance(one, float) and not isfinite(one)):
+            raise ValueError("an attribute is text, a number, true or false, or a list of those")
+    return value
+
+
+def _currency(code: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", code):
+        raise ValueError("a currency is a code of three letters, such as EUR")
+    return code.upper()
+
+
+Attribute = Annotated[Any, AfterValidator(_attribute)]
+Currency = Annotated[str, AfterValidator(_currency)]
+
+
+class Item(BaseModel):
+    """Something that the shop sells. Any further attribute is a value or a list of values."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Attribute] = Field(init=False)
+
+    item_id: Id
+    title: str | None = None
+    category: Attribute = None
+    brand: Attribute = None
+    price: Amount | None = Field(None, description="What a buyer pays while no sale runs.")
+    regular_price: Amount | None = Field(
+        None, description="The price before a reduction that `price` already holds. Only shown."
+    )
+    sale_price: Amount | None = Field(None, description="What a buyer pays while the sale runs.")
+    sale_starts: SaleStart | None = Field(None, description="Without it, the sale has begun.")
+    sale_ends: SaleEnd | None = Field(None, description="A date alone includes that day, in UTC.")
+    currency: Currency | None = Field(None, description="A code of three letters, such as EUR.")
+    url: str | None = None
+    image_url: str | None = None
+    available: bool | None = Field(None, description="An item is available unless this is false.")
+    group_id: Id | None = Field(None, description="Makes this item a variant of that product.")
+    aliases: list[Id] | None = Field(
+        None, max_length=MAX_VALUES, description="Other ids by which events name this item."
+    )
+
+    @classmethod
+    def as_stored(cls, fields: Fields) -> Self:
+        """The item that a catalog holds. Older catalogs may have any value, such as a `currency`
+        of "€", under a name that is now a field's; such a value is left out."""
+        names = cls.model_fields
+        fields = {
+            name: one for name, one in fields.items() if name in names or name.lower() not in names
+        }
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            unreadable = {problem["loc"][0] for problem in error.errors()}
+            if not unreadable.isdisjoint(SALE_FIELDS):  # or a sale could lose its end
+                unreadable.update(SALE_FIELDS)
+            return cls.model_validate(
+                {name: fields[name] for name in fields if name not in unreadable}
+            )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _normalised(cls, given: Any) -> Any:
+        """Text is stored the same way from a file and from the API. Empty text clears a field."""
+        if not isinstance(given, dict):
+            return given
+        return {name: one if name in _AS_WRITTEN else _normal(one) for name, one in given.items()}
+
+    @model_validator(mode="after")
+    def _no_near_miss(self) -> Self:
+        for name in self.model_extra or ():
+            if name.lower() in type(self).model_fields:
+                raise ValueError(f"write {name} as {name.lower()}")
+        return self
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """What a list holds: one item, or a group of variants. With neither, it was deleted, or
+    only logs tell of it. Its prices are as written: `priced` gives what a buyer pays."""
+
+    id: str
+    own: Fields | None
+    variants: list[Fields]
+    logged: Fields  # what logs say of it
+
+    @property
+    def is_listed(self) -> bool:
+        return self.own is not None or bool(self.variants)
+
+    @property
+    def offers(self) -> list[Fields]:
+        """The forms in which it is sold. A variant inherits the fields that it does not set."""
+        common = self.logged | (self.own or {})
+        return [inherited(common, one) for one in self.variants] or ([common] if common else [])
+
+    @property
+    def available_offers(self) -> list[Fields]:
+        if self.own and not self.own.get("available", True):
+            return []
+        return [offer for offer in self.offers if offer.get("available", True)]
+
+    @property
+    def fields(self) -> Fields:
+        """What to show: its own fields, completed from the first variant that can be bought."""
+        available = self.available_offers
+        shown = (available or self.offers or [{}])[0]
+        own = self.own or {}
+        fields = shown | own | {"item_id": self.id, "available": bool(available)}
+        if self.variants and own:
+            # A sale belongs to one price, so the price fields all come from one item.
+            source = own if "price" in own and own["price"] != shown["price"] else shown
+            for name in PRICE_FIELDS:
+                if name in source:
+                    fields[name] = source[name]
+                else:
+                    fields.pop(name, None)
+        return fields
+
+    def fields_as(self, offer: Fields) -> Fields:
+        """What to show where a filter has chosen a variant."""
+        title = {"title": self.own["title"]} if self.own and "title" in self.own else {}
+        return offer | title | {"item_id": self.id, "available": True}

@@ -1,0 +1,105 @@
+"""A list's items as the reply shows them, with catalog fields and reasons."""
+
+from collections.abc import Sequence
+from string import Formatter
+from typing import Any, NotRequired
+from urllib.parse import quote
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from intently.core.answer import Answer
+from intently.core.catalog.filters import Filters
+from intently.core.catalog.item import Fields
+from intently.core.catalog.prices import priced
+from intently.core.placements.selection import Pick
+from intently.core.plan import Plan
+from intently.core.profile.profile import Profile
+from intently.core.query import Query
+from intently.core.strategies.reasons import SENTENCES, Reason
+from intently.settings import Shop
+from intently.storage.database.catalog import CatalogDatabase
+
+
+class Explanation(TypedDict):
+    """Why an item is listed: a code, a sentence in English, and the evidence."""
+
+    code: str
+    text: str
+    item_id: NotRequired[str]
+    details: NotRequired[Sequence[str]]
+    boost: NotRequired[float]
+
+
+@with_config(ConfigDict(extra="allow"))
+class Listed(TypedDict):
+    """One recommended item, with the catalog fields that were asked for."""
+
+    item_id: str
+    score: float | None
+    reason: NotRequired[Explanation]
+
+
+def listing(
+    answer: Answer, query: Query, plan: Plan, profile: Profile, filters: Filters, shop: Shop
+) -> list[Listed]:
+    catalog = filters.catalog.database
+    items: list[Any] = [
+        {"item_id": item_id, "score": pick.score}
+        for item_id, pick in zip(answer.ids, answer.picks, strict=True)
+    ]
+    if query.fields:
+        for item, fields in zip(items, _described(answer.ids, plan, filters), strict=True):
+            fields = _completed(fields | {"item_id": item["item_id"]}, query.fields, shop)
+            item |= {name: fields.get(name) for name in query.fields}
+    if query.explain:
+        for item, pick in zip(items, answer.picks, strict=True):
+            item["reason"] = _explanation(pick, profile, catalog, shop)
+    return items
+
+
+def _described(ids: list[str], plan: Plan, filters: Filters) -> list[Fields]:
+    """Under a filter, a product shows a variant that passed it."""
+    time = filters.catalog.time
+    described = filters.catalog.database.describe(ids, time)
+    if plan.filters and len(filters.catalog.aliases):
+        for name, product in filters.catalog.database.products(ids).items():
+            if product.variants and (offers := product.available_offers):
+                offers = [priced(one, time) for one in offers]
+                first = int(filters.passing_offers(plan.filters, offers).argmax())
+                described[ids.index(name)] = product.fields_as(offers[first])
+    return described
+
+
+def _completed(fields: Fields, wanted: Sequence[str], shop: Shop) -> Fields:
+    if shop.currency:
+        fields.setdefault("currency", shop.currency)
+    if shop.url_template and "url" in wanted and "url" not in fields:
+        names = [name for _, name, _, _ in Formatter().parse(shop.url_template) if name]
+        if all(name in fields for name in names):
+            escaped = {name: quote(str(fields[name]), safe="") for name in names}
+            fields["url"] = shop.url_template.format_map(escaped)
+    return fields
+
+
+def _explanation(pick: Pick, profile: Profile, catalog: CatalogDatabase, shop: Shop) -> Explanation:
+    if pick.source:
+        reason = pick.source.reason(pick.row)
+    else:
+        reason = Reason("pinned" if pick.pinned else "unranked")
+    explanation: Explanation = {"code": reason.code, "text": ""}
+    name = ""
+    if reason.item is not None:
+        name = explanation["item_id"] = profile.ids([reason.item])[0]
+        if "title" in shop.public_fields:
+            fields = catalog.describe([name])[0]
+            # An item that is not on sale may be a draft, whose title is not for the public yet.
+            name = fields.get("title", name) if fields.get("available", True) else "an item you saw"
+    if reason.details:
+        explanation["details"] = reason.details
+    if pick.boost != 1:
+        explanation["boost"] = pick.boost
+    explanation["text"] = SENTENCES[reason.code].format(
+        item=name, detail=" and ".join(reason.details)
+    )
+    return explanation

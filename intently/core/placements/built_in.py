@@ -1,0 +1,54 @@
+"""The built-in placements, and how a strategy comes into each."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from intently.core.kernels import Ints
+from intently.core.merchandising import BuiltIn
+from intently.core.placements.bought_together import bought_together
+from intently.core.placements.own_items import buy_again, recently_viewed
+from intently.core.placements.similar import similar
+from intently.core.strategies import STRATEGIES
+from intently.core.strategies.eligible import Eligible, Ranking
+from intently.core.strategies.scores import RequestContext, Scores, Sparse
+from intently.core.strategies.trending import Trending
+
+# Each takes the rows of the items that the page is about.
+_RANKINGS: dict[BuiltIn, Callable[[RequestContext, Ints], Scores]] = {
+    "similar": similar,
+    "bought_together": bought_together,
+    "cart": bought_together,
+    "trending": lambda request, _: Trending(request),
+    "recently_viewed": recently_viewed,
+    "buy_again": buy_again,
+}
+_SHORTLIST = 3  # times n
+
+
+def rankings(
+    base: BuiltIn, strategy: str, request: RequestContext, about: Ints, *, fill: bool
+) -> list[Scores]:
+    """The scores that a list is taken from, and then those that fill it."""
+    if base == "for_you":
+        names = dict.fromkeys([strategy, "auto"] if fill else [strategy])
+        return [STRATEGIES[name](request) for name in names]
+    own = _RANKINGS[base](request, about)
+    if strategy == "auto":
+        return [own]
+    shortlist = own.best(request.eligible, _SHORTLIST * request.n).rows
+    scores = STRATEGIES[strategy](request)
+    ranked = scores.best_of(shortlist, request.eligible, len(shortlist))
+    return [_InOrder(ranked.rows, ranked.scores, scores.reason), own]
+
+
+class _InOrder(Sparse):
+    """Keeps the order that it was given, which equal scores alone would lose."""
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        return self.best_of(self.rows, eligible, n)
+
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        places = np.flatnonzero(np.isin(self.rows, rows))
+        best = eligible.top(self.rows[places], -places.astype(np.float64), n)
+        return Ranking(best.rows, self.scores[(-best.scores).astype(np.int64)])

@@ -1,0 +1,43 @@
+"""Alternatives: items that visitors compared with these, and items that are described alike."""
+
+from intently.core.catalog.live import LiveCatalog
+from intently.core.kernels import Ints
+from intently.core.placements.similarity import similarity_on
+from intently.core.placements.votes import Votes, distinct, partners, tally
+from intently.core.strategies.scores import RequestContext, Scores
+
+# Of the page's items, so many are looked up in the catalog, which costs more than their pairs.
+DESCRIBED = 10
+_ALIKE = 0.06
+# What a pair is worth between items that have nothing in common; a similarity of 1 adds 1. Things
+# that are bought together are seldom alternatives unless they are alike.
+_VIEWED_UNLIKE = 0.3
+_BOUGHT_UNLIKE = 0.25
+_BOUGHT = 0.2
+_BOUGHT_ALONE = 3.0  # where the log has no views
+_TREND_POWER = 0.2
+
+
+def similar(request: RequestContext, about: Ints) -> Scores:
+    related, similarity, votes = request.models.related, similarity_on(request.catalog), []
+    for place, item in enumerate(about.tolist()):
+        if place < DESCRIBED:
+            votes.append(look_alikes(request.catalog, item, _ALIKE))
+        if related:
+            bought = _BOUGHT if request.models.has_views else _BOUGHT_ALONE
+            for found, unlike in (
+                (partners(related.viewed, item, 1, "viewed_together"), _VIEWED_UNLIKE),
+                (partners(related.bought, item, bought, "bought_together"), _BOUGHT_UNLIKE),
+            ):
+                found.weights[:] *= unlike + similarity.of(item, found.rows)
+                votes.append(found)
+    return tally(request, votes, _TREND_POWER)
+
+
+def look_alikes(catalog: LiveCatalog, item: int, weight: float) -> Votes:
+    similarity = similarity_on(catalog)
+    rows = distinct(similarity.candidates(catalog, item), len(catalog))
+    # Cubed, so that one word in common counts for little.
+    alike = similarity.of(item, rows)
+    weights = weight * (alike * alike * alike) * (rows != item)
+    return Votes(rows, weights, lambda at: similarity.reason(catalog, item, int(rows[at])))

@@ -1,0 +1,153 @@
+"""The profile that strategies read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from intently.core.catalog.live import LiveCatalog
+from intently.core.events import Kind
+from intently.core.kernels import Doubles, DoubleTable, Ints, LongTable, scratch
+from intently.core.profile import interests, live, sessions
+from intently.core.profile.entries import VISITOR_BITS, session_hash
+from intently.core.snapshot.models import KIND, THING, TIME, Models
+from intently.core.vocabulary import UNKNOWN
+
+_FOREVER = 2**63 - 1
+# How much of a profile is followed up, which bounds the cost of a request.
+_NOW_ITEMS, _PAST_ITEMS, _WORDS = 10, 40, 8
+_PAST_SHARE = 0.25
+
+
+class Profile:
+    """The events of one person, who may have two ids: a customer's and a browser's.
+
+    A stranger is an item that only this profile knows. Strangers get the rows after the catalog's.
+    """
+
+    def __init__(
+        self,
+        models: Models,
+        catalog: LiveCatalog,
+        *,
+        owners: Sequence[str],
+        entries: Sequence[bytes],
+        visitor_id: str | None,
+        session_id: str | None,
+        time: int,
+        replayed: bool = False,
+        erased: Sequence[int] = (),
+    ) -> None:
+        """`entries` are the store's, one for each owner. If `replayed`, `time` is in the past.
+
+        `erased` has, for each owner, the time up to which their events are hidden, or 0.
+        """
+        self._catalog = catalog
+        self._histories = histories = models.histories
+        self.time = time
+        self.unknown_items: dict[str, int] = {}
+        # The snapshot's rows for these owners; the customer comes before the browser.
+        self.visitors: list[int] = []
+
+        erased = erased or [0] * len(owners)
+        starts, tables = histories.event_offsets, [histories.events[:0]]
+        for owner, hidden in zip(owners, erased, strict=True):
+            if (row := histories.visitors.row(owner)) != UNKNOWN:
+                table = histories.events[starts[row] : starts[row + 1]]
+                # The row goes whole: its tallies, factors and neighbours mix all of its events.
+                if not (hidden and (table[:1, TIME] <= hidden).any()):
+                    self.visitors.append(row)
+                    tables.append(table)
+        for stored, hidden in zip(entries, erased, strict=False):
+            if not stored:
+                continue
+            table = live.parse(stored, models)
+            if hidden:
+                table = table[table[:, TIME] > hidden]
+            tables.append(self._resolved(live.as_of(table, time) if replayed else table, stored))
+        until = time if replayed else _FOREVER
+        self.events = sessions.merge(np.concatenate(tables), catalog.product_rows, until)
+        session = session_hash(visitor_id or "", session_id)
+        self.ages = sessions.ages(self.events, session, 0 if visitor_id else VISITOR_BITS, time)
+
+    def rows(self, names: Sequence[str]) -> Ints:
+        """The product that each name stands for, unknown_items included, or UNKNOWN."""
+        rows = self._catalog.rows(names)
+        if self.unknown_items:
+            for index in np.flatnonzero(rows == UNKNOWN).tolist():
+                rows[index] = self.unknown_items.get(names[index], UNKNOWN)
+        return rows
+
+    def ids(self, rows: Sequence[int]) -> list[str]:
+        if max(rows, default=0) < len(stored := self._catalog.ids.stored):
+            return stored.texts(rows)
+        ids, size, unknown_items = self._catalog.ids, len(self._catalog), list(self.unknown_items)
+        return [ids[row] if row < size else unknown_items[row - size] for row in rows]
+
+    def context(self, previous: int) -> Ints:
+        """Jannach et al.'s context: the views of this session and of so many previous ones."""
+        return sessions.viewed_within(self.events, self.ages, previous)
+
+    def taken(self, *, with_bought: bool) -> Ints:
+        offers = self._catalog.offer_terms
+        return sessions.taken(self.events, self.ages, with_bought, offers.starts, offers.ends)
+
+    def things(self, *kinds: Kind) -> Ints:
+        """The items of the latest events of these kinds, oldest first."""
+        return self.events[np.isin(self.events[:, KIND], kinds), THING].astype(np.int32)
+
+    @cached_property
+    def tallies(self) -> LongTable:
+        """What the training data has of this person, item by item."""
+        starts, tallies = self._histories.tally_offsets, self._histories.tallies
+        own = [tallies[starts[row] : starts[row + 1]] for row in self.visitors]
+        if len(own) != 1:
+            own = [np.concatenate([tallies[:0], *own])]
+        return interests.by_product(own[0], self._catalog.product_rows)
+
+    @cached_property
+    def own(self) -> tuple[Ints, DoubleTable]:
+        """Every item that this person has done anything with; see `interests.own_items`."""
+        zeros = scratch(len(self._catalog) + len(self.unknown_items))
+        return interests.own_items(self.events, self.ages, self.tallies, self.time, zeros)
+
+    @property
+    def touched(self) -> Ints:
+        return self.own[0]
+
+    # Each of the next four gives things, strongest first, and weights that sum to 1.
+
+    @cached_property
+    def now(self) -> tuple[Ints, Doubles]:
+        """The items of this session."""
+        return interests.strongest(*self.own, interests.NOW, _NOW_ITEMS)
+
+    @cached_property
+    def past(self) -> tuple[Ints, Doubles]:
+        """The items of earlier sessions."""
+        return interests.strongest(*self.own, interests.PAST, _PAST_ITEMS)
+
+    @cached_property
+    def interests(self) -> tuple[Ints, Doubles]:
+        """The items of this session and, with less weight, of earlier ones."""
+        return interests.together(*self.now, *self.past, _NOW_ITEMS, _PAST_SHARE)
+
+    @cached_property
+    def words(self) -> tuple[Ints, Doubles]:
+        """The menu entries and search words of this session."""
+        return interests.own_words(self.events, self.ages, _WORDS)
+
+    def _resolved(self, events: LongTable, entries: bytes) -> LongTable:
+        """Give rows to the items that the snapshot has no product for."""
+        unknown = (events[:, THING] < 0).nonzero()[0]
+        unknown = unknown[events[unknown, KIND] <= Kind.PURCHASE.value] if len(unknown) else unknown
+        if len(unknown):
+            names = [live.unknown_id(entries, thing) for thing in events[unknown, THING].tolist()]
+            unknown_items, first = self.unknown_items, len(self._catalog)
+            events[unknown, THING] = [
+                unknown_items.setdefault(name, first + len(unknown_items))
+                if row == UNKNOWN
+                else row
+                for name, row in zip(names, self._catalog.rows(names).tolist(), strict=True)
+            ]
+        return events

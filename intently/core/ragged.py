@@ -1,0 +1,92 @@
+"""Many lists of rows in two flat arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intently.core.kernels import NO_ROWS, Ints, Longs
+
+
+def offsets_of(owners: NDArray[Any], count: int) -> Longs:
+    """Where each of `count` lists starts, once the entries are sorted by their owner."""
+    offsets = np.zeros(count + 1, np.int64)
+    np.cumsum(np.bincount(owners, minlength=count), out=offsets[1:])
+    return offsets
+
+
+@dataclass(frozen=True)
+class RaggedArray:
+    """List i is values[offsets[i]:offsets[i + 1]]."""
+
+    offsets: Longs
+    values: Ints
+
+    @classmethod
+    def group(cls, owners: NDArray[Any], values: NDArray[Any], count: int) -> "RaggedArray":
+        """`count` lists; each keeps its values in the order given."""
+        order = np.argsort(owners, kind="stable")
+        return cls(offsets_of(owners, count), values[order].astype(np.int32))
+
+    @classmethod
+    def empty(cls, count: int = 0) -> "RaggedArray":
+        return cls(np.zeros(count + 1, np.int64), NO_ROWS)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> Ints:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    def last(self, most: int) -> "RaggedArray":
+        """Each list cut to its last values."""
+        owners = self.owners()
+        kept = self.offsets[owners + 1] - np.arange(len(owners)) <= most
+        return RaggedArray(offsets_of(owners[kept], len(self)), self.values[kept])
+
+    def owners(self) -> Ints:
+        """For each value, the list that it is in."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
+
+
+class MutableRaggedArray:
+    """Stored lists, of which this process can replace some. List i is values[starts[i]:ends[i]]."""
+
+    def __init__(self, stored: RaggedArray) -> None:
+        # Until a list is replaced, these are the snapshot's pages, which processes share.
+        self.starts, self.ends = stored.offsets[:-1], stored.offsets[1:]
+        self.values = stored.values
+
+    @property
+    def arrays(self) -> tuple[Longs, Longs, Ints]:
+        return self.starts, self.ends, self.values
+
+    def get(self, index: int) -> Ints:
+        """Past the last list, an empty one."""
+        if index >= len(self.starts):
+            return NO_ROWS
+        return self.values[self.starts[index] : self.ends[index]]
+
+    def replace(self, lists: Mapping[int, Sequence[int]], count: int) -> None:
+        """Grow to `count` lists, and give these ones new values, which go after the old."""
+        if blank := [0] * (count - len(self.starts)):
+            self.starts, self.ends = extended(self.starts, blank), extended(self.ends, blank)
+        if lists:
+            if not self.starts.flags.owndata:
+                self.starts, self.ends = self.starts.copy(), self.ends.copy()
+            bounds = len(self.values) + np.cumsum([0, *map(len, lists.values())])
+            self.starts[list(lists)], self.ends[list(lists)] = bounds[:-1], bounds[1:]
+            self.values = extended(self.values, list(chain.from_iterable(lists.values())))
+
+    def freeze(self) -> RaggedArray:
+        sizes = self.ends - self.starts
+        offsets = np.concatenate(([0], sizes.cumsum()))
+        picked = np.repeat(self.starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return RaggedArray(offsets, self.values[picked])
+
+
+def extended(array: NDArray[Any], values: Sequence[float]) -> NDArray[Any]:
+    return np.concatenate((array, np.array(values, array.dtype))) if values else array

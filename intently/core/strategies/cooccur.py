@@ -1,0 +1,50 @@
+"""CoOccur (Jannach et al.): the highest P(i | c) over the context items c."""
+
+import numpy as np
+
+from intently.core.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.core.prefetch import prefetch_lists
+from intently.core.strategies.evidence import strongest_origin
+from intently.core.strategies.reasons import Reason
+from intently.core.strategies.scores import RequestContext, Sparse
+
+
+def cooccur(request: RequestContext) -> Sparse:
+    table = request.models.cooccurrence
+    if table is None:
+        return Sparse()
+    context, partners = request.profile.context(request.options.p), table.partners
+    zeros = scratch(len(partners))
+
+    def reason(row: int) -> Reason:
+        known = context[context < len(partners)]
+        weights = 1 / np.maximum(table.sessions[known], 1)
+        return Reason(
+            "viewed_together" if request.models.has_views else "bought_together",
+            strongest_origin(row, known, weights, partners, table.together),
+        )
+
+    counts = partners.offsets, partners.values, table.together, table.sessions
+    return Sparse(*_highest(context, *counts, zeros), reason)
+
+
+@kernel
+def _highest(
+    context: Ints, offsets: Longs, partners: Ints, together: Ints, sessions: Ints, best: Scratch
+) -> tuple[Ints, Doubles]:
+    context = context[context < len(sessions)]
+    prefetch_lists(context, offsets, partners)
+    prefetch_lists(context, offsets, together)
+    rows = np.empty((offsets[context + 1] - offsets[context]).sum() + 1, np.uint32)
+    count = 0
+    for item in context:
+        start, end = offsets[item], offsets[item + 1]
+        counts, all_sessions = together[start:end], sessions[item]
+        for position, partner in enumerate(partners[start:end].view(np.uint32)):
+            rows[count] = partner
+            count += (best[partner] == 0) & (counts[position] > 0)  # 0 after an erasure
+            best[partner] = max(best[partner], counts[position] / all_sessions)
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], best[rows[index]] = best[rows[index]], 0
+    return rows[:count].view(np.int32), scores

@@ -1,0 +1,53 @@
+"""EASE (Steck 2019): the sum of the learned weights from the visitor's items to each other item."""
+
+import numpy as np
+
+from intently.core.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
+from intently.core.prefetch import prefetch_lists
+from intently.core.snapshot.signals import Ease
+from intently.core.strategies.evidence import strongest_origin
+from intently.core.strategies.reasons import Reason
+from intently.core.strategies.scores import RequestContext, Sparse
+from intently.core.strategies.trending import ThenTrending
+
+
+def ease(request: RequestContext) -> ThenTrending:
+    model, interests = request.models.ease, request.profile.interests
+
+    def reason(row: int) -> Reason:
+        item = strongest_origin(row, *interests, model.items, model.weights) if model else None
+        return Reason("goes_with", item)
+
+    found = ease_from(model, *interests)
+    return ThenTrending(request, Sparse(found.rows, found.scores, reason))
+
+
+def ease_from(model: Ease | None, items: Ints, weights: Doubles) -> Sparse:
+    if model is None or not len(items):
+        return Sparse()
+    lists = model.items
+    return Sparse(
+        *_sums(items, weights, lists.offsets, lists.values, model.weights, scratch(len(lists)))
+    )
+
+
+@kernel
+def _sums(
+    items: Ints, weights: Doubles, offsets: Longs, others: Ints, learned: Floats, sums: Scratch
+) -> tuple[Ints, Doubles]:
+    prefetch_lists(items, offsets, others)
+    prefetch_lists(items, offsets, learned)
+    rows = np.empty(len(offsets), np.uint32)
+    count = 0
+    for index, item in enumerate(items):
+        if item < len(offsets) - 1:
+            start, end = offsets[item], offsets[item + 1]
+            theirs = learned[start:end]
+            for position, other in enumerate(others[start:end].view(np.uint32)):
+                rows[count] = other
+                count += sums[other] == 0
+                sums[other] += weights[index] * theirs[position] + 1e-300
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], sums[rows[index]] = sums[rows[index]], 0
+    return rows[:count].view(np.int32), scores

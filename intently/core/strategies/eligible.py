@@ -1,0 +1,163 @@
+"""Which items a list may hold, and the one way in which the best of them are picked."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from intently.core.catalog.live import LiveCatalog
+from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints, Mask, inlined, kernel, step
+from intently.core.profile.profile import Profile
+
+
+class Ranking(NamedTuple):
+    """Best first."""
+
+    rows: Ints
+    scores: Doubles
+
+    def then(self, rest: "Ranking") -> "Ranking":
+        if not len(self.rows):
+            return rest
+        return Ranking(
+            np.concatenate((self.rows, rest.rows)), np.concatenate((self.scores, rest.scores))
+        )
+
+
+NOTHING = Ranking(NO_ROWS, NO_SCORES)
+
+# From this length on, keeping a list in order costs more than first finding who might be in it.
+_LONG = 40
+# Sixteen bins to each doubling, from 2 ** -16 to 2 ** 16.
+_DROPPED_BITS, _FIRST_BIN, _BINS = 48, (1023 - 16) * 16, 512
+
+
+@dataclass(slots=True)
+class Eligible:
+    catalog: LiveCatalog
+    allowed: Mask  # one for each row of the catalog, shared between requests
+    blocked: Ints  # sorted; this request's own exclusions
+    unknown_items: Ints  # the profile's unknown_items, where they may be listed
+    stranger_places: Doubles  # beside `unknown_items`: where each stands among the catalog's rows
+
+    @classmethod
+    def of(
+        cls, catalog: LiveCatalog, profile: Profile, allowed: Mask, *, unknown_items: bool
+    ) -> "Eligible":
+        if not (unknown_items and profile.unknown_items):
+            return cls(catalog, allowed, NO_ROWS, NO_ROWS, NO_SCORES)
+        places = np.empty(len(profile.unknown_items))
+        for rank, (name, row) in enumerate(sorted(profile.unknown_items.items()), 1):
+            places[row - len(catalog)] = catalog.place_for(name) - 1 + rank / (len(places) + 1)
+        rows = np.arange(len(catalog), len(catalog) + len(places), dtype=np.int32)
+        return cls(catalog, allowed, NO_ROWS, rows, places)
+
+    def without(self, rows: Ints) -> "Eligible":
+        if not len(rows):
+            return self
+        blocked = np.concatenate((self.blocked, rows))
+        blocked.sort()
+        return Eligible(
+            self.catalog, self.allowed, blocked, self.unknown_items, self.stranger_places
+        )
+
+    def everything(self) -> Ints:
+        """Every row that might be eligible."""
+        return np.concatenate((self.catalog.order, self.unknown_items))
+
+    def first_of(self, order: Ints, n: int) -> Ints:
+        """The first n eligible of some of the catalog's rows."""
+        return _first(order, n, self.allowed, self.blocked)
+
+    def most_popular(self, n: int) -> Ints:
+        """Rows that hold the n most popular eligible items."""
+        first = self.first_of(self.catalog.order, n)
+        return np.concatenate((first, self.unknown_items)) if len(self.unknown_items) else first
+
+    def top(self, rows: Ints, scores: Doubles, n: int) -> Ranking:
+        """The n best eligible of these distinct rows. Scores that are equal to nine decimals
+        are ordered by popularity, then by id."""
+        places, unknown_items = self.catalog.places, self.stranger_places
+        return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, places, unknown_items))
+
+
+@inlined
+def is_among(ordered: Ints, row: int) -> bool:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if ordered[middle] < row else (low, middle)
+    return bool(low < len(ordered) and ordered[low] == row)
+
+
+@kernel
+def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
+    rows = np.empty(n, np.int32)
+    count = 0
+    for row in order:
+        if count == n:
+            break
+        if allowed[row] and not is_among(blocked, row):
+            rows[count] = row
+            count += 1
+    return rows[:count]
+
+
+@step
+def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
+    """A score that n allowed rows reach, and not many more. The leading bits of a positive number
+    rise with it, so counting by those finds one in a single pass."""
+    counts, bits = np.zeros(_BINS, np.int32), scores.view(np.int64)
+    lowest = above = 0  # the bin that it takes to count, and the rows above that
+    for index, row in enumerate(rows.view(np.uint32)):
+        bin_ = min((bits[index] >> _DROPPED_BITS) - _FIRST_BIN, _BINS - 1)
+        if bin_ > lowest and row < len(allowed) and allowed[row]:
+            counts[bin_] += 1
+            above += 1
+            while above >= n:
+                lowest += 1
+                above -= counts[lowest]
+    edge = np.full(1, (lowest + _FIRST_BIN) << _DROPPED_BITS).view(np.float64)[0]
+    return float(edge - 1e-8) if lowest else -np.inf  # what rounds to the same score stays in
+
+
+@inlined
+def _place(row: int, places: Doubles, unknown_items: Doubles) -> float:
+    return float(places[row] if row < len(places) else unknown_items[row - len(places)])
+
+
+@kernel
+def _top(
+    rows: Ints,
+    scores: Doubles,
+    n: int,
+    allowed: Mask,
+    blocked: Ints,
+    places: Doubles,
+    stranger_places: Doubles,
+) -> tuple[Ints, Doubles]:
+    best_rows, best_scores = np.empty(n + 1, np.int32), np.empty(n + 1)
+    count = 0
+    bar = _bar(rows, scores, n + len(blocked), allowed) if _LONG <= n < len(rows) // 2 else -np.inf
+    for index in range(len(rows) if n else 0):
+        if scores[index] < bar:
+            continue
+        row, score = rows[index], np.rint(scores[index] * 1e9)
+        if count == n and score < best_scores[n - 1]:
+            continue
+        may_be_listed = allowed[row] if row < len(allowed) else len(stranger_places) > 0
+        if not may_be_listed or is_among(blocked, row):
+            continue
+        at = count
+        while at and score > best_scores[at - 1]:
+            best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
+            at -= 1
+        while at and score == best_scores[at - 1]:
+            other = _place(best_rows[at - 1], places, stranger_places)
+            if other <= _place(row, places, stranger_places):
+                break
+            best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
+            at -= 1
+        best_rows[at], best_scores[at] = row, score
+        count = min(count + 1, n)
+    return best_rows[:count], best_scores[:count] / 1e9

@@ -1,0 +1,108 @@
+"""What a strategy is: a function from an `RequestContext` to `Scores`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from intently.core.catalog.live import LiveCatalog
+from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints
+from intently.core.profile.profile import Profile
+from intently.core.snapshot.models import Models
+from intently.core.strategies.eligible import Eligible, Ranking
+from intently.core.strategies.options import DEFAULTS, Options
+from intently.core.strategies.reasons import Reason
+
+DEFAULT_N = 10
+
+
+@dataclass(slots=True)
+class RequestContext:
+    models: Models
+    catalog: LiveCatalog
+    profile: Profile
+    options: Options
+    # For a strategy whose scores depend on whether they fill the list.
+    eligible: Eligible
+    n: int
+    max_seen: int | None
+
+    def of(self, models: Models) -> "RequestContext":
+        others = self.catalog, self.profile, self.options, self.eligible, self.n, self.max_seen
+        return RequestContext(models, *others)
+
+    def unconstrained(self) -> "RequestContext":
+        """For a source whose scores must not depend on the request's list or options."""
+        eligible = Eligible.of(
+            self.catalog, self.profile, self.catalog.anything, unknown_items=False
+        )
+        return RequestContext(
+            self.models, self.catalog, self.profile, DEFAULTS, eligible, DEFAULT_N, None
+        )
+
+    def is_filled_by(self, scores: "Scores") -> bool:
+        rows = scores.best(self.eligible, self.n).rows
+        if len(rows) < self.n or self.max_seen is None or self.max_seen >= self.n:
+            return len(rows) == self.n
+        needed = self.n - self.max_seen
+        return len(scores.best(self.eligible.without(self.profile.touched), needed).rows) == needed
+
+
+class Scores(ABC):
+    """One visitor's scores. Nothing is computed for an item until a list needs it."""
+
+    # The domains at which `fch*` stopped relaxing.
+    threshold: Sequence[str] | None = None
+
+    @abstractmethod
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        """The best of the whole catalog."""
+
+    @abstractmethod
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        """The best of these distinct rows, in the same order. Rows with no score are left out."""
+
+    @abstractmethod
+    def reason(self, row: int) -> Reason:
+        """Why a row that has a score got it."""
+
+
+class Dense(Scores):
+    """Every item has a score."""
+
+    @abstractmethod
+    def of(self, rows: Ints) -> Doubles: ...
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        return self.best_of(eligible.everything(), eligible, n)
+
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        return eligible.top(rows, self.of(rows), n)
+
+
+class Sparse(Scores):
+    """Only these items have a score."""
+
+    def __init__(
+        self,
+        rows: Ints = NO_ROWS,
+        scores: Doubles = NO_SCORES,
+        reason: Callable[[int], Reason] = lambda _: Reason("unranked"),
+    ) -> None:
+        self._reason = reason
+        self.rows = rows
+        self.scores = scores
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        return eligible.top(self.rows, self.scores, n)
+
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        asked = np.isin(self.rows, rows)
+        return eligible.top(self.rows[asked], self.scores[asked], n)
+
+    def reason(self, row: int) -> Reason:
+        return self._reason(row)
+
+
+Strategy = Callable[[RequestContext], Scores]

@@ -1,0 +1,101 @@
+"""Session-kNN in the manner of STAN (Garg et al. 2019) and VSTAN (Ludewig et al. 2021).
+
+Later items of the visitor weigh more, as do rarer items and later training sessions.
+"""
+
+import numpy as np
+
+from intently.core.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
+from intently.core.prefetch import prefetch, prefetch_lists
+from intently.core.snapshot.signals import SessionIndex
+from intently.core.strategies.evidence import own_reason
+from intently.core.strategies.reasons import Reason
+from intently.core.strategies.scores import RequestContext, Sparse
+from intently.core.strategies.trending import ThenTrending
+
+NEIGHBOURS = 100
+
+
+def sknn(request: RequestContext) -> ThenTrending:
+    found = sknn_from(request.models.sessions, *request.profile.interests)
+
+    def reason(row: int) -> Reason:
+        return own_reason(request.profile, row) or Reason("similar_visits")
+
+    return ThenTrending(request, Sparse(found.rows, found.scores, reason))
+
+
+def sknn_from(index: SessionIndex | None, items: Ints, weights: Doubles) -> Sparse:
+    if index is None or not len(items):
+        return Sparse()
+    zeros = scratch(max(len(index.weights), len(index.rarity)))
+    with_item, of_session = index.sessions, index.items
+    sessions, similarities = _similar(
+        items, weights, with_item.offsets, with_item.values, index.rarity, index.weights, zeros
+    )
+    if len(sessions) > NEIGHBOURS:
+        nearest = similarities.argpartition(-NEIGHBOURS)[-NEIGHBOURS:]
+        sessions, similarities = sessions[nearest], similarities[nearest]
+    return Sparse(
+        *_votes(
+            sessions, similarities, of_session.offsets, of_session.values, index.strengths, zeros
+        )
+    )
+
+
+@kernel
+def _similar(
+    items: Ints,
+    weights: Doubles,
+    offsets: Longs,
+    with_item: Ints,
+    rarity: Floats,
+    session_weights: Floats,
+    sums: Scratch,
+) -> tuple[Ints, Doubles]:
+    most = 0
+    for item in items:
+        if item < len(rarity):
+            most += offsets[item + 1] - offsets[item]
+    prefetch_lists(items, offsets, with_item)
+    sessions = np.empty(most + 1, np.uint32)
+    count = 0
+    for index, item in enumerate(items):
+        if item < len(rarity):
+            weight = weights[index] * rarity[item] + 1e-300
+            theirs = with_item[offsets[item] : offsets[item + 1]].view(np.uint32)
+            for session in theirs:
+                prefetch(sums, session)
+            for session in theirs:
+                sessions[count] = session
+                count += sums[session] == 0
+                sums[session] += weight
+    similarities = np.empty(count)
+    for index in range(count):
+        session = sessions[index]
+        similarities[index], sums[session] = sums[session] * session_weights[session], 0
+    return sessions[:count].view(np.int32), similarities
+
+
+@kernel
+def _votes(
+    sessions: Ints, similarities: Doubles, offsets: Longs, items: Ints, votes: Floats, sums: Scratch
+) -> tuple[Ints, Doubles]:
+    """For each item, the similarity-weighted mean of its strength in the sessions."""
+    prefetch_lists(sessions, offsets, items)
+    prefetch_lists(sessions, offsets, votes)
+    most = 0
+    for session in sessions:
+        most += offsets[session + 1] - offsets[session]
+    rows = np.empty(most + 1, np.int32)
+    count, total = 0, similarities.sum()
+    for index, session in enumerate(sessions):
+        share = similarities[index] / total + 1e-300
+        for position in range(offsets[session], offsets[session + 1]):
+            rows[count] = item = items[position]
+            count += sums[item] == 0
+            sums[item] += share * votes[position]
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], sums[rows[index]] = sums[rows[index]], 0
+    return rows[:count], scores

@@ -1,0 +1,61 @@
+"""Popularity that fades with time, in which a purchase counts for more than a view."""
+
+import numpy as np
+
+from intently.core.kernels import Doubles, FloatTable, Ints, kernel
+from intently.core.snapshot.signals import TREND
+from intently.core.strategies.eligible import Eligible, Ranking
+from intently.core.strategies.reasons import Reason
+from intently.core.strategies.scores import Dense, RequestContext, Sparse
+
+
+class Trending(Dense):
+    def __init__(self, request: RequestContext) -> None:
+        self._trends = request.models.trends
+
+    def of(self, rows: Ints) -> Doubles:
+        return _trend(rows, self._trends.table)
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        rows = eligible.first_of(self._trends.order, n)
+        if len(rows) < n:  # items with no trend at all follow by popularity
+            rows = np.union1d(rows, eligible.most_popular(n))
+        return self.best_of(rows, eligible, n)
+
+    def reason(self, row: int) -> Reason:
+        return Reason(
+            "trending" if self._trends.table[row : row + 1, TREND].any() else "in_catalog"
+        )
+
+
+class ThenTrending(Dense):
+    """Positive scores for some items, and the others below them by their trend."""
+
+    def __init__(self, request: RequestContext, first: Sparse) -> None:
+        self._first = first
+        self._trending = Trending(request)
+
+    def of(self, rows: Ints) -> Doubles:
+        scores = -1 / (1 + self._trending.of(rows))
+        _, ours, theirs = np.intersect1d(rows, self._first.rows, True, return_indices=True)
+        scores[ours] = self._first.scores[theirs]
+        return scores
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        ranking = self._first.best(eligible, n)
+        if missing := n - len(ranking.rows):
+            rest = self._trending.best(eligible.without(ranking.rows), missing)
+            return ranking.then(eligible.top(rest.rows, -1 / (1 + rest.scores), missing))
+        return ranking
+
+    def reason(self, row: int) -> Reason:
+        return (self._first if row in self._first.rows else self._trending).reason(row)
+
+
+@kernel
+def _trend(rows: Ints, table: FloatTable) -> Doubles:
+    scores = np.zeros(len(rows))
+    for index, row in enumerate(rows):
+        if row < len(table):
+            scores[index] = table[row, TREND]
+    return scores

@@ -1,0 +1,1 @@
+"""Every event that the shop has given us, as Parquet parts."""

@@ -1,0 +1,138 @@
+"""A batch of a catalog's cells, as rows of ids, amounts, times, text and lists."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from intently.core.fields import to_datetime
+from intently.offline.ingest.amounts import currency_of
+from intently.offline.ingest.catalog.rows import LIST_SEPARATOR, Row
+from intently.offline.ingest.cells import NULLS, PLACEHOLDERS, Cells
+from intently.offline.ingest.columns import letters
+from intently.offline.ingest.platforms.platform import Platform
+from intently.offline.ingest.platforms.usual import OTHER_IDS
+from intently.offline.ingest.sheet import Sheet
+from intently.offline.ingest.times import read_times
+
+_CODES = ("available", "published", "stock", "aliases", "variant_id", *OTHER_IDS)
+_PRICES = ("price", "regular_price", "sale_price")
+_REDUCTIONS = ("sale_price", "discount", "discount_percent")
+_TEXTS = ("title", "url", "image_url", "currency", "sale_period", "sale_starts", "sale_ends")
+
+
+def rows_of(
+    cells: Cells, batch: pl.DataFrame, columns: Sequence[str], platform: Platform
+) -> Iterator[Row]:
+    """Notes with `cells` the rules that the rows break."""
+    given = {
+        name: batch[name] if platform.is_table else _export_text(cells, batch[name], platform)
+        for name in columns
+    }
+    # A file written for a platform's importer has no ids yet.
+    if not platform.is_table and platform.link == "parent" and "sku" in given:
+        given["item_id"] = given["item_id"].fill_null(given["sku"])
+    for column, name in further_columns(cells.sheet, platform).items():
+        parts = [cells.text(given[name], NULLS), cells.text(given.pop(column), NULLS)]
+        separator = LIST_SEPARATOR if platform.is_table else "\n"
+        given[name] = pl.select(pl.concat_str(parts, separator=separator, ignore_nulls=True))[name]
+    read = {name: _column(cells, column, platform) for name, column in given.items()}
+    rows = pl.DataFrame(read | _currency(cells, given))
+    if "title" in rows:
+        total = rows["item_id"].str.contains("(?i)^(grand )?totals?$") & rows["title"].is_null()
+        cells.leave_out(total, "a row of totals")
+    dates = _sale_dates(cells, rows)
+    for at, row in enumerate(rows.iter_rows(named=True)):
+        # A bare number does not say that the item has no currency.
+        if "currency" not in given and not row.get("currency"):
+            row.pop("currency", None)
+        yield row | {name: moments[at] for name, moments in dates.items()}
+
+
+def further_columns(sheet: Sheet, platform: Platform) -> dict[str, str]:
+    """For each column that continues a list, the list's field."""
+    return {
+        column: name
+        for name, pattern in platform.repeated.items()
+        for column, theirs in sheet.theirs.items()
+        if name in sheet.columns and column != name and re.fullmatch(pattern, letters(theirs))
+    }
+
+
+def is_readable(dtype: pl.DataType) -> bool:
+    """A value or a list of values. Deeper JSON, such as a list of reviews, is no attribute."""
+    return not (dtype.inner if isinstance(dtype, pl.List | pl.Array) else dtype).is_nested()
+
+
+def _export_text(cells: Cells, column: pl.Series, platform: Platform) -> pl.Series:
+    if isinstance(column.dtype, pl.List):
+        column = column.cast(pl.List(pl.String)).list.join(", ")
+    text = cells.text(column)
+    if not platform.apostrophes:
+        return text
+    if column.name in _CODES:
+        return text.str.strip_prefix("'")
+    return text.str.replace(r"^'([-+=@])", "${1}")
+
+
+def _column(cells: Cells, column: pl.Series, platform: Platform) -> pl.Series:
+    name, dtype = column.name, column.dtype
+    if name in ("item_id", "group_id"):
+        return cells.ids(column)
+    if name in platform.names and name in (*_PRICES, *_REDUCTIONS):
+        return cells.amounts(column)
+    if name in platform.names and name == "surcharge":
+        text = cells.text(column)
+        signs = text.str.starts_with("-").cast(pl.Float64) * -2 + 1
+        return cells.amounts(text.str.strip_prefix("-")) * signs
+    if isinstance(dtype, pl.List | pl.Array):
+        if name not in _CODES or name == "aliases":
+            return column
+        column = column.cast(pl.List(pl.String)).list.first()
+    if name in _CODES:
+        return cells.text(column, PLACEHOLDERS).str.replace(r"^(\d+)\.0$", "${1}")
+    if name in _TEXTS:
+        return cells.text(column, NULLS)
+    if dtype.is_float() or dtype.is_decimal():
+        return column.cast(pl.Float64).fill_nan(None)
+    return column if dtype.is_integer() or dtype == pl.Boolean else cells.text(column, NULLS)
+
+
+def _currency(cells: Cells, given: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    """From its own column, or else from a price such as 15.00 USD."""
+    texts = (cells.text(given[n], PLACEHOLDERS) for n in ("currency", *_PRICES) if n in given)
+    found = [currency_of(text) for text in texts]
+    return {"currency": pl.select(pl.coalesce(found)).to_series()} if found else {}
+
+
+def _sale_dates(cells: Cells, rows: pl.DataFrame) -> dict[str, list[datetime | None]]:
+    """Only of rows that have a sale: shops leave anything in the others."""
+    texts = {name: rows[name] for name in ("sale_starts", "sale_ends") if name in rows}
+    if "sale_period" in rows:
+        halves = rows["sale_period"].str.split("/").list
+        texts["sale_starts"], texts["sale_ends"] = (halves.get(n, null_on_oob=True) for n in (0, 1))
+    if reductions := [pl.col(n) > 0 for n in _REDUCTIONS if rows.schema.get(n) == pl.Float64]:
+        idle = ~rows.select(pl.any_horizontal(reductions)).to_series().fill_null(False)
+        texts = {name: text.set(idle, None) for name, text in texts.items()}
+    return {name: _moments(cells, text, name == "sale_ends") for name, text in texts.items()}
+
+
+def _moments(cells: Cells, text: pl.Series, is_end: bool) -> list[datetime | None]:
+    """An end that names only a day is the end of that day."""
+    text = cells.text(text, PLACEHOLDERS)
+    # Databases write these years for no date.
+    blank = text.str.contains(r"^(0000|9999)-").fill_null(True)
+    if blank.all():
+        return [None] * len(text)
+    micros = read_times(cells, text.set(blank, "2000-01-01T00:00:00Z")).set(blank, None)
+    # A spreadsheet's date cell is read as midnight.
+    days = ~text.str.contains(":") | text.str.ends_with(" 00:00:00")
+    days &= ~text.str.contains(r"^\d{10}")
+    zone = ZoneInfo(cells.sheet.reading.timezone)
+    moments = (None if one is None else to_datetime(one).astimezone(zone) for one in micros)
+    return [
+        datetime.combine(moment, time.max, zone) if moment and is_end and day else moment
+        for moment, day in zip(moments, days, strict=True)
+    ]

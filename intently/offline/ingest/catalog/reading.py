@@ -1,0 +1,135 @@
+"""Catalog files, as the items that `CatalogDatabase.put` takes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import fields
+from operator import itemgetter
+from pathlib import Path
+
+import polars as pl
+from pydantic import ValidationError
+
+from intently.app.reading import AS_IS, Reading
+from intently.core.catalog.item import Fields, Item
+from intently.core.errors import field_errors
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.catalog.cells import further_columns, is_readable, rows_of
+from intently.offline.ingest.catalog.export import ExportProducts
+from intently.offline.ingest.catalog.fields import SWITCHES
+from intently.offline.ingest.catalog.file import open_catalog, refusal
+from intently.offline.ingest.catalog.prices import PRICE_COLUMNS
+from intently.offline.ingest.catalog.rows import BrokenRow, LeftOut, Products, Row
+from intently.offline.ingest.catalog.table import MerchantProducts, TableProducts
+from intently.offline.ingest.cells import Cells
+from intently.offline.ingest.platforms.merchant import MERCHANT
+from intently.offline.ingest.platforms.platform import Platform
+from intently.offline.ingest.platforms.usual import QUANTITIES, STATUSES
+from intently.offline.ingest.sheet import LINE, Sheet
+from intently.offline.progress import Report, silent
+
+
+def read_catalog(
+    path: Path, report: Report = silent, reading: Reading = AS_IS, account: Account | None = None
+) -> Iterator[Item]:
+    """Each item sets the fields that the file has columns for; an empty cell sets None.
+
+    `account` is filled once the last item is taken. Too many broken rows may raise only then.
+    """
+    sheet, platform = open_catalog(path, reading)
+    products = _products(platform, sheet)
+    known = {*platform.names, *further_columns(sheet, platform)}
+    wanted = [name for name in sheet.columns if name in known or products.wants(name)]
+    columns = _survey(sheet, platform, products, wanted)
+    sheet.account.shape = platform.name
+    sheet.account.sources = _sources(sheet, platform, columns)
+    sheet.account.ignored_columns += [
+        sheet.theirs.get(name, name) for name in sheet.columns if name not in columns
+    ]
+    cells = Cells(sheet)
+    given: set[str] = set()
+    on_sale = False
+    for batch in sheet.batches(columns):
+        rows = rows_of(cells, batch.rows, columns, platform)
+        made = _make(cells, products, list(zip(rows, batch.rows[LINE], strict=True)))
+        for items, good in zip(made, cells.check(batch.rows), strict=True):
+            if good:
+                *product, item = items
+                yield from (one for one in product if one.item_id not in given)
+                if item.item_id in given:
+                    sheet.account.left_out["replaced by a later row for the same item"] += 1
+                yield item
+                given.update(one.item_id for one in items)
+                on_sale |= item.available is not False
+        report(f"Reading {path.name}", batch.done, batch.total)
+    if platform.nothing_on_sale and given and not on_sale:
+        raise refusal(path, platform, platform.nothing_on_sale)
+    for field in fields(Account) if account is not None else ():
+        setattr(account, field.name, getattr(sheet.account, field.name))
+
+
+def _products(platform: Platform, sheet: Sheet) -> Products:
+    if not platform.is_table:
+        return ExportProducts(platform, sheet.columns)
+    return (MerchantProducts if platform is MERCHANT else TableProducts)(platform, sheet.typed)
+
+
+def _sources(sheet: Sheet, platform: Platform, columns: list[str]) -> dict[str, list[str]]:
+    """The file's own names for the columns that a list most depends on."""
+    link = re.findall(r"{(\w+)}", platform.templates.get("url", ""))
+    if "url" in columns or not set(link) <= set(columns):
+        link = ["url"]
+    switches = ("published", *STATUSES) if platform.is_table else SWITCHES
+    stock = [name for name in ("available", "stock", *QUANTITIES) if name in columns]
+    wanted = {
+        "title": ("title",),
+        "price": [name for name in PRICE_COLUMNS if name in platform.names],
+        "link": link,
+        "availability": (*switches, *stock[:1]),
+    }
+    return {
+        what: [sheet.theirs[name] for name in names if name in columns]
+        for what, names in wanted.items()
+    }
+
+
+def _survey(sheet: Sheet, platform: Platform, products: Products, columns: list[str]) -> list[str]:
+    """Show every row to `products`. Returns those of the columns that can be read."""
+    cells = Cells(sheet)
+    for batch in sheet.scan(columns):
+        types = batch.rows.schema
+        columns = [name for name in columns if name == "item_id" or is_readable(types[name])]
+        rows: list[tuple[Row | None, int]] = [(None, line) for line, _ in batch.unreadable]
+        rows += zip(rows_of(cells, batch.rows, columns, platform), batch.rows[LINE], strict=True)
+        for row, line in sorted(rows, key=itemgetter(1)):
+            products.note(row, line)
+    return columns
+
+
+def _make(cells: Cells, products: Products, rows: list[tuple[Row, int]]) -> list[list[Item]]:
+    """Each row's items. Where it has none, `cells` is told why."""
+    made: list[list[Item]] = [[] for _ in rows]
+    broken: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    left_out: defaultdict[str, list[int]] = defaultdict(list)
+    for at, (row, line) in enumerate(rows):
+        try:
+            made[at] = [_item(one) for one in products.items(row, line)]
+        except BrokenRow as error:
+            broken[error.column, error.problem].append(at)
+        except LeftOut as reason:
+            left_out[str(reason)].append(at)
+    places = pl.int_range(len(rows), eager=True)
+    for (column, problem), found in broken.items():
+        cells.refuse(column, places.is_in(found), problem)
+    for why, found in left_out.items():
+        cells.leave_out(places.is_in(found), why)
+    return made
+
+
+def _item(given: Fields) -> Item:
+    try:
+        return Item.model_validate(given)
+    except ValidationError as error:
+        found = field_errors(error)[0]
+        column = found.field if found.field in given else found.field.partition("[")[0]
+        raise BrokenRow(column, found.message) from None

@@ -1,0 +1,121 @@
+"""What the rows of every kind of catalog share: stock words, lists and aliases."""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any, Protocol
+
+from intently.core.catalog.item import Fields, Item
+from intently.core.fields import MAX_ID_LENGTH
+from intently.offline.ingest.columns import letters
+from intently.offline.ingest.platforms.usual import NO, YES
+
+# Has a key for each column of the file that is read, and None for an empty cell.
+Row = dict[str, Any]
+
+LIST_SEPARATOR = "|"
+_NO_ALIAS = re.compile(r"^\d([.,]\d+)?[eE]\+\d+$|[\x00-\x1f]")
+
+
+class BrokenRow(Exception):
+    def __init__(self, column: str, problem: str) -> None:
+        self.column, self.problem = column, problem
+
+
+class LeftOut(Exception):
+    """The row rightly gives no item, for this reason."""
+
+
+NO_ID = "item_id", "every item needs it"
+
+
+class Products(Protocol):
+    """Turns one file's rows into items. It sees them all first, so their order is free."""
+
+    def wants(self, column: str) -> bool:
+        """Whether it reads this column, which is none of its export's fields."""
+
+    def note(self, row: Row | None, line: int) -> None:
+        """None stands for a row that could not be split into cells."""
+
+    def items(self, row: Row, line: int) -> list[Fields]:
+        """The row's item, after its product if that has no row of its own."""
+
+
+class Claims:
+    """Which product each name is for. A name that two products share is an alias of neither."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, str | None] = {}
+
+    def claim(self, product: str, names: Iterable[str | None]) -> None:
+        for name in filter(None, names):
+            if self._owners.setdefault(name, product) != product:
+                self._owners[name] = None
+
+    def shared(self, name: str) -> bool:
+        return self._owners.get(name, name) is None
+
+    def aliases(self, item_id: str, names: Iterable[str | None], row: Row) -> list[Any] | None:
+        """Those names that can be ids, and whatever the row gives as `aliases`."""
+        usable = [
+            name
+            for name in filter(None, names)
+            if name != item_id
+            and len(name) <= MAX_ID_LENGTH
+            and not (self.shared(name) or _NO_ALIAS.search(name))
+        ]
+        return list(dict.fromkeys([*values_of(row.get("aliases")), *usable])) or None
+
+
+def attribute_name(name: str) -> str:
+    """For an option such as `Shoe Size`. One named like a field must not overwrite the field."""
+    words = "_".join(name.lower().split())
+    return f"option_{words}" if words in Item.model_fields else words
+
+
+def values_of(cell: object, separator: str = re.escape(LIST_SEPARATOR)) -> list[Any]:
+    if isinstance(cell, str):
+        return [one for part in re.split(separator, cell) if (one := part.strip())]
+    return [one for one in (cell if isinstance(cell, list) else [cell]) if one is not None]
+
+
+def one_or_list(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values or None
+
+
+def yes_or_no(row: Row, column: str) -> bool | None:
+    if row.get(column) is None:
+        return None
+    cell = str(row[column]).removesuffix(".0")
+    # Schema.org writes https://schema.org/InStock.
+    word = letters(cell.rpartition("/")[2])
+    if word in NO or re.fullmatch(r"-\d+", cell):
+        return False
+    if word in YES or word.isdecimal():
+        return True
+    raise BrokenRow(column, "write true or false")
+
+
+def in_stock(row: Row) -> bool | None:
+    if row.get("stock") is None:
+        return None
+    left = is_positive(row["stock"])
+    return yes_or_no(row, "stock") if left is None else left
+
+
+def is_positive(cell: object) -> bool | None:
+    """None if it is no number."""
+    try:
+        return float(re.sub(r"[,\s]", "", str(cell))) > 0
+    except ValueError:
+        return None
+
+
+def variant_id(product: str, options: str) -> str:
+    """An id for a variant that has none of its own."""
+    name = f"{product}:{options}"
+    if len(name) <= MAX_ID_LENGTH:
+        return name
+    digest = sha256(name.encode()).hexdigest()[:16]
+    return name[: MAX_ID_LENGTH - len(digest)] + digest

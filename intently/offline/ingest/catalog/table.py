@@ -1,0 +1,150 @@
+"""Catalogs with a row for each item and a column for each attribute, Merchant feeds among them."""
+
+import re
+
+from intently.core.catalog.index import category_path
+from intently.core.catalog.item import Fields
+from intently.offline.ingest.catalog.prices import prices
+from intently.offline.ingest.catalog.rows import (
+    NO_ID,
+    BrokenRow,
+    Claims,
+    Row,
+    in_stock,
+    is_positive,
+    one_or_list,
+    values_of,
+    yes_or_no,
+)
+from intently.offline.ingest.columns import letters
+from intently.offline.ingest.platforms.platform import Platform
+from intently.offline.ingest.platforms.usual import (
+    NO,
+    NOT_ATTRIBUTES,
+    OTHER_IDS,
+    QUANTITIES,
+    STATUSES,
+    TABLE,
+    YES,
+)
+
+LONGEST_VALUE = 200
+_HTML = re.compile(r"</[a-z]\w*>|<(br|p|img)\b[^<>]*>", re.IGNORECASE)
+# The ids that Shopify's and WooCommerce's Google apps give, around the shop's own number.
+_WRAPPED_ID = re.compile(r"(?:shopify_[A-Z]{2}_\d+|gla|woocommerce_gpf)_(\d+)")
+
+
+class TableProducts:
+    def __init__(self, platform: Platform, typed: bool) -> None:
+        self._platform, self._typed = platform, typed
+        self._claims = Claims()
+        self._ids_by_sku: dict[str, str] = {}
+        self._skus_by_id: dict[str, str | None] = {}
+        # Products that have a row for each of several SKUs.
+        self._groups: set[str] = set()
+
+    def wants(self, column: str) -> bool:
+        words = re.sub(r"[\W_]+", "_", column.removeprefix("g:")).strip("_")
+        return not re.fullmatch(NOT_ATTRIBUTES, words)
+
+    def note(self, row: Row | None, line: int) -> None:
+        if not (row and row["item_id"]):
+            return
+        item_id, sku = row["item_id"], row.get("sku")
+        self._claims.claim(row.get("group_id") or item_id, self._names(row))
+        if sku:
+            self._ids_by_sku[sku] = item_id
+            if self._skus_by_id.setdefault(item_id, sku) != sku:
+                self._groups.add(item_id)
+
+    def items(self, row: Row, line: int) -> list[Fields]:
+        if not row["item_id"]:
+            raise BrokenRow(*NO_ID)
+        item = self._ids(row)
+        item |= {name: row[name] for name in ("title", "url") if name in row}
+        item |= {name: self._attribute(name, row[name]) for name in row if _is_attribute(name)}
+        if "image_url" in row:
+            images = values_of(row["image_url"], r"\||,\s*(?=https?://)")
+            item["image_url"] = images[0] if images else None
+        item |= prices(row, self._platform)
+        if (available := _available(row)) is not None:
+            item["available"] = available
+        return [item]
+
+    def _ids(self, row: Row) -> Fields:
+        ids = {"item_id": row["item_id"]}
+        if "group_id" in row:
+            # Databases give 0 as the parent of a product.
+            group = None if row["group_id"] == "0" else row["group_id"]
+            if group and group not in self._skus_by_id:
+                group = self._ids_by_sku.get(group, group)
+            ids["group_id"] = group
+        elif row["item_id"] in self._groups and row["sku"]:
+            ids = {"item_id": row["sku"], "group_id": row["item_id"]}
+        names = self._names(row)
+        if names or "aliases" in row:
+            ids["aliases"] = self._claims.aliases(ids["item_id"], names, row)
+        return ids
+
+    def _names(self, row: Row) -> list[str | None]:
+        wrapped = _WRAPPED_ID.fullmatch(row["item_id"])
+        return [
+            *(row[name] for name in OTHER_IDS if name in row),
+            *(wrapped.groups() if wrapped else ()),
+        ]
+
+    def _attribute(self, name: str, cell: object) -> object:
+        if isinstance(cell, str) and (name == "tags" or not self._typed):
+            return one_or_list(_short(self._split(name, cell)))
+        kept = _short(values_of(cell) if isinstance(cell, list) else [cell])
+        return (kept or None) if isinstance(cell, list) else one_or_list(kept)
+
+    def _split(self, name: str, cell: str) -> list[object]:
+        return values_of(cell, "[|,]") if name == "tags" else values_of(cell)
+
+
+class MerchantProducts(TableProducts):
+    def items(self, row: Row, line: int) -> list[Fields]:
+        row = {name.removeprefix("g:"): cell for name, cell in row.items()}
+        # The shop's own path comes first. Google's may be a number, which still groups items.
+        if "google_product_category" in row:
+            row["category"] = row.get("category") or row["google_product_category"]
+        return super().items(row, line)
+
+    def _split(self, name: str, cell: str) -> list[object]:
+        if name in ("color", "material"):
+            return values_of(cell, "[|/]")
+        if name != "category":
+            return super()._split(name, cell)
+        # A text feed puts commas between paths, but Google's own names hold commas too.
+        paths = values_of(cell, "[|,]")
+        several = all(">" in path for path in paths)
+        return [category_path(path) for path in (paths if several else values_of(cell))]
+
+
+def _is_attribute(name: str) -> bool:
+    return name in ("category", "brand", "tags") or not (name in TABLE.names or name in OTHER_IDS)
+
+
+def _short(values: list[object]) -> list[object]:
+    return [
+        one
+        for one in values
+        if not isinstance(one, str) or (len(one) <= LONGEST_VALUE and not _HTML.search(one))
+    ]
+
+
+def _available(row: Row) -> bool | None:
+    statuses = {word for name in STATUSES if not (word := letters(str(row.get(name)))).isdecimal()}
+    published = yes_or_no(row, "published")
+    if published is False or statuses & NO:
+        return False
+    # A feed with gaps in its stock column must not bring back what is sold out.
+    if "available" in row:
+        return yes_or_no(row, "available")
+    if "stock" in row:
+        return in_stock(row)
+    for name in QUANTITIES:
+        if (left := is_positive(row.get(name))) is not None:
+            return left
+    return published or bool(statuses & YES) or None

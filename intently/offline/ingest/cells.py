@@ -1,0 +1,169 @@
+"""Cells as text, ids and amounts, a batch at a time, by the rules of `app/fields.py`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from intently.core.errors import UserError
+from intently.core.fields import MAX_ID_LENGTH
+from intently.offline.ingest.amounts import bare, decimal_mark, reads_both_ways, to_numbers
+from intently.offline.ingest.sheet import LINE, LISTED_ROWS, Sheet
+
+# How databases and data frames write an empty cell, in any column. `app/placeholders.py` has the
+# longer list of what names no person and no order.
+NULLS = ["NULL", "\\N"]
+PLACEHOLDERS = [*NULLS, "null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None"]
+_WHOLE_WITH_DECIMALS = r"^(0|[1-9]\d*)[.,]0+$"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    column: str
+    broken: pl.Series
+    problem: str
+
+
+class Cells:
+    """Reads one file's batches, in order. Each method notes its rules for `check`."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self._rules: list[Rule] = []
+        self._left_out: list[tuple[pl.Series, str]] = []
+        self._settled: dict[tuple[str, str], str | None] = {}
+        self._marks: dict[str, str] = {}
+
+    def refuse(self, column: str, broken: pl.Series, problem: str) -> None:
+        self._rules.append(Rule(column, broken, problem))
+
+    def leave_out(self, mask: pl.Series, reason: str) -> None:
+        """These rows are rightly left out. Each counts under the first reason that it is given."""
+        self._left_out.append((mask, reason))
+
+    def check(self, rows: pl.DataFrame) -> pl.Series:
+        """The mask of this batch's rows that are neither left out nor broken.
+
+        The others go into the account; `Sheet.batches` raises once too many are broken.
+        """
+        rules, self._rules = self._rules, []
+        left_out, self._left_out = self._left_out, []
+        good = pl.repeat(True, len(rows), eager=True)
+        for mask, reason in left_out:
+            out = mask.fill_null(False) & good
+            if count := int(out.sum()):
+                self.sheet.account.left_out[reason] += count
+                good &= ~out
+        for rule in rules:
+            broken = rule.broken.fill_null(False) & good
+            if broken.any():
+                found = rows.filter(broken)
+                examples = {
+                    row[LINE]: self.sheet.describe(
+                        row[LINE], rule.column, rule.problem, row.get(rule.column)
+                    )
+                    for row in found.head(LISTED_ROWS).iter_rows(named=True)
+                }
+                self.sheet.skip(found[LINE], examples)
+                good &= ~broken
+        return good
+
+    def settle(
+        self, question: str, text: pl.Series, answer: Callable[[pl.Series], str | None]
+    ) -> str | None:
+        """One answer for a whole column: this batch's, or else the first that the file gives."""
+        name = text.name
+        if (question, name) not in self._settled:
+            found = answer(text)
+            if found is None and name in self.sheet.columns:
+                batches = (batch.rows[name] for batch in self.sheet.scan([name]))
+                answers = (answer(self.text(c)) for c in batches if not c.dtype.is_nested())
+                found = next(filter(None, answers), None)
+            elif found is None:
+                # A column that the caller derived cannot be read ahead.
+                return None
+            self._settled[question, name] = found
+        return self._settled[question, name]
+
+    def text(self, cells: pl.Series, empty: Iterable[str] = ()) -> pl.Series:
+        """Without padding, null where empty, with accents and spaces as they are typed."""
+        text = self.stripped(cells, empty)
+        if text.str.contains(r"[^\x00-\x7f]").any():
+            return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+        return text
+
+    def stripped(self, cells: pl.Series, empty: Iterable[str]) -> pl.Series:
+        """Without padding and null where empty, but otherwise as the file has it."""
+        if cells.dtype.is_nested():
+            raise UserError(
+                f"{self.sheet.path}, column {cells.name}: it holds {cells.dtype}. "
+                "Give it one text or number in each row, or name a field within it, as in "
+                f"--column {cells.name}={self.sheet.theirs.get(cells.name, cells.name)}.FIELD."
+            )
+        if cells.dtype.is_float():
+            cells = cells.fill_nan(None)
+        try:
+            text = cells.cast(pl.String).str.strip_chars("\0").str.strip_chars()
+        except pl.exceptions.PolarsError:
+            raise UserError(
+                f"{self.sheet.path}, column {cells.name}: its {cells.dtype} values are not text. "
+                "Export the column as text."
+            ) from None
+        return text.set(text.is_in(["", *empty]).fill_null(False), None)
+
+    def ids(self, cells: pl.Series) -> pl.Series:
+        # Not normalised: an id must stay equal to the one that the shop's pages send.
+        name, ids = cells.name, self.stripped(cells, PLACEHOLDERS)
+        if ids.null_count() == len(ids):
+            return ids
+        rounded = ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$")
+        if cells.dtype.is_float():
+            exact_below = 2**24 if cells.dtype == pl.Float32 else 2**53
+            rounded |= cells.fill_nan(None).abs() >= exact_below
+        self.refuse(name, rounded, "this id was rounded as a number: export the column as text")
+        # A data frame writes 17850.0 for 17850 once a column has a gap.
+        if ids.str.contains(_WHOLE_WITH_DECIMALS).any() and (
+            cells.dtype.is_float() or self.settle("ids", ids, _kind_of_ids) != "dotted"
+        ):
+            ids = ids.str.replace(_WHOLE_WITH_DECIMALS, "${1}")
+        too_long = ids.str.len_chars() > MAX_ID_LENGTH
+        self.refuse(name, too_long, f"an id has 1 to {MAX_ID_LENGTH} characters")
+        self.refuse(name, ids.str.contains(r"[\x00-\x1f]"), "an id holds no control characters")
+        return ids
+
+    def amounts(self, cells: pl.Series) -> pl.Series:
+        """Numbers of 0 or more. Negative ones come back too, so that they can be left out."""
+        name = cells.name
+        if cells.dtype.is_numeric():
+            amounts = cells.cast(pl.Float64).fill_nan(None)
+            given = amounts.is_not_null()
+        else:
+            text = bare(self.text(cells, [*PLACEHOLDERS, "-"]))
+            amounts, given = to_numbers(text, self._mark(text)), text.is_not_null()
+        usable = (amounts.is_finite() & (amounts >= 0)).fill_null(False)
+        self.refuse(name, given & ~usable, "write a number of 0 or more, such as 1234.5")
+        return amounts
+
+    def _mark(self, text: pl.Series) -> str:
+        """The column's decimal mark; failing that, the mark of the file's other amounts."""
+        name, unsure = text.name, reads_both_ways(text)
+        if name not in self._marks and text.str.contains("[.,]").any():
+            mark = decimal_mark(text)
+            if mark is None and unsure.any():
+                mark = self.settle("mark", text, lambda cells: decimal_mark(bare(cells)))
+            if mark:
+                self._marks[name] = mark
+        if mark := self._marks.get(name) or next(iter(self._marks.values()), None):
+            return mark
+        if not self.sheet.semicolons:
+            unsure &= text.str.contains(",", literal=True)
+        problem = "the mark could stand for thousands or for decimals: write 1234 or 1.2340"
+        self.refuse(name, unsure, problem)
+        return "."
+
+
+def _kind_of_ids(ids: pl.Series) -> str | None:
+    """Beside an id such as 2.1, the 2.0 is meant as it stands."""
+    if ids.str.contains(r"^\d+[.,]\d*[1-9]\d*$").any():
+        return "dotted"
+    return "numbers" if ids.str.contains(_WHOLE_WITH_DECIMALS).all() and ids.count() > 1 else None

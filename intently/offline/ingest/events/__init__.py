@@ -1,0 +1,1 @@
+"""Event logs and order exports."""

@@ -1,0 +1,92 @@
+"""Event logs into the events table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+import polars as pl
+
+from intently.app.reading import AS_IS, Reading
+from intently.core.catalog.item import Item
+from intently.core.errors import UserError
+from intently.offline.archive.parts import scan_parts, split_known
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.events.keys import unique_parts, with_keys
+from intently.offline.ingest.events.layout import FIELDS, LAYOUT
+from intently.offline.ingest.events.log_items import Features
+from intently.offline.ingest.events.order_lines import Merging
+from intently.offline.ingest.events.rows import EventRows
+from intently.offline.ingest.formats.opening import expand, open_sheet
+from intently.offline.ingest.platforms.usual import TABLE
+from intently.offline.ingest.sheet import Sheet
+from intently.offline.progress import Report, silent
+
+
+@dataclass(slots=True)
+class Log:
+    """One file, read whole and found valid."""
+
+    path: Path
+    account: Account
+    # Parquet files with each of its keys once. `position` counts its events from 0.
+    parts: list[Path] = field(default_factory=list)
+    rows: int = 0  # its events, with their repeats
+    merged: int = 0  # those of them that are a further line of one item in one order
+    items: list[Item] = field(default_factory=list)  # those whose features rode in it
+
+
+def read_events(paths: Sequence[Path], scratch: Path, report: Report = silent) -> pl.LazyFrame:
+    """The events of these files, each key once. The frame reads from `scratch`: keep that."""
+    return read_logs(paths, scratch, report)[0]
+
+
+def read_logs(
+    paths: Sequence[Path], scratch: Path, report: Report = silent, reading: Reading = AS_IS
+) -> tuple[pl.LazyFrame, list[Log]]:
+    logs: list[Log] = []
+    kept: list[Path] = []
+    start = 0
+    for path in expand(paths):
+        log = read_log(path, scratch, report, reading)
+        logs.append(log)
+        if start:
+            for part in log.parts:
+                new, _ = split_known(scan_parts([part]).collect(), kept)
+                new.with_columns(pl.col("position") + start).write_parquet(part.with_suffix(".new"))
+                part.with_suffix(".new").replace(part)
+        kept += log.parts
+        start += log.rows
+    return scan_parts(kept), logs
+
+
+def read_log(path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS) -> Log:
+    for name in reading.columns:
+        if name not in FIELDS and name not in (*Item.model_fields, *TABLE.names):
+            raise UserError(f"--column {name}: there is no such field. Use {', '.join(FIELDS)}.")
+    sheet = open_sheet(path, LAYOUT, reading)
+    log = Log(path, sheet.account)
+    scratch.mkdir(parents=True, exist_ok=True)
+    folder = Path(mkdtemp(dir=scratch, prefix="log-")).absolute()
+    rows = EventRows(sheet)
+    merging = Merging(equal_lines_repeat=rows.equal_lines_repeat)
+    merged = merging.apply(_batches(sheet, rows, log, report))
+    batches = (with_keys(events) for events in merged if len(events))
+    for part in unique_parts(batches, folder, partial(report, f"Sorting {path.name}")):
+        log.parts.append(folder / f"{len(log.parts)}.parquet")
+        part.write_parquet(log.parts[-1], compression="lz4")
+    log.merged = merging.merged
+    return log
+
+
+def _batches(sheet: Sheet, rows: EventRows, log: Log, report: Report) -> Iterator[pl.DataFrame]:
+    features = Features()
+    for batch in sheet.batches(rows.columns):
+        if len(events := rows.read(batch.rows)):
+            features.note(events)
+            yield events.with_columns(position=pl.int_range(pl.len()) + log.rows)
+            log.rows += len(events)
+        report(f"Reading {sheet.path.name}", batch.done, batch.total)
+    rows.finish()
+    log.items = features.items()

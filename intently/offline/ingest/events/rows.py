@@ -1,0 +1,130 @@
+"""A sheet's rows as events, checked as the API checks an `Event`."""
+
+import polars as pl
+
+from intently.core.errors import UserError
+from intently.core.events import ITEM_TYPES, KINDS
+from intently.core.fields import MAX_VALUE_LENGTH
+from intently.offline.ingest.cells import NULLS, PLACEHOLDERS, Cells
+from intently.offline.ingest.columns import letters
+from intently.offline.ingest.events import names
+from intently.offline.ingest.events.flat_rows import FlatRows
+from intently.offline.ingest.events.order_lines import numbers_its_lines
+from intently.offline.ingest.events.people import read_ids
+from intently.offline.ingest.platforms.logs import recognise
+from intently.offline.ingest.sheet import LINE, Sheet
+from intently.offline.ingest.times import read_split_times, read_times
+
+
+class EventRows:
+    """Reads one file's batches, in order. A row is taken, left out for a reason, or broken."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._cells = sheet, Cells(sheet)
+        self._platform = platform = recognise(sheet.theirs.values())
+        self._flat = FlatRows(self._cells, platform)
+        self._orders = bool(platform and platform.orders)
+        self._tagged = bool(platform and platform.tagged)
+        self._any_known_type = False
+        self._first_batch = True
+        self.columns = self._flat.columns
+        # A row of a plain log of events is no order's line: twice the same, it was sent twice.
+        self.equal_lines_repeat = "type" in sheet.columns and platform is None
+
+    def read(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The events among these rows, with their items' features.
+
+        `written_visitor` and `written_time` are for their keys. `record` is equal for the items
+        of one nested record, and null where a record has no list of items.
+        """
+        cells = self._cells
+        rows = self._flat.read(rows)
+        theirs, types = cells.text(rows["type"]), rows["ours"]
+        self._flat.types.leave_out_others(theirs, types)
+        self._any_known_type |= types.is_not_null().any()
+        cells.refuse("type", types.is_null(), f"use one of {', '.join(KINDS)}")
+        self._leave_out_unsold(rows, types)
+        ids = read_ids(cells, rows, self._remark(rows["email"]), self._platform)
+        ids["recommendation_id"] = cells.ids(rows["recommendation_id"])
+        things = self._things(rows, types)
+        amounts = {name: cells.amounts(rows[name]) for name in ("price", "quantity")}
+        features = {name: self._remark(rows[name]) for name in names.FEATURES}
+        currency = self._remark(rows["currency"]).str.to_uppercase().str.extract("^([A-Z]{3})$")
+        others = {"type": types, "currency": currency, "record": rows["record"]}
+        events = pl.DataFrame(self._times(rows) | ids | things | amounts | features | others)
+        if self._first_batch:
+            self._first_batch = False
+            self._refuse_line_numbers(events)
+        # No message shows a cell of an orders export: if it has slipped, it may be an address.
+        return events.filter(cells.check(rows.select(LINE) if self._orders else rows))
+
+    def finish(self) -> None:
+        found = self._flat.types.others
+        if found and not (self._any_known_type or self._tagged):
+            raise UserError(
+                f"{self._sheet.path}: none of its event types is known: {', '.join(found)}. "
+                f"Say what each means, as in --type '{found[0]}=view'."
+            )
+
+    def _times(self, rows: pl.DataFrame) -> dict[str, pl.Series]:
+        if (other := self._flat.other_time) is None:
+            times = written = read_times(self._cells, rows["timestamp"])
+        else:
+            times, written = read_split_times(self._cells, rows["timestamp"], rows[other])
+        return {"timestamp": times, "written_time": written}
+
+    def _things(self, rows: pl.DataFrame, types: pl.Series) -> dict[str, pl.Series]:
+        """Each event's item or value."""
+        cells, on_item = self._cells, types.is_in(ITEM_TYPES)
+        items, values = cells.ids(rows["item_id"]), cells.text(rows["value"])
+        unset = items.is_in(names.NO_ITEM).fill_null(False)
+        items = items.set(unset, None)
+        # NULL is an empty cell beside an item, but someone may well search for it.
+        values = values.set((on_item & values.is_in(NULLS)).fill_null(False), None)
+        no_item, no_value = on_item & items.is_null(), ~on_item & values.is_null()
+        cells.leave_out(no_item & (unset | self._tagged), "no item")
+        if self._tagged or "value" not in self._sheet.columns:
+            cells.leave_out(no_value, "no search term or list name")
+        cells.refuse("item_id", no_item, _needed_by(on_item=True))
+        cells.refuse("value", no_value, _needed_by(on_item=False))
+        too_long = values.str.len_chars() > MAX_VALUE_LENGTH
+        cells.refuse("value", too_long, f"a value has at most {MAX_VALUE_LENGTH} characters")
+        return {"item_id": items, "value": values}
+
+    def _refuse_line_numbers(self, events: pl.DataFrame) -> None:
+        theirs = self._sheet.theirs
+        column = theirs.get("item_id", "")
+        if letters(column) in names.LINE_NUMBERS and numbers_its_lines(events):
+            raise UserError(
+                f"{self._sheet.path}: the column {column!r} numbers each order's lines, and names "
+                f"no item. Give a column of SKUs or, failing that, the items' names, as in "
+                f"--column item_id={theirs['title']!r}."
+            )
+
+    def _leave_out_unsold(self, rows: pl.DataFrame, types: pl.Series) -> None:
+        def number(name: str) -> pl.Series:
+            text = self._cells.text(rows[name]).str.replace(",", ".", literal=True)
+            return text.cast(pl.Float64, strict=False)
+
+        status = self._remark(rows["status"]).str.to_lowercase().str.replace_all("[-_]", " ")
+        unpaid = [*names.UNPAID, *(self._platform.unpaid if self._platform else ())]
+        unsold = status.str.strip_prefix("wc ").is_in(names.UNSOLD)
+        unsold |= self._remark(rows["cancelled_at"]).is_not_null()
+        unsold |= (number("quantity") < 0) | (number("price") < 0)
+        bought = types == "purchase"
+        returned = (types == names.RETURN) | (bought & unsold)
+        self._cells.leave_out(returned, "returns and cancellations")
+        self._cells.leave_out(bought & status.is_in(unpaid), "unpaid orders")
+        if self._flat.only_type:
+            self._cells.leave_out(bought & (number("quantity") == 0), "a quantity of 0")
+
+    def _remark(self, column: pl.Series) -> pl.Series:
+        """A column that no event needs never stops an import."""
+        if column.dtype.is_nested():
+            return pl.Series(column.name, dtype=pl.String).extend_constant(None, len(column))
+        return self._cells.text(column, [*PLACEHOLDERS, *names.GA4_PLACEHOLDERS])
+
+
+def _needed_by(*, on_item: bool) -> str:
+    types = [name for name in KINDS if (name in ITEM_TYPES) == on_item]
+    return f"{', '.join(types[:-1])} and {types[-1]} events need it"

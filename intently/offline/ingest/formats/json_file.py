@@ -1,0 +1,144 @@
+"""JSON and JSON Lines files.
+
+A record may leave out any key, so a first pass over the file finds the columns and their types.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic_core import from_json, to_json
+
+from intently.core.errors import UserError
+from intently.offline.ingest.columns import Layout
+from intently.offline.ingest.formats.json_records import line_records, listed_records
+from intently.offline.ingest.formats.nested import Steps, check, steps_of, unambiguous, with_nested
+from intently.offline.ingest.formats.text_file import BLOCK, bytes_read, open_text
+from intently.offline.ingest.sheet import LINE, Batch, Sheet
+
+BATCH_RECORDS = 4_000
+MAX_KEYS = 2_000
+START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+_INNER_LIST = re.compile(r'"\s*:\s*\[(?=\s*\{)')
+_Records = Callable[[TextIOWrapper], Iterator[tuple[int, Any]]]
+
+
+def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
+    steps = steps_of(layout.nested())
+    with open_text(path, encoding) as text:
+        records, unit = _records(path, text.read(4 * BLOCK), layout, steps)
+
+    def chunks() -> Iterator[tuple[dict[int, dict[str, Any]], list[int], int]]:
+        """The objects by line, the lines that hold none, and how far the file is read."""
+        with open_text(path, encoding) as text:
+            good: dict[int, dict[str, Any]] = {}
+            bad = []
+            for count, (line, record) in enumerate(records(text), 1):
+                if isinstance(record, dict):
+                    good[line] = with_nested(record, steps) if steps else record
+                else:
+                    bad.append(line)
+                if count % BATCH_RECORDS == 0:
+                    yield good, bad, bytes_read(text)
+                    good, bad = {}, []
+            yield good, bad, bytes_read(text)
+
+    types: dict[str, pl.DataType] = {}
+    for good, _, _ in chunks():
+        for key in dict.fromkeys(key for record in good.values() for key in record):
+            cells = [record.get(key) for record in good.values()]
+            types[key] = _wider(types.get(key, pl.Null()), _type(cells))
+            if len(types) > MAX_KEYS:
+                raise UserError(f"{path} has over {MAX_KEYS:,} keys. Give one object for each row.")
+    header = unambiguous(list(types))
+    check(layout, header, types, str(path))
+    keys = {name: header[at] for name, at in layout.columns(header).items()}
+
+    def batches(columns: Sequence[str]) -> Iterator[Batch]:
+        for good, bad, done in chunks():
+            series = [pl.Series(LINE, list(good), pl.Int64)]
+            for name in columns:
+                cells = [record.get(keys[name]) for record in good.values()]
+                series.insert(-1, _series(path, name, cells, types[keys[name]]))
+            unreadable = [(line, "this is not a whole JSON object") for line in bad]
+            yield Batch(pl.DataFrame(series), done, path.stat().st_size, unreadable)
+
+    return Sheet(path, list(keys), batches, typed=True, place=unit.format).named(layout, header)
+
+
+def _records(path: Path, top: str, layout: Layout, steps: Steps) -> tuple[_Records, str]:
+    if top.lstrip().startswith("["):
+        return partial(listed_records, path, start=top.index("[") + 1), "record {}"
+    lines = top.strip().split("\n", 2)
+    whole = [line.startswith("{") and line.rstrip().endswith("}") for line in lines[:2]]
+    if len(whole) > 1 and any(whole):
+        return line_records, "line {}"
+    # An API's reply wraps its rows: {"products": [...]}.
+    if inner := _INNER_LIST.search(top):
+        try:
+            outer = from_json(top, allow_partial=True)
+        except ValueError:
+            outer = {}
+        keys = list(with_nested(outer, steps))
+        if layout.missing(keys) or not layout.places(keys):
+            return partial(listed_records, path, start=inner.end()), "record {}"
+    return partial(listed_records, path, start=0), "record {}"
+
+
+def _type(cells: list[Any]) -> pl.DataType:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds & {list, dict}:
+        lines = (to_json({"cell": cell}) for cell in cells if isinstance(cell, list | dict))
+        try:
+            found = pl.scan_ndjson(BytesIO(b"\n".join(lines)), infer_schema_length=None)
+            return found.collect_schema()["cell"]
+        except pl.exceptions.PolarsError:
+            # As text, it is in nobody's way unless it is needed.
+            return pl.String()
+    if kinds <= {int, float} and any(abs(cell) >= 2**63 for cell in cells if cell):
+        return pl.String()
+    if kinds == {int, float}:
+        return pl.Float64()
+    scalars = {int: pl.Int64(), float: pl.Float64(), bool: pl.Boolean(), str: pl.String()}
+    return pl.String() if len(kinds) > 1 else scalars[kinds.pop()] if kinds else pl.Null()
+
+
+def _wider(one: Any, other: Any) -> pl.DataType:
+    """The type that holds the values of both."""
+    wider: pl.DataType
+    if one == other or pl.Null in (one, other):
+        wider = other if one == pl.Null else one
+    elif isinstance(one, pl.Struct) and isinstance(other, pl.Struct):
+        left, right = one.to_schema(), other.to_schema()
+        both = dict.fromkeys([*left, *right])
+        wider = pl.Struct(
+            {k: _wider(left.get(k, pl.Null()), right.get(k, pl.Null())) for k in both}
+        )
+    elif isinstance(one, pl.List) or isinstance(other, pl.List):
+        wider = pl.List(_wider(getattr(one, "inner", one), getattr(other, "inner", other)))
+    else:
+        wider = pl.Float64() if one.is_numeric() and other.is_numeric() else pl.String()
+    return wider
+
+
+def _series(path: Path, name: str, cells: list[Any], dtype: pl.DataType) -> pl.Series:
+    if not dtype.is_nested():
+        if dtype in (pl.String, pl.Null):
+            cells = [c if c is None or isinstance(c, str) else to_json(c).decode() for c in cells]
+            return pl.Series(name, cells, pl.String)
+        return pl.Series(name, cells, dtype, strict=False)
+    if isinstance(dtype, pl.List):
+        cells = [cell if cell is None or isinstance(cell, list) else [cell] for cell in cells]
+    if not cells:
+        return pl.Series(name, [], dtype)
+    lines = BytesIO(b"\n".join(to_json({name: cell}, inf_nan_mode="null") for cell in cells))
+    try:
+        return pl.read_ndjson(lines, schema={name: dtype})[name]
+    except pl.exceptions.PolarsError:
+        raise UserError(
+            f"{path}, column {name}: its values differ in shape. Give all records the same."
+        ) from None

@@ -1,0 +1,104 @@
+"""A shop's file as batches of rows, whatever its format."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from intently.app.reading import AS_IS, Reading
+from intently.core.errors import UserError
+from intently.offline.ingest.account import Account
+from intently.offline.ingest.columns import Layout
+from intently.offline.ingest.formats.text_file import is_unicode, telling_word
+
+# Every batch has this column: a row's line in a text file, or else its number.
+# No column of the shop's can take the name, since theirs hold no spaces.
+LINE = "line number"
+BATCH_CELLS = 300_000
+BROKEN_PERCENT = 1
+LISTED_ROWS = 20
+_HOPELESS = 1000
+_SHOWN_LENGTH = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    rows: pl.DataFrame
+    done: int
+    total: int
+    # Rows that could not be split into cells, and so are not in `rows`: line, and problem.
+    unreadable: Sequence[tuple[int, str]] = ()
+
+
+@dataclass(slots=True)
+class Sheet:
+    path: Path
+    columns: list[str]
+    # Reads the given columns from the top of the file, and leaves the account alone.
+    scan: Callable[[Sequence[str]], Iterator[Batch]]
+    # Cells of Parquet and JSON have types; the others are all text.
+    typed: bool = False
+    # Such files come from places where 1.234 can be a thousand and more.
+    semicolons: bool = False
+    place: Callable[[int], str] = "line {}".format
+    reading: Reading = AS_IS
+    account: Account = field(default_factory=Account)
+    # The file's own name for each of `columns`.
+    theirs: dict[str, str] = field(default_factory=dict)
+    _broken_lines: set[int] = field(default_factory=set)
+    _first_broken: dict[int, str] = field(default_factory=dict)
+
+    def named(self, layout: Layout, header: Sequence[str]) -> "Sheet":
+        """Note which of the file's columns became which field."""
+        self.theirs = {name: header[at].strip() for name, at in layout.columns(header).items()}
+        for name, theirs in self.theirs.items():
+            if name in layout.fields:
+                self.account.columns[name] = theirs
+        return self
+
+    def decoded(self, encoding: str) -> "Sheet":
+        """Note an encoding that may be wrong: code pages cannot be told apart by their bytes."""
+        if not is_unicode(encoding):
+            self.account.encoding, self.account.word = encoding, telling_word(self.path, encoding)
+        return self
+
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        """Counts `account.rows`. After the last batch, raises if too many rows were broken."""
+        rows = 0
+        for batch in self.scan(columns):
+            rows += len(batch.rows) + len(batch.unreadable)
+            self.account.rows = rows
+            problems = dict(batch.unreadable)
+            self.skip(problems, {n: f"{self.place(n)}: {why}." for n, why in problems.items()})
+            if len(batch.rows):
+                yield batch
+            # A hopeless file is not read to its end. Its length is an estimate, hence the margin.
+            if self.account.broken > _HOPELESS:
+                self._judge(2 * rows * max(batch.total / max(batch.done, 1), 1))
+        self._judge(rows)
+
+    def skip(self, lines: Iterable[int], examples: dict[int, str]) -> None:
+        """Count rows as broken, each once however many events or passes it takes part in."""
+        self._broken_lines.update(lines)
+        self._first_broken = dict(sorted((examples | self._first_broken).items())[:LISTED_ROWS])
+        self.account.broken = len(self._broken_lines)
+        self.account.broken_examples = list(self._first_broken.values())
+
+    def describe(self, line: int, column: str, problem: str, cell: object = None) -> str:
+        place = f"{self.place(line)}, column {column}"
+        if cell is None or cell == "":
+            return f"{place}: {problem}."
+        shown = str(cell)[:_SHOWN_LENGTH] + "…" * (len(str(cell)) > _SHOWN_LENGTH)
+        return f"{place}: {problem}; found {shown!r}."
+
+    def error(self, line: int, column: str, problem: str, cell: object = None) -> UserError:
+        return UserError(f"{self.path}, {self.describe(line, column, problem, cell)}")
+
+    def _judge(self, rows: float) -> None:
+        account = self.account
+        if account.broken * 100 > rows * BROKEN_PERCENT:
+            raise UserError(
+                f"{self.path}, {account.broken_examples[0]} Broken rows: {account.broken:,} of "
+                f"{account.rows:,} read, and at most {BROKEN_PERCENT}% are skipped."
+            )

@@ -1,1 +1,0 @@
-"""Shop files in, one events table and one catalog out; the archive."""

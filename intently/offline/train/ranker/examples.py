@@ -1,0 +1,134 @@
+"""Cases to learn from: past moments, each seen through models that knew nothing after it."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from intently.app.engine import Engine
+from intently.core.answer import request_context
+from intently.core.auto.strategy import Auto
+from intently.core.fields import DAY, to_micros
+from intently.core.kernels import FloatTable, Mask
+from intently.core.plan import Plan
+from intently.core.query import Query
+from intently.core.snapshot.models import Models
+from intently.offline.cases import timeline
+from intently.offline.cases.history import order_history, sample_visitors
+from intently.offline.checks.passes import TIME
+from intently.offline.checks.size import LEAST_VISITS
+from intently.offline.frames import Events, collect
+from intently.offline.train.ranker.asked import choose_visitors, events_around
+from intently.settings import Shop
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.live.sqlite import SqliteStore
+from intently.storage.snapshot_format import Snapshot
+
+Goal = Literal["purchases", "carts", "next views"]
+
+_GOALS: dict[Goal, list[str]] = {
+    "purchases": ["purchase"],
+    "carts": ["cart", "purchase"],
+    "next views": ["view"],
+}
+# The log's last folds, each with this share of a goal's visits, are cut off one after another.
+_FOLD = 0.12
+_MOST_FOLDS = 6
+_CASES_PER_FOLD = 3000
+_ENOUGH_CASES = 8000
+# Else one visitor who comes very often would teach more than a hundred others.
+_CASES_PER_VISITOR = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    features: FloatTable  # [candidate, feature]
+    wanted: Mask
+    seen: Mask
+    # These count the targets that were not gathered too.
+    targets: int
+    new_targets: int
+
+
+def choose_goal(events: Events) -> tuple[Goal, list[int]] | None:
+    """The strongest goal that the log has enough of, and its cuts, latest first."""
+    for goal, types in _GOALS.items():
+        reached = nw.from_native(events).filter(nw.col("type").is_in(types))
+        visits = reached.with_columns(day=TIME // DAY).group_by("visitor_id", "session_id", "day")
+        times = collect(visits.agg(TIME.min()).select("timestamp"))["timestamp"].sort()
+        if len(times) >= LEAST_VISITS:
+            places = [int(len(times) * (1 - _FOLD * n)) for n in range(1, _MOST_FOLDS + 1)]
+            cuts = sorted({times[place] for place in places} - {times[0]}, reverse=True)
+            return goal, cuts
+    return None
+
+
+def folds(
+    events: Events,
+    catalog: CatalogDatabase,
+    goal: Goal,
+    cuts: list[int],
+    train_before: Callable[[int], Models],
+    seed: int,
+    shop: Shop | None = None,
+) -> Iterator[list[Example]]:
+    """The examples between each cut and the one after it, latest fold first."""
+    end, count = 2**62, 0
+    for cut in cuts:
+        # A day on either side shows where the sessions at the edges begin and end.
+        window = nw.from_native(events).filter(TIME.is_between(cut - DAY, end + DAY))
+        reached = window.filter(cut <= TIME, nw.col("type").is_in(_GOALS[goal]))
+        visitors = choose_visitors(reached, end, _CASES_PER_FOLD, seed)
+        history = order_history(events_around(window, visitors).lazy(), catalog)
+        asks = timeline.purchase_asks(history, cut, pl.col("type").is_in(_GOALS[goal]))
+        if goal == "next views":  # and, before a session's first event, all its views
+            asks = pl.concat([asks.filter(views=0), timeline.next_view_asks(history, cut)])
+            asks = asks.sort("row", "views")
+        first_later = history["timestamp"].search_sorted(end, "left")
+        asks = asks.filter(pl.col("session") < first_later)
+        asks = asks.join(visitors, on="visitor_id", how="semi", maintain_order="left")
+        asks = asks.filter(pl.int_range(pl.len()).over("person") < _CASES_PER_VISITOR)
+        if len(asks):
+            asks = timeline.with_known(sample_visitors(asks, _CASES_PER_FOLD, seed), history, cut)
+            engine = Engine(SqliteStore(), Snapshot(None, train_before(cut)), catalog, shop)
+            yield asyncio.run(_examples(engine, timeline.moments(history, cut, asks)))
+            del engine  # before the next cut's models are trained
+        end, count = cut, count + len(asks)
+        if count >= _ENOUGH_CASES:
+            return
+
+
+async def _examples(engine: Engine, moments: Iterator[timeline.Moment]) -> list[Example]:
+    examples = []
+    shelf = engine.catalog
+    for moment in moments:
+        case = moment.case
+        query, time = Query(**case.query), to_micros(case.query["at"])
+        await engine.track(case.send, time)
+        shelf.catch_up(time)
+        profile = engine.profile(query, (await engine.store.exchange([], query.owners))[1], time)
+        # What is sold out today could be bought then.
+        request = request_context(
+            engine.snapshot.models, shelf, profile, query, Plan(), shelf.anything
+        )
+        auto = Auto(request)
+        rows, targets = (
+            auto.candidates(request.eligible, request.n),
+            profile.rows(case.targets).tolist(),
+        )
+        touched, wanted = set(profile.own[0].tolist()), set(targets)
+        examples.append(
+            Example(
+                features=np.ascontiguousarray(auto.features(rows).T),
+                wanted=np.array([row in wanted for row in rows.tolist()], np.bool_),
+                seen=np.array([row in touched for row in rows.tolist()], np.bool_),
+                targets=len(targets),
+                new_targets=sum(row not in touched for row in targets),
+            )
+        )
+    await engine.store.close()
+    return examples

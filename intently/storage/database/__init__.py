@@ -1,0 +1,1 @@
+"""The database, in SQLite or PostgreSQL: one file for each group of tables."""

@@ -1,0 +1,106 @@
+"""The archive's table of contents. A file that it does not list is no part of the archive."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from intently.core.errors import UserError, check_format
+from intently.storage.database.erasures import Erasure
+from intently.storage.files import replace_text
+
+FORMAT = 1
+
+
+class Import(BaseModel):
+    """The events that one file brought."""
+
+    id: int
+    source: str
+    imported_at: int
+    # Equal for files that hold the same events.
+    fingerprint: str
+    events: int
+    first_time: int
+    last_time: int
+    # Each file's name and its count of events. `files` hold the events that no earlier import has.
+    # `spares` hold the rest, and are read only when an earlier import is undone.
+    files: dict[str, int] = {}
+    spares: dict[str, int] = {}
+
+    @property
+    def added(self) -> int:
+        return sum(self.files.values())
+
+
+class Purged(BaseModel):
+    """What the last purge saw, so that the need for another is known without reading an event."""
+
+    at: int = 0
+    erasures: str = ""  # see `erasures_mark`
+    # The earliest time among the rows that it left, and among those that came since.
+    oldest_kept: int | None = None
+    oldest_since: int | None = None
+    # What all purges so far have deleted. An item counts when its last event goes.
+    events: int = 0
+    items: int = 0
+
+    def misses(self, erasures: Sequence[Erasure]) -> bool:
+        """Whether the files may hold events that these erasures hide."""
+        if self.erasures != erasures_mark(erasures):
+            return True
+        since = self.oldest_since
+        return since is not None and any(since <= one.until for one in erasures)
+
+    def holds_older(self, time: int) -> bool:
+        return any(one is not None and one < time for one in (self.oldest_kept, self.oldest_since))
+
+
+def erasures_mark(erasures: Sequence[Erasure]) -> str:
+    return f"{len(erasures)}-{erasures[-1].made}" if erasures else ""
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    imports: list[Import] = []
+    # Neither is ever used twice, not even after an undo.
+    next_id: int = 1
+    next_position: int = 0
+    # The events that came through the API, as one import that grows and cannot be undone.
+    live: Import | None = None
+    # Orders that pages reported: files and their rows. One counts while no source has its key.
+    hearsay: dict[str, int] = {}
+    # Files that left the archive, and when. A training may still be reading them.
+    retired: dict[str, int] = {}
+    purged: Purged = Purged()
+
+    @property
+    def sources(self) -> list[Import]:
+        return [*self.imports, self.live] if self.live else self.imports
+
+    @property
+    def files(self) -> list[str]:
+        return [name for one in self.sources for name in one.files]
+
+    @property
+    def listed(self) -> list[str]:
+        """Every file in use. Unlike in `files`, a key may be in several."""
+        spares = [name for one in self.sources for name in one.spares]
+        return [*self.files, *spares, *self.hearsay]
+
+    @property
+    def events(self) -> int:
+        return sum(one.added for one in self.sources)
+
+    @classmethod
+    def load(cls, path: Path) -> "Manifest":
+        try:
+            stored = json.loads(path.read_bytes())
+            check_format(str(path), stored["format"], FORMAT)
+            return cls.model_validate(stored)
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f"{path} is damaged. Restore it from a backup.") from None
+
+    def save(self, path: Path) -> None:
+        replace_text(path, self.model_dump_json(indent=1))

@@ -1,0 +1,163 @@
+"""A snapshot on disk: a manifest, and one .npy file for each array, named by its place."""
+
+import json
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, get_args, get_type_hints
+
+import numpy as np
+from pydantic import BaseModel
+
+from intently.app.masked import Masked
+from intently.core.errors import UserError, check_format
+from intently.core.snapshot.models import Models
+from intently.storage.database.snapshots import MANIFEST
+from intently.storage.files import checksum_of, sync
+
+FORMAT = 1
+
+
+class Recalls(BaseModel):
+    """Recall@10 with every target, and with new ones alone."""
+
+    all: float
+    discovery: float
+
+
+class SelfCheck(BaseModel):
+    """What orders `auto`'s candidates, and why."""
+
+    uses: Literal["ranker", "blend"]
+    reason: str
+    goal: str | None = None  # what the ranker learned from
+    cases: int = 0
+    held_out_cases: int = 0
+    ranker: Recalls | None = None
+    blend: Recalls | None = None
+
+    def __str__(self) -> str:
+        uses = f"a ranker learned from {self.goal}" if self.uses == "ranker" else "the fixed blend"
+        text = f"`auto` uses {uses}: {self.reason}."
+        if self.ranker and self.blend:
+            text += (
+                f" Recall@10 on {self.held_out_cases:,} cases, all and discovery: "
+                f"ranker {self.ranker.all:.3f} and {self.ranker.discovery:.3f}, "
+                f"blend {self.blend.all:.3f} and {self.blend.discovery:.3f}."
+            )
+        return text
+
+
+class Finding(BaseModel):
+    """What one named check saw in a log."""
+
+    name: str
+    status: Literal["ok", "warning", "skipped"]
+    message: str
+    counts: dict[str, int] = {}
+    examples: list[str] = []
+    advice: str | None = None
+
+    def __str__(self) -> str:
+        examples = f"Such as: {'; '.join(self.examples)}" if self.examples else None
+        return "\n  ".join(filter(None, [f"{self.name}: {self.message}", examples, self.advice]))
+
+
+class Summary(BaseModel):
+    """What a training saw and did."""
+
+    settings: dict[str, Any] = {}
+    counts: dict[str, int] = {}
+    notes: list[str] = []
+    auto: SelfCheck | None = None
+    checks: list[Finding] = []
+
+
+class Manifest(Summary):
+    format: int = FORMAT
+    created: datetime
+    values: dict[str, Any]  # the parts of the models that are not arrays
+    checksums: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    id: str | None  # None before the first training
+    models: Models
+
+    @cached_property
+    def masked(self) -> Masked:
+        return Masked(self.models)
+
+
+def write(folder: Path, models: Models, summary: Summary, created: datetime) -> None:
+    values, checksums = {}, {}
+    for place, part in parts_of(models):
+        if isinstance(part, np.ndarray):
+            path = folder / f"{place}.npy"
+            np.save(path, np.ascontiguousarray(part), allow_pickle=False)
+            sync(path)
+            checksums[path.name] = checksum_of(path)
+        else:
+            values[place] = part
+    manifest = Manifest(**dict(summary), created=created, values=values, checksums=checksums)
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+    sync(folder / MANIFEST)
+    sync(folder)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        found = json.loads((folder / MANIFEST).read_bytes())
+        check_format(f"Snapshot {folder.name}", found["format"], FORMAT)
+        return Manifest.model_validate(found)
+    except (OSError, ValueError, LookupError, TypeError):
+        raise _damaged(folder, MANIFEST) from None
+
+
+def read(folder: Path) -> Snapshot:
+    """Check every file, and map the arrays so that processes share their pages."""
+    manifest = read_manifest(folder)
+    parts = dict(manifest.values)
+    for name, checksum in manifest.checksums.items():
+        path = folder / name
+        try:
+            if checksum_of(path) != checksum:
+                raise _damaged(folder, name)
+            parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        except OSError:
+            raise _damaged(folder, name) from None
+    try:
+        return Snapshot(folder.name, _assemble(Models, parts))
+    except KeyError:
+        raise _damaged(folder, MANIFEST) from None
+
+
+def parts_of(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
+    """Each array or plain value, under its dotted place."""
+    parts = []
+    for field in fields(model):
+        place, part = prefix + field.name, getattr(model, field.name)
+        parts += parts_of(part, f"{place}.") if is_dataclass(part) else [(place, part)]
+    return parts
+
+
+def _assemble(model: Any, parts: dict[str, Any], prefix: str = "") -> Any:
+    values, optional = {}, {field.name for field in fields(model) if field.default is None}
+    for name, hint in get_type_hints(model).items():
+        place = prefix + name
+        if name in optional and not any(f"{one}.".startswith(f"{place}.") for one in parts):
+            continue  # the snapshot is older than this part
+        inner = get_args(hint)[0] if isinstance(hint, UnionType) else hint
+        nested = is_dataclass(inner) and place not in parts
+        values[name] = _assemble(inner, parts, f"{place}.") if nested else parts[place]
+    return model(**values)
+
+
+def _damaged(folder: Path, name: str) -> UserError:
+    return UserError(
+        f"Snapshot {folder.name} is damaged or half copied: {name} is missing or altered. "
+        "Train again, or promote another snapshot."
+    )
