@@ -18,7 +18,8 @@ import polars as pl
 
 from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
-from intently.core.fields import DAY, now
+from intently.clock import now
+from intently.core.fields import DAY
 from intently.core.plan import Plans
 from intently.core.query import Query
 from intently.offline.archive.archive import Archive

@@ -25,17 +25,11 @@ from pydantic_settings import (
 )
 
 from intently.core.errors import UserError, field_errors
-from intently.core.fields import Id
-from intently.core.merchandising import Placement
+from intently.core.shop import Shop
 
 PREFIX = "INTENTLY_"
 DEFAULT_DATA = Path("intently-data")
-FOLLOWER_FILE = "following.json"  # in a follower's data folder, and in no other
 
-DEFAULT_INTERNAL_FIELDS = [
-    *("supplier", "cost", "cogs", "margin", "markup", "profit", "commission"),
-    *("wholesale", "purchase_price", "buy_price", "buying_price", "warehouse", "internal"),
-]
 
 Key = Annotated[SecretStr, Field(min_length=1)]
 
@@ -48,10 +42,16 @@ def _origin(given: str) -> str:
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 
-def _main_address(given: str) -> str:
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[\w.~-]+)*/?", given):
-        raise ValueError("an address is like http://10.0.0.1:8000 or https://main.example/recs")
-    return given.removesuffix("/")
+def _postgresql(given: SecretStr) -> SecretStr:
+    if not re.match(r"postgres(ql)?(\+psycopg)?://", given.get_secret_value()):
+        raise ValueError("it is like postgresql://USER:PASSWORD@HOST/NAME")
+    return given
+
+
+def _objects(given: str) -> str:
+    if not re.fullmatch(r"s3://[\w.-]+(/.*)?|file:///.*", given):
+        raise ValueError("it is like s3://BUCKET/PREFIX or file:///PATH")
+    return given
 
 
 class Training(BaseModel):
@@ -69,44 +69,22 @@ class Training(BaseModel):
     peers_per_rating: int = Field(2000, ge=1, description="Latest peers indexed for a rating.")
 
 
-class Shop(BaseModel):
-    """The settings that shape a list and how it is shown."""
-
-    placements: dict[Id, Placement] = Field({}, description="Placements of the shop's own.")
-    public_fields: list[str] = Field(
-        [
-            *("title", "category", "brand", "price", "regular_price", "currency"),
-            *("url", "image_url", "available"),
-        ],
-        description="The catalog fields that the public key may read and filter by.",
-    )
-    internal_fields: list[Id] = Field(
-        DEFAULT_INTERNAL_FIELDS,
-        description="Attributes with one of these in their name never make items alike.",
-    )
-    url_template: str | None = Field(
-        None,
-        pattern=r"^([^{}]|\{[A-Za-z_]\w*\})+$",
-        description="Makes the `url` of items that have none, such as /products/{item_id}.",
-    )
-    currency: str | None = Field(
-        None, pattern="^[A-Z]{3}$", description="The `currency` of items that have none."
-    )
-
-
 class Settings(BaseSettings, Shop):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
     )
 
     format: Literal[1] = Field(1, description="The format version of intently.toml.")
-    data: Path = Field(DEFAULT_DATA, description="The folder that holds all state.")
+    data: Path = Field(DEFAULT_DATA, description="Holds all state that no URL places elsewhere.")
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8000, ge=0, le=65535, description="The port to listen on.")
     workers: int = Field(1, ge=1, description="API processes.")
     redis_url: SecretStr | None = Field(None, description="Keep live profiles in this Redis.")
-    follow: Annotated[str, AfterValidator(_main_address)] | None = Field(
-        None, description="Serve as a follower of the main instance at this address."
+    database_url: Annotated[SecretStr, AfterValidator(_postgresql)] | None = Field(
+        None, description="Keep the catalog, jobs, keys and earnings in this PostgreSQL."
+    )
+    storage_url: Annotated[str, AfterValidator(_objects)] | None = Field(
+        None, description="Keep the archive, snapshots and reports in this bucket or folder."
     )
     secret_key: Key | None = Field(None, description="The key that may do everything.")
     public_key: Key | None = Field(None, description="The key for the shop's pages.")
@@ -151,8 +129,12 @@ class Settings(BaseSettings, Shop):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        data = Path((env_settings() | init_settings()).get("data", DEFAULT_DATA))
-        return init_settings, env_settings, InitSettingsSource(cls, _read(data / "intently.toml"))
+        variables = env_settings()
+        if _is_service_link(f"{PREFIX}PORT"):
+            del variables["port"]
+        data = Path((variables | init_settings()).get("data", DEFAULT_DATA))
+        written = _read(data / "intently.toml")
+        return init_settings, InitSettingsSource(cls, variables), InitSettingsSource(cls, written)
 
     def path(self, name: str) -> Path:
         """A place in the data folder. The folder holds visitors' histories: it is made private."""
@@ -160,28 +142,14 @@ class Settings(BaseSettings, Shop):
         return self.data / name
 
 
-def load_settings(*, may_follow: bool = False, **flags: Any) -> Settings:
+def load_settings(**flags: Any) -> Settings:
     """The settings in force. A flag that is None was not given."""
-    settings = _given(flags)
-    # Events drained from the shared Redis into a follower's folder would be lost to the archive.
-    if (settings.data / FOLLOWER_FILE).exists() and not (may_follow and settings.follow):
-        raise UserError(
-            f"{settings.data} is a follower's folder, which only `intently serve --follow URL` "
-            "uses. Run this command on the main instance."
-        )
-    if settings.follow and not may_follow:
-        raise UserError(
-            "`follow` is set, and a follower only serves. Run this command on the main instance."
-        )
-    return settings
-
-
-def _given(flags: dict[str, Any]) -> Settings:
     for variable in os.environ:
         name = variable.removeprefix(PREFIX).split("__")[0].lower()
-        if variable.startswith(PREFIX) and name not in Settings.model_fields:
-            known = ", ".join(PREFIX + name.upper() for name in Settings.model_fields)
-            raise UserError(f"{variable} is not a setting. Unset it, or use one of: {known}.")
+        known = name in Settings.model_fields or _is_service_link(variable)
+        if variable.startswith(PREFIX) and not known:
+            names = ", ".join(PREFIX + name.upper() for name in Settings.model_fields)
+            raise UserError(f"{variable} is not a setting. Unset it, or use one of: {names}.")
     try:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except SettingsError as error:
@@ -190,6 +158,15 @@ def _given(flags: dict[str, Any]) -> Settings:
         found = "; ".join(map(str, field_errors(error)))
         found = found.replace("Extra inputs are not permitted", "there is no such setting")
         raise UserError(f"Check the flags, {PREFIX}* and intently.toml. {found}.") from None
+
+
+def _is_service_link(variable: str) -> bool:
+    """Kubernetes sets such variables for each Service whose name starts with `intently`."""
+    if variable.endswith("_PORT") and re.match("(tcp|udp|sctp)://", os.environ.get(variable, "")):
+        return True
+    return bool(
+        re.search(r"_SERVICE_(HOST|PORT(_\w+)?)$|_PORT_\d+_(TCP|UDP|SCTP)(_\w+)?$", variable)
+    )
 
 
 def _read(path: Path) -> dict[str, Any]:

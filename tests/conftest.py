@@ -9,8 +9,10 @@ from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import read_events
 from intently.offline.simulate.shop import write_shop
 from tests.support.browser import chromium
+from tests.support.cluster import S3, Postgres, started
 from tests.support.needs import missing
 from tests.support.servers import redis_server
+from tests.support.storage import storage_at
 
 settings.register_profile(
     "seeded",
@@ -61,6 +63,43 @@ def store_env(request):
     if request.param == "sqlite":
         return {}
     return {"INTENTLY_REDIS_URL": request.getfixturevalue("redis_url")}
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with started(Postgres) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with started(S3) as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.env.items():
+            patch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def cluster_env(postgres, s3, redis_url):
+    """The three URLs of a shop that has no data yet."""
+    return {
+        "INTENTLY_REDIS_URL": redis_url,
+        "INTENTLY_DATABASE_URL": postgres.new_database(),
+        "INTENTLY_STORAGE_URL": s3.new_prefix(),
+    }
+
+
+@pytest.fixture(params=["folder", "cluster"])
+def storage_env(request):
+    """The variables that choose each form of storage in turn."""
+    return {} if request.param == "folder" else request.getfixturevalue("cluster_env")
+
+
+@pytest.fixture
+def storage(tmp_path, storage_env):
+    """An empty shop, in each form of storage."""
+    with storage_at(tmp_path / "data", storage_env) as storage:
+        yield storage
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,6 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
-from intently.app.api.follower import Follower
-from intently.app.api.follower_layers import ChangingCors, OnlyPages
 from intently.app.cors import PageCors
 from intently.app.observed import Observed
 from intently.app.openapi import add_components
@@ -21,8 +19,6 @@ from intently.app.routes import (
     docs,
     earnings,
     events,
-    follower_metrics,
-    following,
     health,
     items,
     metrics,
@@ -34,8 +30,8 @@ from intently.app.routes import (
 )
 from intently.app.service import Service
 from intently.app.shortcut import Shortcut
-from intently.settings import Settings
 from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.storage import Storage
 
 
 def _keep_pauses_short() -> None:
@@ -48,10 +44,12 @@ def _keep_pauses_short() -> None:
     sys.setswitchinterval(0.0002)
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(storage: Storage) -> FastAPI:
+    settings = storage.settings
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
-        service = Follower(settings) if settings.follow else Service(settings)
+        service = Service(storage)
         with suppress(StoreUnavailable):  # so that the first list finds a connection
             await service.engine.store.exchange([], [""])
         _keep_pauses_short()
@@ -65,16 +63,9 @@ def create_app(settings: Settings) -> FastAPI:
     class Application(FastAPI):
         def build_middleware_stack(self) -> ASGIApp:
             busiest = recommendations.router, events.router
-            routed = super().build_middleware_stack()
-            if settings.follow:
-                routed = OnlyPages(routed, settings)
-            inner = Shortcut(routed, busiest, settings.root_path)
+            inner = Shortcut(super().build_middleware_stack(), busiest, settings.root_path)
             # Outside FastAPI's own layers, so that a page can read even a 500.
-            shared = (
-                ChangingCors(inner, settings.root_path)
-                if settings.follow
-                else PageCors(inner, settings.allowed_origins, settings.root_path)
-            )
+            shared = PageCors(inner, settings.allowed_origins, settings.root_path)
             return Observed(shared, log_all=settings.log_requests)
 
     app = Application(
@@ -99,9 +90,8 @@ def create_app(settings: Settings) -> FastAPI:
         earnings,
         console,
         docs,
-        following,
         health,
-        follower_metrics if settings.follow else metrics,
+        metrics,
         web,
     ):
         app.include_router(routes.router)

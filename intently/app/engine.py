@@ -10,20 +10,20 @@ from typing_extensions import TypedDict
 from intently.app.pacing import paced_list, pause_if_many
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
+from intently.core.erasures import Erasures
 from intently.core.errors import FieldError
 from intently.core.events import RETRY_WINDOW, Event
 from intently.core.fields import DAY, to_micros
 from intently.core.listing import Listed
 from intently.core.plan import Plans
 from intently.core.prepared import prepared
-from intently.core.profile.entries import KEY_BYTES, to_write
+from intently.core.profile.entries import KEY_BYTES, Write, to_write
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
+from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
-from intently.settings import Shop
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import Erasures
-from intently.storage.live.protocol import Store, StoreUnavailable, Write
+from intently.storage.live.protocol import Store, StoreUnavailable
 from intently.storage.snapshot_format import Snapshot
 
 # Clocks differ a little. Beyond that, an event from the future would stay a visitor's latest.
@@ -59,7 +59,7 @@ class Engine:
         erasures: Erasures | None = None,
     ) -> None:
         self.store = store
-        self._erasures = erasures
+        self.erasures = erasures
         self._shop = shop or Shop()
         self._plans = Plans(self._shop.placements)
         self.serve(snapshot, prepared(snapshot.models, catalog, self._shop.internal_fields))
@@ -87,7 +87,6 @@ class Engine:
         await self._mask_erased()
 
         snapshot = self.snapshot  # one serves the whole list, even if the next arrives meanwhile
-        self.catalog.ignore(self._shop.internal_fields)  # a follower's settings change as it serves
         profile = partial(self._profile, snapshot.models, self.catalog, query, entries, time)
         found, items = await paced_list(
             snapshot.masked.models, self._filters, profile, query, plan, self._shop, time
@@ -123,14 +122,14 @@ class Engine:
             session_id=query.session_id,
             time=time,
             replayed=query.at is not None,
-            erased=self._erasures.times(owners) if self._erasures and owners else (),
+            erased=self.erasures.times(owners) if self.erasures and owners else (),
         )
 
     async def _mask_erased(self) -> None:
         masked = None
-        while self._erasures and masked is not self.snapshot.masked:  # it may be swapped meanwhile
+        while self.erasures and masked is not self.snapshot.masked:  # it may be swapped meanwhile
             masked = self.snapshot.masked
-            await masked.catch_up(self._erasures.hidden())
+            await masked.catch_up(self.erasures)
 
     async def _exchange(
         self, writes: list[Write], owners: list[str]

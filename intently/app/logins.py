@@ -6,8 +6,9 @@ import jwt
 from pydantic import TypeAdapter
 
 from intently.app.problems import Refusal
+from intently.clock import now
 from intently.core.errors import FieldError
-from intently.core.fields import DAY, MINUTE, SECOND, Id, now
+from intently.core.fields import DAY, MINUTE, SECOND, Id
 from intently.core.placeholders import is_placeholder
 from intently.core.query import Query, SentEvent
 

@@ -5,11 +5,10 @@ import time
 
 import numpy as np
 
+from intently.core.erasures import Erasures, Pseudonyms
 from intently.core.kernels import NO_ROWS, Ints, Longs
-from intently.core.pseudonyms import Pseudonyms
 from intently.core.snapshot.masking import without
 from intently.core.snapshot.models import TIME, Models
-from intently.storage.database.erasures import Hidden
 
 _HASHED_AT_ONCE = 500
 _PREFIX = np.dtype("<i8")
@@ -22,21 +21,21 @@ class Masked:
         self._prefixes: tuple[Pseudonyms, Longs] | None = None
         self._turn = asyncio.Lock()
 
-    async def catch_up(self, hidden: Hidden) -> None:
+    async def catch_up(self, hidden: Erasures) -> None:
         """Returns once `models` lacks these people. The work is done once, in a thread."""
         if hidden.until and self._version < hidden.version:
             async with self._turn:
                 if self._version < hidden.version:
                     self._take(hidden, *await asyncio.to_thread(self._without, hidden))
 
-    def prepare(self, hidden: Hidden) -> None:
+    def prepare(self, hidden: Erasures) -> None:
         """Before the snapshot serves, so that no request waits for its visitors to be hashed."""
         self._take(hidden, *self._without(hidden))
 
-    def _take(self, hidden: Hidden, visitors: Ints, models: Models) -> None:
+    def _take(self, hidden: Erasures, visitors: Ints, models: Models) -> None:
         self._version, self._visitors, self.models = hidden.version, visitors, models
 
-    def _without(self, hidden: Hidden) -> tuple[Ints, Models]:
+    def _without(self, hidden: Erasures) -> tuple[Ints, Models]:
         visitors = self._find(hidden)
         if np.array_equal(visitors, self._visitors):
             return visitors, self.models
@@ -44,14 +43,14 @@ class Masked:
         _ = models.trends.trend, models.bpr and models.bpr.ceilings  # or a request would wait
         return visitors, models
 
-    def _find(self, hidden: Hidden) -> Ints:
+    def _find(self, hidden: Erasures) -> Ints:
         """The snapshot's visitors who have an event that is hidden."""
         histories, pseudonyms = self._whole.histories, hidden.pseudonyms
         if not self._prefixes or self._prefixes[0] is not pseudonyms:
             self._prefixes = pseudonyms, self._hash_visitors(pseudonyms)
         erased = np.frombuffer(b"".join(one[: _PREFIX.itemsize] for one in hidden.until), _PREFIX)
         rows = np.flatnonzero(np.isin(self._prefixes[1], erased)).astype(np.int32)
-        until = [hidden.until_of(one) for one in histories.visitors.texts(rows.tolist())]
+        until = [hidden.erased_at(one) for one in histories.visitors.texts(rows.tolist())]
         found: Ints = rows[histories.events[histories.event_offsets[rows], TIME] <= until]
         return found
 

@@ -10,8 +10,8 @@ from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
 from intently.core.reranking import failing_variants
+from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
-from intently.settings import Shop
 
 ITEMS_AT_ONCE = 20
 _FEW = 100

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from intently.settings import Settings
+from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
@@ -43,7 +43,7 @@ class Requests:
         self._pending = 0
 
     async def meet(
-        self, settings: Settings, action: Literal["export", "erase"], person: str
+        self, storage: Storage, action: Literal["export", "erase"], person: str
     ) -> bytes:
         """An `Export` or an `Erased`, as JSON."""
         if self._pending >= MOST_PENDING:
@@ -51,14 +51,14 @@ class Requests:
         self._pending += 1
         try:
             async with self._turns:
-                return await asyncio.to_thread(_run, pickle.dumps((settings, action, person)))
+                return await asyncio.to_thread(_run, pickle.dumps((storage, action, person)))
         finally:
             self._pending -= 1
 
 
 def _run(arguments: bytes) -> bytes:
     # Through a pipe, since anyone on the machine can read a command line.
-    command = [sys.executable, "-P", "-m", "intently.offline.archive.person"]
+    command = [sys.executable, "-P", "-m", "intently.offline.person"]
     try:
         done = subprocess.run(command, input=arguments, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:

@@ -16,23 +16,16 @@ from intently.app.connections import IDLE_SECONDS, Connection
 from intently.app.metrics import shared_between_processes
 from intently.core.errors import UserError
 from intently.core.plan import Plans
-from intently.settings import Settings
-from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import Erasures
-from intently.storage.database.jobs import Jobs
 from intently.storage.database.keys import load_keys
-from intently.storage.live import open_store
+from intently.storage.storage import Storage
 
 
-def listen(settings: Settings) -> socket.socket:
+def listen(storage: Storage) -> socket.socket:
     """Take the port. What would stop every API process is found here, and said once."""
-    load_keys(settings)
+    settings = storage.settings
+    load_keys(storage)
     Plans(settings.placements)
-    CatalogDatabase(settings.path("catalog.db")).close()
-    if not settings.follow:
-        Jobs(settings).close()
-    Erasures(settings).close()
-    asyncio.run(open_store(settings).close())
+    asyncio.run(storage.live().close())
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
@@ -49,11 +42,12 @@ def address(listener: socket.socket) -> str:
 
 
 def serve(
-    settings: Settings, listener: socket.socket, app: Callable[[Settings], ASGIApp] = create_app
+    storage: Storage, listener: socket.socket, app: Callable[[Storage], ASGIApp] = create_app
 ) -> None:
     json_log.log_as_json()
+    settings = storage.settings
     config = uvicorn.Config(
-        partial(app, settings),
+        partial(app, storage),
         factory=True,
         workers=settings.workers,
         log_config=json_log.CONFIG,

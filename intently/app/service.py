@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from fastapi import HTTPException, Request
@@ -12,19 +12,18 @@ from fastapi import HTTPException, Request
 from intently.app.clients import Clients
 from intently.app.earnings.recorder import WRITE_SECONDS, Recorder
 from intently.app.engine import Engine
-from intently.app.following.source import Source
 from intently.app.keyring import Keyring
 from intently.app.rate_limit import RateLimit
 from intently.core.catalog.filters import Filters
+from intently.core.erasures import Erasures
 from intently.core.errors import UserError
-from intently.core.pseudonyms import Pseudonyms
 from intently.core.snapshot.models import Models
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import Erasures, Hidden
-from intently.storage.live import open_store
+from intently.storage.database.erasures import read_erasures
+from intently.storage.database.keys import load_keys
 from intently.storage.snapshot_format import Snapshot
 from intently.storage.snapshots import Snapshots
+from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
@@ -36,46 +35,43 @@ Result = TypeVar("Result")
 
 
 class Service:
-    engine_type = Engine
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.keys = Keyring(settings)
-        self.clients = Clients(settings.trusted_proxies, Pseudonyms(settings))
+    def __init__(self, storage: Storage) -> None:
+        self.storage, self.settings = storage, storage.settings
+        settings = storage.settings
+        self.keys = Keyring(load_keys(storage))
+        self.clients = Clients(settings.trusted_proxies, storage.pseudonyms)
         self.rate_limit = RateLimit(settings.rate_limit, self.clients.address)
-        self.snapshots = Snapshots(settings.path("snapshots"))
+        self.snapshots = Snapshots(storage)
         self.catalog = self._open_catalog()
         self._writing = asyncio.Lock()
         self.snapshot_problem: str | None = None
-        self.settings_problem: str | None = None  # only a follower's settings change
-        self.source = Source(settings)
-        self.erasures = Erasures(settings)
-        self.recorder = Recorder(settings)
+        self.erasures = read_erasures(storage)
+        self.recorder = Recorder(storage)
         snapshot = self._first_snapshot()
-        snapshot.masked.prepare(self.erasures.hidden())
-        self.engine = self.engine_type(
-            open_store(settings), snapshot, self.catalog, settings, self.erasures
-        )
+        snapshot.masked.prepare(self.erasures)
+        self.engine = Engine(storage.live(), snapshot, self.catalog, settings, self.erasures)
 
     async def follow_changes(self) -> None:
         await asyncio.gather(self._follow_keys(), self._follow_snapshots())
 
     async def record(self) -> None:
-        while True:  # looked up each time, since a follower's new settings bring a new recorder
+        while True:
             await asyncio.sleep(WRITE_SECONDS)
             await asyncio.shield(self.recorder.write())
 
     async def _follow_keys(self) -> None:
         while True:
             await asyncio.sleep(_KEYS_SECONDS)
-            self.keys.refresh()
+            with suppress(UserError):
+                self.keys = Keyring(await asyncio.to_thread(load_keys, self.storage))
 
     async def _follow_snapshots(self) -> None:
         """Swap in each snapshot that becomes current. One that does not load changes nothing."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             try:
-                hidden = self.erasures.hidden()
+                hidden = await asyncio.to_thread(read_erasures, self.storage)
+                self.erasures = self.engine.erasures = hidden
                 await self.engine.snapshot.masked.catch_up(hidden)  # before a request has to wait
                 current = self.snapshots.current()
                 if current and current != self.engine.snapshot.id:
@@ -109,17 +105,16 @@ class Service:
     async def close(self) -> None:
         await self.recorder.close()
         await self.engine.store.close()
-        self.erasures.close()
-        self.source.close()
         self.catalog.close()
 
     def _open_catalog(self) -> CatalogDatabase:
-        return CatalogDatabase(self.settings.path("catalog.db"))
+        return CatalogDatabase(self.storage)
 
     def _first_snapshot(self) -> Snapshot:
         """The current snapshot or, if that is damaged, the latest older one that is whole."""
         if current := self.snapshots.current():
-            older = [one for one in self.snapshots.ids() if one < current]
+            ids = self.snapshots.ids()
+            older = ids[: ids.index(current)]
             for snapshot_id in [current, *reversed(older)]:
                 try:
                     return self.snapshots.load(snapshot_id)
@@ -127,7 +122,7 @@ class Service:
                     self._report(error)
         return Snapshot(None, Models.untrained())
 
-    def _load(self, snapshot_id: str, hidden: Hidden) -> tuple[Snapshot, Filters]:
+    def _load(self, snapshot_id: str, hidden: Erasures) -> tuple[Snapshot, Filters]:
         snapshot = self.snapshots.load(snapshot_id)
         snapshot.masked.prepare(hidden)
         with closing(self._open_catalog()) as catalog:  # a connection serves one thread

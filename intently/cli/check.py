@@ -16,7 +16,7 @@ from intently.cli.importing import (
     print_account,
     reading_from,
 )
-from intently.cli.terminal import DataFlag, progress_bars, results
+from intently.cli.terminal import DataFlag, existing_storage, progress_bars, results
 from intently.settings import load_settings
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def check(
     from intently.offline.checks.checkup import check_up
 
     with progress_bars() as report:
-        found = check_up(settings, events or [], catalog, report, reading)
+        found = check_up(existing_storage(settings), events or [], catalog, report, reading)
     if json:
         print(found.model_dump_json(indent=1))
         return

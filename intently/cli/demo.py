@@ -6,13 +6,15 @@ from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from intently.cli.serve import HostFlag, PortFlag
-from intently.cli.terminal import messages, results
+from intently.cli.terminal import messages, open_storage, results
 from intently.cli.train import run_training
 from intently.settings import Settings, load_settings
-from intently.storage.database.keys import load_keys
+
+if TYPE_CHECKING:
+    from intently.storage.storage import Storage
 
 
 def demo(host: HostFlag = None, port: PortFlag = None) -> None:
@@ -22,16 +24,18 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
     from intently.app import server
     from intently.app.web.demo import SHOP, create_demo_app
     from intently.offline.worker.beside import worker_beside
+    from intently.storage.database.keys import load_keys
     from intently.storage.snapshots import Snapshots
 
     with TemporaryDirectory(prefix="intently-demo-") as scratch:
         # Defaults for all else, so that simulated events never reach a real shop's Redis.
         settings = Settings.model_construct(data=Path(scratch) / "data", **dict(SHOP))
         settings.host, settings.port = given.host, given.port
-        listener = server.listen(settings)
-        products = _stock_and_train(settings, Path(scratch) / "shop")
+        storage = open_storage(settings)
+        listener = server.listen(storage)
+        products = _stock_and_train(storage, Path(scratch) / "shop")
 
-        snapshots = Snapshots(settings.path("snapshots"))
+        snapshots = Snapshots(storage)
         best_seller = snapshots.load(snapshots.ids()[-1]).models.catalog.ids[0]
         query = {
             "visitor_id": f"anon_{secrets.token_hex(16)}",
@@ -39,17 +43,17 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
             "n": 5,
             "fields": ["title"],
         }
-        address, keys = server.address(listener), load_keys(settings)
+        address, keys = server.address(listener), load_keys(storage)
         curl = ["curl", f"{address}/v1/recommendations"]
         curl += ["-H", f"Authorization: Bearer {keys.secret}", "-d", json.dumps(query)]
         results.print(f"Open the simulated shop at {address}\n")
         results.print("Its API is described at /docs. To view an item and get a list:")
         results.print(f"\n{shlex.join(curl)}\n\nCtrl-C stops it.")
-        with worker_beside(settings):
-            server.serve(settings, listener, partial(create_demo_app, products))
+        with worker_beside(storage):
+            server.serve(storage, listener, partial(create_demo_app, products))
 
 
-def _stock_and_train(settings: Settings, folder: Path) -> dict[str, dict[str, Any]]:
+def _stock_and_train(storage: "Storage", folder: Path) -> dict[str, dict[str, Any]]:
     """Simulate a shop, give its products pictures, and train on it. Returns them by id."""
     import polars as pl
 
@@ -60,5 +64,5 @@ def _stock_and_train(settings: Settings, folder: Path) -> dict[str, dict[str, An
     catalog = pl.read_csv(shop.catalog).with_columns(image_url=pl.format(PICTURE_URL, "item_id"))
     catalog.write_csv(shop.catalog)
     with redirect_stdout(sys.stderr):  # here, training's summary is only progress
-        run_training(settings, [shop.events], shop.catalog)
+        run_training(storage, [shop.events], shop.catalog)
     return {product["item_id"]: product for product in catalog.to_dicts()}

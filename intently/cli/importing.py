@@ -9,14 +9,21 @@ from pydantic import ValidationError
 from rich.table import Table
 
 from intently.app.reading import AS_IS, Reading
-from intently.cli.terminal import DataFlag, messages, progress_bars, results
+from intently.cli.terminal import (
+    DataFlag,
+    messages,
+    open_storage,
+    progress_bars,
+    results,
+)
 from intently.core.errors import UserError, field_errors
 from intently.core.fields import to_datetime
-from intently.settings import Settings, load_settings
+from intently.settings import load_settings
 
 if TYPE_CHECKING:
     from intently.offline.ingest.account import Account
     from intently.offline.ingest.importing import LogSummary
+    from intently.storage.storage import Storage
 
 EventFiles = Annotated[
     list[Path] | None,
@@ -124,18 +131,18 @@ def import_(
         raise UserError("Give one of: files to import (EVENTS, --catalog), --list, or --undo ID.")
     if (replace and not catalog) or (force and not replace):
         raise UserError("--replace goes with --catalog FILE, and --force with --replace.")
-    settings = load_settings(data=data)
+    storage = open_storage(load_settings(data=data))
     if list_:
-        _list(settings)
+        _list(storage)
     elif undo is not None:
-        _undo(settings, undo)
+        _undo(storage, undo)
     else:
         reading = reading_from(column, type_, timezone, dates, encoding)
-        run_import(settings, events, catalog, reading, replace=replace, force=force)
+        run_import(storage, events, catalog, reading, replace=replace, force=force)
 
 
 def run_import(
-    settings: Settings,
+    storage: "Storage",
     events: Sequence[Path] | None,
     catalog: Path | None,
     reading: Reading = AS_IS,
@@ -148,7 +155,7 @@ def run_import(
 
     with progress_bars() as report:
         summary = import_files(
-            settings, events or [], catalog, report, replace=replace, force=force, reading=reading
+            storage, events or [], catalog, report, replace=replace, force=force, reading=reading
         )
     for log in summary.logs:
         if log.account.shape:
@@ -180,10 +187,10 @@ def _outcome(log: "LogSummary") -> str:
     return f"{rows}, {_count(log.added, 'new event')}{repeats} (import {log.import_id})"
 
 
-def _list(settings: Settings) -> None:
+def _list(storage: "Storage") -> None:
     from intently.offline.archive.archive import Archive
 
-    imports = Archive(settings.path("archive")).manifest().imports
+    imports = Archive(storage).manifest().imports
     if not imports:
         results.print("Nothing has been imported.")
         return
@@ -197,10 +204,10 @@ def _list(settings: Settings) -> None:
     results.print(table)
 
 
-def _undo(settings: Settings, import_id: int) -> None:
+def _undo(storage: "Storage", import_id: int) -> None:
     from intently.offline.ingest.importing import undo_import
 
-    removed, left = undo_import(settings, import_id)
+    removed, left = undo_import(storage, import_id)
     results.print(
         f"Undid import {import_id}: {_count(removed, 'event')} removed, "
         f"{left:,} left. Run `intently train` to update the models."

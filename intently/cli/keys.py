@@ -1,11 +1,12 @@
 import shlex
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from intently.cli.terminal import DataFlag, messages, results
+from intently.cli.terminal import DataFlag, messages, open_storage, results
 from intently.settings import load_settings
-from intently.storage.database.keys import Role, load_keys, retire_key, rotate_key
+
+Role = Literal["secret", "public"]
 
 
 def keys(
@@ -16,12 +17,14 @@ def keys(
     data: DataFlag = None,
 ) -> None:
     """Print the two keys, as lines that a shell can evaluate."""
-    settings = load_settings(data=data)
+    from intently.storage.database.keys import load_keys, retire_key, rotate_key
+
+    storage = open_storage(load_settings(data=data))
     if rotate:
-        rotate_key(settings, rotate)
+        rotate_key(storage, rotate)
     if retire:
-        retire_key(settings, retire)
-    found = load_keys(settings)
+        retire_key(storage, retire)
+    found = load_keys(storage)
     for role, key, other in (
         ("secret", found.secret, found.other_secret),
         ("public", found.public, found.other_public),

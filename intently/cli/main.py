@@ -1,7 +1,6 @@
 """The list of commands, and how a user's mistake ends one."""
 
 import signal
-import sqlite3
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -21,7 +20,6 @@ from intently.cli.snapshots import promote, snapshots
 from intently.cli.train import train
 from intently.cli.worker import worker
 from intently.core.errors import UserError
-from intently.storage.disk import cause
 
 app = typer.Typer(
     help="Session-aware recommendations for online shops.",
@@ -70,7 +68,4 @@ def run() -> None:
         app(prog_name="intently")
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except sqlite3.DatabaseError as error:
-        print(f"Error: {cause(error)}", file=sys.stderr)
         sys.exit(2)

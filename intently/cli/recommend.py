@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from intently.cli.terminal import DataFlag, messages
+from intently.cli.terminal import DataFlag, messages, open_storage
 from intently.core.errors import UserError, field_errors
 from intently.settings import load_settings
 
@@ -67,7 +67,7 @@ def recommend(
     if isinstance(out, TextIOWrapper):
         out.reconfigure(encoding="utf-8", newline="")
     write = csv_writer(out, query) if format_ is Format.CSV else json_writer(out)
-    unknown = asyncio.run(write_lists(load_settings(data=data), ids, query, write))
+    unknown = asyncio.run(write_lists(open_storage(load_settings(data=data)), ids, query, write))
     messages.print(f"Customers: {len(ids):,}. With no history of items: {unknown:,}.")
 
 

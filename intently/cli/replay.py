@@ -16,7 +16,7 @@ from intently.cli.importing import (
     TypeFlag,
     reading_from,
 )
-from intently.cli.terminal import DataFlag, messages, progress_bars
+from intently.cli.terminal import DataFlag, existing_storage, messages, progress_bars
 from intently.core.errors import UserError, field_errors
 from intently.settings import load_settings
 
@@ -92,7 +92,8 @@ def replay(
     from intently.offline.replay import run
 
     with progress_bars() as progress:
-        found = run.replay(chosen, settings, events or [], catalog, progress)
+        storage = None if events else existing_storage(settings)
+        found = run.replay(chosen, settings, events or [], catalog, progress, storage=storage)
     if as_json:
         print(found.result.model_dump_json(indent=1))
         for note in found.result.notes:

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from intently.cli.terminal import DataFlag, messages, results
-from intently.settings import Settings, load_settings
+from intently.cli.terminal import DataFlag, messages, open_storage, results
+from intently.settings import load_settings
 
 HostFlag = Annotated[str | None, typer.Option(help="Where to listen.", show_default="127.0.0.1")]
 PortFlag = Annotated[int | None, typer.Option(help="0 takes a free port.", show_default="8000")]
@@ -15,23 +15,15 @@ def serve(
     port: PortFlag = None,
     workers: Annotated[int | None, typer.Option(help="API processes.", show_default="1")] = None,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave jobs to another.")] = False,
-    follow: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Serve copies of this main instance's data. No worker."),
-    ] = None,
     data: DataFlag = None,
 ) -> None:
     """Run the API, and a worker. It needs no snapshot to start, and picks up each new one."""
-    settings = load_settings(
-        may_follow=True, data=data, host=host, port=port, workers=workers, follow=follow
-    )
-    if settings.follow:
-        _follow(settings)
-        return
+    settings = load_settings(data=data, host=host, port=port, workers=workers)
     from intently.app import server
     from intently.offline.worker.beside import worker_beside
 
-    listener = server.listen(settings)
+    storage = open_storage(settings)
+    listener = server.listen(storage)
     address = server.address(listener)
     results.print(f"Listening on {address}")
     store = "Redis" if settings.redis_url else "SQLite"
@@ -39,21 +31,5 @@ def serve(
     local = address.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     messages.print(f"The console is at {local}/console. `intently keys` prints its secret key.")
     messages.print(f"The API is described at {local}/docs. Live profiles are in {store}.")
-    with nullcontext() if no_worker else worker_beside(settings):
-        server.serve(settings, listener)
-
-
-def _follow(settings: Settings) -> None:
-    from intently.app.following.formats import FORMATS
-    from intently.app.following.joining import joined
-    from intently.app.json_log import log_as_json
-    from intently.cli.puller import puller_beside
-
-    log_as_json()
-    with joined(settings) as in_force, puller_beside(settings, FORMATS):
-        from intently.app import server
-
-        listener = server.listen(in_force)
-        results.print(f"Listening on {server.address(listener)}")
-        messages.print(f"Following {settings.follow}.")
-        server.serve(settings, listener)
+    with nullcontext() if no_worker else worker_beside(storage):
+        server.serve(storage, listener)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from intently.cli.terminal import DataFlag, messages, results
+from intently.cli.terminal import DataFlag, messages, open_storage, results
 from intently.core.errors import UserError
 from intently.settings import load_settings
 
@@ -11,7 +11,7 @@ def snapshots(data: DataFlag = None) -> None:
     """List the snapshots, oldest first. A star marks the current one."""
     from intently.storage.snapshots import Snapshots
 
-    folder = Snapshots(load_settings(data=data).path("snapshots"))
+    folder = Snapshots(open_storage(load_settings(data=data)))
     if not folder.ids():
         messages.print("There is no snapshot yet. Make one with `intently train`.")
     for snapshot_id in folder.ids():
@@ -29,7 +29,7 @@ def promote(
     """Make a snapshot current, to roll back or forward."""
     from intently.storage.snapshots import Snapshots
 
-    folder = Snapshots(load_settings(data=data).path("snapshots"))
+    folder = Snapshots(open_storage(load_settings(data=data)))
     folder.promote(snapshot_id)
     results.print(f"Snapshot {snapshot_id} is current.")
     if snapshot_id != folder.ids()[-1]:

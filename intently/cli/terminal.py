@@ -1,9 +1,9 @@
-"""What the commands share: the --data flag, and the two output streams."""
+"""What the commands share: the --data flag, the storage, and the two output streams."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
@@ -11,6 +11,10 @@ from rich.markup import escape
 from rich.progress import Progress, TimeElapsedColumn
 
 from intently.offline.progress import Report
+from intently.settings import Settings
+
+if TYPE_CHECKING:
+    from intently.storage.storage import Storage
 
 DataFlag = Annotated[
     Path | None,
@@ -20,6 +24,20 @@ DataFlag = Annotated[
 # Without markup, brackets and colons in a shop's own text are printed as they are.
 results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 messages = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def open_storage(settings: Settings) -> "Storage":
+    """The shop's storage, made if there is none."""
+    from intently.storage.storage import Storage
+
+    return Storage(settings)
+
+
+def existing_storage(settings: Settings) -> "Storage | None":
+    """For a command that makes no shop."""
+    from intently.storage.storage import Storage
+
+    return open_storage(settings) if Storage.exists(settings) else None
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 import time
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,8 +17,17 @@ from intently.cli.importing import (
     reading_from,
     run_import,
 )
-from intently.cli.terminal import DataFlag, messages, progress_bars, results
-from intently.settings import Settings, load_settings
+from intently.cli.terminal import (
+    DataFlag,
+    messages,
+    open_storage,
+    progress_bars,
+    results,
+)
+from intently.settings import load_settings
+
+if TYPE_CHECKING:
+    from intently.storage.storage import Storage
 
 
 def train(
@@ -38,11 +47,12 @@ def train(
 ) -> None:
     """Import these files, train on the whole archive, and make the new snapshot current."""
     reading = reading_from(column, type_, timezone, dates, encoding)
-    run_training(load_settings(data=data), events or [], catalog, reading, force=force, spark=spark)
+    storage = open_storage(load_settings(data=data))
+    run_training(storage, events or [], catalog, reading, force=force, spark=spark)
 
 
 def run_training(
-    settings: Settings,
+    storage: "Storage",
     events: list[Path],
     catalog: Path | None,
     reading: Reading = AS_IS,
@@ -50,15 +60,21 @@ def run_training(
     force: bool = False,
     spark: str | None = None,
 ) -> None:
+    from intently.storage.database.snapshots import Current
+
+    rollbacks = Current.read(storage.database).rollbacks
     if events or catalog:
-        run_import(settings, events, catalog, reading)
+        run_import(storage, events, catalog, reading)
     from intently.offline.train.publish import train_and_publish
     from intently.offline.train.spark.connection import connected
 
     started = time.monotonic()
     with nullcontext() if spark is None else connected(spark) as session, progress_bars() as report:
-        snapshot_id, summary = train_and_publish(settings, report, force=force, spark=session)
-    results.print(f"Snapshot {snapshot_id} is current ({time.monotonic() - started:.1f} s).")
+        snapshot_id, summary = train_and_publish(
+            storage, report, force=force, rollbacks=rollbacks, spark=session
+        )
+    state = "current" if Current.read(storage.database).id == snapshot_id else "stored"
+    results.print(f"Snapshot {snapshot_id} is {state} ({time.monotonic() - started:.1f} s).")
     for name, count in summary.counts.items():
         results.print(f"  {name:<10}{count:>12,}")
     results.print(str(summary.auto))

@@ -1,6 +1,6 @@
 import threading
 
-from intently.cli.terminal import DataFlag, messages
+from intently.cli.terminal import DataFlag, messages, open_storage
 from intently.settings import load_settings
 
 
@@ -9,5 +9,6 @@ def worker(data: DataFlag = None) -> None:
     settings = load_settings(data=data)
     from intently.offline.worker.loop import work
 
-    messages.print(f"Waiting for jobs in {settings.data}.")
-    work(settings, threading.Event())
+    with open_storage(settings) as storage:
+        messages.print("Waiting for jobs.")
+        work(storage, threading.Event())

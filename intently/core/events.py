@@ -71,6 +71,9 @@ TYPE_NAMES = {name: name for name in KINDS} | {
     "products searched": "search",
 }
 
+# The key, in a stored record, that marks an order as reported by a page.
+REPORTED = "hearsay"
+
 KEY_SEPARATOR = "\x1f"
 _chance = Random()
 
@@ -149,7 +152,7 @@ class Event(BaseModel):
         item = self.item_id or ""
         if self.type == "purchase" and self.order_id:
             if client is not None:  # in the archive, it gives way to the shop's own report
-                record["hearsay"] = True
+                record[REPORTED] = True
             record["key"] = _key("order", self.order_id, item)
         elif self.event_id:
             record["key"] = _key("event", self.visitor_id, self.event_id, item)

@@ -1,7 +1,6 @@
 """The kinds of value that events, items and queries share: ids, texts and times."""
 
 import re
-import time
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
@@ -23,10 +22,6 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LARGEST_UNIX_SECONDS = 1e11
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
-
-
-def now() -> int:
-    return time.time_ns() // 1000
 
 
 def to_micros(moment: datetime) -> int:

@@ -16,8 +16,8 @@ from intently.core.placements.selection import Pick
 from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
+from intently.core.shop import Shop
 from intently.core.strategies.reasons import SENTENCES, Reason
-from intently.settings import Shop
 from intently.storage.database.catalog import CatalogDatabase
 
 

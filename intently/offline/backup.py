@@ -11,8 +11,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from intently.app.earnings import inbox
+from intently.clock import now
 from intently.core.errors import UserError
-from intently.core.fields import now, to_datetime
+from intently.core.fields import to_datetime
 from intently.offline.archive.draining import drain
 from intently.offline.archive.readers import reading
 from intently.settings import Settings

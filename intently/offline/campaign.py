@@ -7,15 +7,14 @@ from contextlib import closing
 from typing import Any, TextIO
 
 from intently.app.engine import Engine, Reply
+from intently.clock import now
 from intently.core.errors import UserError
-from intently.core.fields import now
 from intently.core.query import Query
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import Erasures
-from intently.storage.live import open_store
+from intently.storage.database.erasures import read_erasures
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.snapshots import Snapshots
+from intently.storage.storage import Storage
 
 Writer = Callable[[str, Reply], None]
 
@@ -23,19 +22,16 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 async def write_lists(
-    settings: Settings, customers: Sequence[str], query: Query, write: Writer
+    storage: Storage, customers: Sequence[str], query: Query, write: Writer
 ) -> int:
     """Returns how many of the customers have touched no item."""
-    snapshots = Snapshots(settings.path("snapshots"))
+    snapshots = Snapshots(storage)
     if not (current := snapshots.current()):
-        raise UserError(f"{settings.data} holds no snapshot. Run `intently train` first.")
-    snapshot, store, unknown = snapshots.load(current), open_store(settings, patient=True), 0
+        raise UserError("There is no snapshot. Run `intently train` first.")
+    snapshot, store, unknown = snapshots.load(current), storage.live(patient=True), 0
     try:
-        with (
-            closing(CatalogDatabase(settings.path("catalog.db"))) as catalog,
-            closing(Erasures(settings)) as erasures,
-        ):
-            engine = Engine(store, snapshot, catalog, settings, erasures)
+        with closing(CatalogDatabase(storage)) as catalog:
+            engine = Engine(store, snapshot, catalog, storage.settings, read_erasures(storage))
             for customer in customers:
                 theirs, time = query.model_copy(update={"user_id": customer}), now()
                 _, entries = await store.exchange([], theirs.owners)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from intently.core.erasures import Erasures
 from intently.core.errors import UserError, check_format
 from intently.core.profile.entries import to_write
 from intently.offline.archive.archive import Archive
@@ -19,7 +20,6 @@ from intently.offline.backup import FORMAT, MARKER, filling, sync_all
 from intently.offline.replay.erasing import erase_from_replays
 from intently.settings import Settings, load_settings
 from intently.storage.database import keys
-from intently.storage.database.erasures import Erasures
 from intently.storage.live import open_store
 from intently.storage.live.protocol import StoreUnavailable
 

@@ -14,10 +14,10 @@ from pydantic import BaseModel
 from intently.app.masked import Masked
 from intently.core.errors import UserError, check_format
 from intently.core.snapshot.models import Models
-from intently.storage.database.snapshots import MANIFEST
 from intently.storage.files import checksum_of, sync
 
 FORMAT = 1
+MANIFEST = "manifest.json"
 
 
 class Recalls(BaseModel):

@@ -1,83 +1,103 @@
-"""The folder of snapshots, and which of them is current."""
+"""Adding, loading and promoting snapshots."""
 
 import secrets
-import shutil
 from datetime import UTC, datetime
-from pathlib import Path
-
-from filelock import FileLock
 
 from intently.core.errors import UserError
+from intently.core.fields import to_micros
 from intently.core.snapshot.models import Models
-from intently.storage import snapshot_format as format
-from intently.storage.database.snapshots import CURRENT, HELD
-from intently.storage.disk import cause
-from intently.storage.files import replace_text
-from intently.storage.snapshot_format import Manifest, Snapshot, Summary
+from intently.storage import snapshot_format
+from intently.storage.database import state
+from intently.storage.database.snapshots import (
+    FOLDER,
+    Current,
+    Origin,
+    StoredSnapshot,
+    delete_snapshots,
+    insert_snapshot,
+    list_snapshots,
+    listing,
+)
+from intently.storage.errors import StorageUnavailable, cause
+from intently.storage.snapshot_format import MANIFEST, Manifest, Snapshot, Summary
+from intently.storage.storage import Storage
 
 KEPT = 5
 
 
 class Snapshots:
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
-        self.folder = folder
-        self._pointer = folder / CURRENT
-        self._lock = FileLock(folder / ".lock")
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
 
     def current(self) -> str | None:
-        if not self._pointer.exists():
-            return None
-        # A pointer that is empty or garbled names a snapshot that does not load; None would pass
-        # for a new shop.
-        return self._pointer.read_text(encoding="utf-8", errors="replace").strip()[:100] or "?"
+        return Current.read(self._storage.database).id
 
     def ids(self) -> list[str]:
         """Oldest first."""
-        return sorted(path.name for path in self.folder.glob("[0-9]*") if path.is_dir())
+        return [one.id for one in list_snapshots(self._storage).all]
 
     def manifest(self, snapshot_id: str) -> Manifest:
-        return format.read_manifest(self._path(snapshot_id))
+        path = self._storage.objects.local(f"{self._folder(snapshot_id)}/{MANIFEST}")
+        return snapshot_format.read_manifest(path.parent)
 
     def load(self, snapshot_id: str) -> Snapshot:
-        return format.read(self._path(snapshot_id))
+        """Fetch it if need be, check every file, and map it."""
+        objects, folder = self._storage.objects, f"{FOLDER}/{snapshot_id}"
+        keys = [f"{folder}/{name}" for name in (*self.manifest(snapshot_id).checksums, MANIFEST)]
+        paths = [objects.local(key) for key in keys]
+        try:
+            return snapshot_format.read(paths[-1].parent)
+        except UserError:
+            objects.evict(keys)  # the damage may be only in this machine's copy
+            raise
 
-    def add(self, models: Models, summary: Summary) -> str:
-        """Write a snapshot whole. It is not current until it is promoted."""
-        with self._lock:
-            created = datetime.now(UTC)
-            snapshot_id = f"{created:%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(2)
-            draft = self.folder / ".draft"
-            shutil.rmtree(draft, ignore_errors=True)  # left by a training that was killed
+    def add(self, models: Models, summary: Summary, origin: Origin | None = None) -> str:
+        """Store a snapshot whole, and return its id. It is not current until it is promoted."""
+        storage, created = self._storage, datetime.now(UTC)
+        snapshot_id = f"{created:%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(2)
+        events = summary.counts.get("events", 0)
+        with storage.leases.hold(FOLDER):
             try:
-                draft.mkdir()
-                format.write(draft, models, summary, created)
-                draft.rename(self.folder / snapshot_id)
-            except OSError as error:
-                raise UserError(
-                    f"The new snapshot cannot be written, so the current one stays. {cause(error)}"
+                with storage.scratch() as draft:
+                    snapshot_format.write(draft, models, summary, created)
+                    for file in list(draft.iterdir()):
+                        storage.objects.put(f"{FOLDER}/{snapshot_id}/{file.name}", file)
+            except (OSError, StorageUnavailable) as error:
+                reason = cause(error) if isinstance(error, OSError) else error
+                raise StorageUnavailable(
+                    f"The new snapshot cannot be written, so the current one stays. {reason}"
                 ) from None
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
-            for old in set(self.ids()[:-KEPT]) - {self.current() or ""}:
-                shutil.rmtree(self.folder / old)
+            with storage.database.writing() as connection:
+                row = StoredSnapshot(snapshot_id, to_micros(created), events, origin or Origin())
+                insert_snapshot(connection, row)
+            delete_snapshots(storage, self.ids()[:-KEPT])
         return snapshot_id
 
-    def promote(self, snapshot_id: str, *, unless_held: bool = False) -> bool:
-        """Any but the latest is a rollback, which holds until the latest is promoted."""
-        held = self.folder / HELD
-        with self._lock:
-            if unless_held and held.exists():
+    def promote(self, snapshot_id: str, *, rollbacks: int | None = None) -> bool:
+        """Make a snapshot current. Any but the latest is a rollback, which holds until the latest
+        is promoted.
+
+        A training gives `Current.rollbacks` as it was when the training was asked for. If a later
+        rollback holds, nothing changes and the answer is False.
+        """
+        self.load(snapshot_id)
+        with self._storage.database.writing() as connection:
+            state.lock(connection, Current.NAME)
+            stored, current = listing(connection)
+            if snapshot_id not in [one.id for one in stored]:
+                raise _no_such(snapshot_id)
+            if current.held and rollbacks not in (None, current.rollbacks):
                 return False
-            self.load(snapshot_id)
-            if rollback := snapshot_id != self.ids()[-1]:
-                held.touch()
-            replace_text(self._pointer, snapshot_id)
-            if not rollback:
-                held.unlink(missing_ok=True)
+            current.id, current.held = snapshot_id, snapshot_id != stored[-1].id
+            current.rollbacks += current.held
+            current.save(connection)
         return True
 
-    def _path(self, snapshot_id: str) -> Path:
+    def _folder(self, snapshot_id: str) -> str:
         if snapshot_id not in self.ids():
-            raise UserError(f"There is no snapshot {snapshot_id!r}. See `intently snapshots`.")
-        return self.folder / snapshot_id
+            raise _no_such(snapshot_id)
+        return f"{FOLDER}/{snapshot_id}"
+
+
+def _no_such(snapshot_id: str) -> UserError:
+    return UserError(f"There is no snapshot {snapshot_id!r}. See `intently snapshots`.")

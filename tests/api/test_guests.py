@@ -8,8 +8,9 @@ import jwt
 import pytest
 
 from intently.app.engine import Engine
+from intently.clock import now
 from intently.core.events import RETRY_WINDOW, Event
-from intently.core.fields import MINUTE, SECOND, now
+from intently.core.fields import MINUTE, SECOND
 from intently.core.snapshot.models import Models
 from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase

@@ -4,8 +4,9 @@ import json
 import polars as pl
 import pytest
 
+from intently.clock import now
 from intently.core.events import Event
-from intently.core.fields import DAY, SECOND, now
+from intently.core.fields import DAY, SECOND
 from intently.core.profile.entries import to_write
 from intently.offline.checks import passes
 from intently.offline.checks.checkup import check_up

@@ -9,10 +9,11 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from intently.core.fields import DAY, now
+from intently.clock import now
+from intently.core.erasures import Erasures
+from intently.core.fields import DAY
 from intently.offline.archive.draining import drain
 from intently.settings import Settings
-from intently.storage.database.erasures import Erasures
 from tests.support.needs import program
 from tests.support.servers import (
     AS_PUBLIC,

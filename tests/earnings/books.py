@@ -8,10 +8,11 @@ from intently.app.earnings.ledger import open_ledger
 from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
 from intently.app.engine import Engine
+from intently.clock import now
 from intently.core.catalog.item import Item
 from intently.core.clients import client_id
 from intently.core.events import Event
-from intently.core.fields import DAY, SECOND, now
+from intently.core.fields import DAY, SECOND
 from intently.core.query import Query
 from intently.core.snapshot.models import Models
 from intently.offline.archive.draining import drain

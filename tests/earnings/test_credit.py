@@ -9,14 +9,13 @@ import pytest
 
 from intently.app.earnings.inbox import Inbox
 from intently.app.earnings.recorder import Recorder
+from intently.core.erasures import Erasures, Pseudonyms
 from intently.core.fields import DAY, MINUTE
-from intently.core.pseudonyms import Pseudonyms
 from intently.offline.archive.archive import Archive
 from intently.offline.earnings import claims
 from intently.offline.earnings.events import Events
 from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
-from intently.storage.database.erasures import Erasures
 
 
 def test_figures_are_by_placement_and_by_the_day_of_the_list(books):

@@ -5,8 +5,9 @@ from random import Random
 
 import polars as pl
 
+from intently.clock import now
 from intently.core.events import Event
-from intently.core.fields import DAY, MINUTE, SECOND, now, to_datetime
+from intently.core.fields import DAY, MINUTE, SECOND, to_datetime
 from intently.offline.simulate.shop import write_shop
 from tests.earnings.books import Books
 

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
+from intently.core.profile.entries import PROFILE_EVENTS
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
 from intently.settings import Settings
 from intently.storage.files import replace_text
-from intently.storage.live.protocol import PROFILE_EVENTS
 from tests.support.dying import republish
 from tests.support.redis_setups import DURABLE, Server
 from tests.support.servers import api_server, wait_for

@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from intently.core.fields import now
+from intently.clock import now
 from intently.offline.archive.draining import drain
 from intently.offline.archive.purging import purge
 from intently.offline.earnings.crediting import credit

@@ -14,6 +14,7 @@ from intently.app.earnings.report import earnings
 from intently.app.engine import Engine
 from intently.app.jobs.access import outcome_of
 from intently.app.jobs.job import CASES, REPORT, TrainingRequest
+from intently.core.erasures import Erasures
 from intently.core.fields import MINUTE
 from intently.core.query import Query
 from intently.core.strategies import STRATEGIES
@@ -25,7 +26,7 @@ from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
 from intently.settings import load_settings
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import Erasures, read_erasures
+from intently.storage.database.erasures import read_erasures
 from intently.storage.database.jobs import Jobs
 from intently.storage.database.keys import load_keys
 from intently.storage.live.sqlite import SqliteStore

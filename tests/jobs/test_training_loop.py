@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from intently.clock import now
 from intently.core.errors import UserError
-from intently.core.fields import DAY, now
+from intently.core.fields import DAY
 from intently.offline.archive.archive import Archive
 from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent

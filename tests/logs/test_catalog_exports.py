@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
+from intently.clock import now
 from intently.core.catalog.prices import priced
 from intently.core.errors import UserError
-from intently.core.fields import now
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import read_events

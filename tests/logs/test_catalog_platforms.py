@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from intently.app.reading import Reading
+from intently.clock import now
 from intently.core.catalog.prices import priced
 from intently.core.errors import UserError
-from intently.core.fields import now
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.storage.database.catalog import CatalogDatabase
 

@@ -9,7 +9,7 @@ import pytest
 from intently.app.reading import Reading
 from intently.core.emails import customer_id
 from intently.core.errors import UserError
-from intently.offline.archive import person
+from intently.offline import person
 from intently.offline.ingest.importing import import_files
 from intently.settings import Settings
 

@@ -11,7 +11,7 @@ from intently.core.catalog.filters import Filters
 from intently.core.listing import listing
 from intently.core.plan import Plans
 from intently.core.query import Query
-from intently.settings import Shop as ShopSettings
+from intently.core.shop import Shop as ShopSettings
 from tests.support.shop import NOW, Shop
 from tests.support.small_shop import EVENTS, ITEMS
 

@@ -7,9 +7,10 @@ import pytest
 import redis
 
 from intently.app.service import Service
+from intently.clock import now
+from intently.core.erasures import Erasures
 from intently.core.errors import UserError
 from intently.core.events import Event
-from intently.core.fields import now
 from intently.core.profile.entries import to_write
 from intently.core.query import Query
 from intently.offline.archive.archive import Archive
@@ -18,7 +19,6 @@ from intently.offline.backup import back_up
 from intently.offline.ingest.importing import import_files
 from intently.offline.restore import restore
 from intently.settings import Settings
-from intently.storage.database.erasures import Erasures
 from intently.storage.database.jobs import Jobs
 from intently.storage.database.keys import load_keys, retire_key, rotate_key
 from intently.storage.live import open_store

@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
+from intently.core.erasures import Erasures
 from intently.core.errors import UserError
 from intently.settings import Settings
 from intently.storage.database import erasures as module
-from intently.storage.database.erasures import Erasures
 
 
 @pytest.fixture

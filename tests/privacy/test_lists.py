@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 
 from intently.app.engine import Engine
-from intently.core.fields import DAY, SECOND, now
+from intently.clock import now
+from intently.core.erasures import Erasures
+from intently.core.fields import DAY, SECOND
 from intently.core.query import Query
 from intently.core.snapshot.masking import without
 from intently.core.strategies import STRATEGIES
 from intently.offline.campaign import write_lists
 from intently.settings import Settings
-from intently.storage.database.erasures import Erasures
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshot_format import Summary, parts_of
 from intently.storage.snapshots import Snapshots

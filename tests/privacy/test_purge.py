@@ -7,24 +7,25 @@ from contextlib import closing
 
 import polars as pl
 import pytest
+from intently.offline.archive.readers import reading
+from intently.offline.worker.purge import run_at
 
 from intently.app.jobs.job import TrainingRequest
 from intently.app.jobs.replay_spec import ReplaySpec
+from intently.clock import now
+from intently.core.erasures import Erasures
 from intently.core.errors import UserError
 from intently.core.events import Event
-from intently.core.fields import DAY, SECOND, now
+from intently.core.fields import DAY, SECOND
 from intently.core.profile.entries import to_write
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
-from intently.offline.archive.readers import reading
 from intently.offline.ingest.importing import import_files, undo_import
 from intently.offline.progress import silent
 from intently.offline.replay.run import replay
 from intently.offline.train.publish import train_and_publish
-from intently.offline.worker.purge import run_at
 from intently.offline.worker.schedule import train_if_due
 from intently.settings import Settings
-from intently.storage.database.erasures import Erasures
 from intently.storage.database.jobs import Jobs
 from intently.storage.live import open_store
 from intently.storage.snapshots import Snapshots

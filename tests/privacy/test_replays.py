@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 
 from intently.app.jobs.job import CASES, REPORT, ReplayRequest, Upload
-from intently.core.fields import now
-from intently.offline.archive.person import erase
+from intently.clock import now
+from intently.core.erasures import Erasures
+from intently.offline.person import erase
 from intently.offline.replay import saved
 from intently.offline.worker import purge, replay_job
 from intently.settings import Settings
-from intently.storage.database.erasures import Erasures
 from intently.storage.database.jobs import Jobs
 from tests.support.servers import api_server
 from tests.support.shop import event

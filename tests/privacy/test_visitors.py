@@ -8,8 +8,8 @@ import pytest
 import redis
 
 from intently.app import privacy as requests
+from intently.clock import now
 from intently.core.emails import customer_id
-from intently.core.fields import now
 from intently.core.query import Query
 from intently.core.strategies import STRATEGIES
 from intently.offline.archive.draining import drain

@@ -6,10 +6,9 @@ import random
 import pytest
 
 from intently.core.events import Event
-from intently.core.profile.entries import to_write
+from intently.core.profile.entries import PROFILE_BYTES, PROFILE_EVENTS, to_write
 from intently.settings import Settings
 from intently.storage.live import open_store
-from intently.storage.live.protocol import PROFILE_BYTES, PROFILE_EVENTS
 from tests.support import redis_setups
 from tests.support.writes import items, numbers, profile, view
 

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from intently.cli.main import app
 from intently.core.catalog.item import Item
+from intently.core.erasures import Erasures
 from intently.core.errors import UserError
 from intently.core.fields import DAY, MINUTE, SECOND
 from intently.offline.archive.archive import Archive
@@ -24,7 +25,6 @@ from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.spark.connection import connected
 from intently.settings import Settings, Training
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import Erasures
 from intently.storage.snapshot_format import parts_of, read
 from intently.storage.snapshots import Snapshots
 from tests.support.command import intently

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from intently.clock import now
 from intently.core.clients import CRAWLER, MAX_REPEATS, MAX_SESSIONS, MAX_VISITORS, client_id
 from intently.core.events import Event
-from intently.core.fields import DAY, SECOND, now
+from intently.core.fields import DAY, SECOND
 from intently.offline.archive import page_events
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.table import EVENTS

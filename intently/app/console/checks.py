@@ -1,63 +1,64 @@
 """The data checks of the latest training, whether or not it left a snapshot."""
 
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from intently.core.errors import UserError, check_format
-from intently.settings import Settings
-from intently.storage.database.erasures import Erasures
-from intently.storage.files import replace_text
+from intently.core.errors import UserError
+from intently.storage.database.erasures import read_erasures
+from intently.storage.database.state import Document
 from intently.storage.snapshot_format import Finding
 from intently.storage.snapshots import Snapshots
+from intently.storage.storage import Storage
 
-FORMAT = 1
-FILE = "checks.json"
 # Each of its examples is a visitor's id, and then counts in brackets.
 _NAMES_PEOPLE = "bot_like_visitors"
 
 
 class Checked(BaseModel):
-    format: int = FORMAT
     created: datetime
     snapshot: str | None = None  # None if the training was refused
     checks: list[Finding]
 
 
-def keep_refused(settings: Settings, checks: Sequence[Finding]) -> None:
-    """The file never expires, so it names nobody."""
+class Refused(Document, name="refused-training"):
+    """Of the latest training, if it left no snapshot. It never expires, so it names nobody."""
+
+    checked: Checked | None = None
+
+
+def keep_refused(storage: Storage, checks: Sequence[Finding] | None) -> None:
+    """None is for a training that left a snapshot."""
     kept = [
         one.model_copy(update={"examples": []}) if one.name == _NAMES_PEOPLE else one
-        for one in checks
+        for one in checks or ()
     ]
-    checked = Checked(created=datetime.now(UTC), checks=kept)
-    replace_text(settings.path(FILE), checked.model_dump_json())
+    with Refused.changing(storage.database) as refused:
+        refused.checked = (
+            None if checks is None else Checked(created=datetime.now(UTC), checks=kept)
+        )
 
 
-def latest_checks(settings: Settings, snapshots: Snapshots) -> Checked | None:
-    found = []
-    # The next refusal replaces a file that is missing or damaged.
-    with suppress(FileNotFoundError, ValidationError):
-        found.append(Checked.model_validate_json(settings.path(FILE).read_bytes()))
-        check_format(FILE, found[0].format, FORMAT)
+def latest_checks(storage: Storage) -> Checked | None:
+    if refused := Refused.read(storage.database).checked:
+        return refused
+    snapshots = Snapshots(storage)
     for snapshot_id in reversed(snapshots.ids()):
         with suppress(UserError):  # the list of snapshots says which are damaged
             made = snapshots.manifest(snapshot_id)
-            found.append(Checked(created=made.created, snapshot=snapshot_id, checks=made.checks))
-            break
-    return max(found, key=lambda one: one.created, default=None)
+            checks = without_erased(made.checks, storage)
+            return Checked(created=made.created, snapshot=snapshot_id, checks=checks)
+    return None
 
 
-def without_erased(checks: Sequence[Finding], settings: Settings) -> list[Finding]:
+def without_erased(checks: Sequence[Finding], storage: Storage) -> list[Finding]:
     """A snapshot is never edited, so it may name someone who has been erased since."""
 
     def screened(finding: Finding) -> Finding:
-        # Callers run in threads, and the service's own reader is the event loop's.
-        with closing(Erasures(settings)) as erasures:
-            examples = finding.examples
-            kept = [one for one in examples if not erasures.erased_at(one.rpartition(" (")[0])]
+        erasures = read_erasures(storage)
+        kept = [one for one in finding.examples if not erasures.erased_at(one.rpartition(" (")[0])]
         return finding.model_copy(update={"examples": kept})
 
     return [screened(one) if one.name == _NAMES_PEOPLE and one.examples else one for one in checks]

@@ -1,20 +1,21 @@
 """Events on their way: the latest in the store, and how far the worker has archived them."""
 
+import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from intently.core.errors import UserError, check_format
+from intently.core.erasures import Erasures
 from intently.core.fields import MINUTE, SECOND
-from intently.settings import Settings
+from intently.storage.database.archive import Manifest
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import Erasures
-from intently.storage.database.state import last_done
+from intently.storage.database.tasks import Tasks
+from intently.storage.errors import StorageUnavailable
 from intently.storage.live.protocol import Store, StoreUnavailable
+from intently.storage.storage import Storage
 
 SHOWN = 50
-_ARCHIVE_FORMAT = 1
 _SHOWN_FIELDS = ("timestamp", "type", "visitor_id", "user_id", "item_id", "value")
 
 
@@ -38,11 +39,11 @@ class _Archived(NamedTuple):
     events: int = 0
     live: int = 0
     latest: int = 0
-    written: int = 0
+    drained: int = 0
 
 
 async def traffic(
-    settings: Settings,
+    storage: Storage,
     store: Store,
     catalog: CatalogDatabase,
     erasures: Erasures,
@@ -50,6 +51,7 @@ async def traffic(
     time: int,
 ) -> Traffic:
     """A page keeps events that the worker has taken, so it asks who of `on_screen` is erased."""
+    settings = storage.settings
     found = Traffic(time, settings.drain_seconds)
     found.erased = {one: at for one in on_screen if (at := erasures.erased_at(one))}
     try:
@@ -59,7 +61,7 @@ async def traffic(
     except StoreUnavailable as error:
         found.waiting, found.store_problem, newest, oldest = None, str(error), [], []
     # After the store: events that were drained in between are then in the manifest.
-    archive = _archived(settings)
+    archive = await asyncio.to_thread(_archived, storage)
     found.archived = archive.events if archive else None
     archive = archive or _Archived()
     found.archived_live = archive.live
@@ -68,8 +70,7 @@ async def traffic(
     found.events = _shown([one for one in records if not _is_erased(one, erasures)], catalog)
     found.latest = min(time, max([archive.latest, *(one["timestamp"] for one in records)])) or None
     if oldest:
-        drained = max(archive.written, last_done(settings).get("drain", 0))
-        since = max(drained, min(json.loads(one)["timestamp"] for one in oldest))
+        since = max(archive.drained, min(json.loads(one)["timestamp"] for one in oldest))
         found.stalled = time - since > 3 * settings.drain_seconds * SECOND + 2 * MINUTE
     return found
 
@@ -89,17 +90,17 @@ def _shown(records: list[dict[str, Any]], catalog: CatalogDatabase) -> list[dict
     ]
 
 
-def _archived(settings: Settings) -> _Archived | None:
-    """From the manifest alone: the archive's own reader belongs to the batch side."""
-    path = settings.data / "archive" / "manifest.json"
+def _archived(storage: Storage) -> _Archived | None:
     try:
-        written, manifest = path.stat().st_mtime_ns // 1000, json.loads(path.read_bytes())
-        check_format("The archive", manifest["format"], _ARCHIVE_FORMAT)
-        live = manifest["live"] or {"files": {}, "events": 0, "last_time": 0}
-        events = sum(sum(one["files"].values()) for one in (*manifest["imports"], live))
-        # A sender's clock may run ahead, but no event arrived after it was archived.
-        return _Archived(events, live["events"], min(live["last_time"], written), written)
-    except FileNotFoundError:
-        return _Archived()
-    except (UserError, OSError, ValueError, LookupError, TypeError):
+        with storage.database.reading() as connection:
+            manifest, drained = (
+                Manifest.load(connection),
+                Tasks.load(connection).done_at.get("drain"),
+            )
+    except StorageUnavailable:
         return None
+    if not (live := manifest.live):
+        return _Archived(manifest.events, drained=drained or 0)
+    # A sender's clock may run ahead, but no event arrived after it was archived.
+    latest = min(live.last_time, manifest.written_at)
+    return _Archived(manifest.events, live.events, latest, max(manifest.written_at, drained or 0))

@@ -1,6 +1,7 @@
 """Batches that wait for the worker. Any process adds to them, and never waits for the ledger."""
 
-from intently.core.fields import DAY, now
+from intently.clock import now
+from intently.core.fields import DAY
 from intently.settings import Settings
 from intently.storage.files import open_database, transaction
 

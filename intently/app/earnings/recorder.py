@@ -14,9 +14,8 @@ from intently.app.engine import Reply
 from intently.core.clients import CRAWLER
 from intently.core.errors import UserError
 from intently.core.placements.split import splits_of
-from intently.core.pseudonyms import Pseudonyms
 from intently.core.query import Query
-from intently.settings import Settings
+from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
@@ -34,11 +33,11 @@ _item_id = itemgetter("item_id")
 
 
 class Recorder:
-    def __init__(self, settings: Settings, sink: Sink | None = None) -> None:
-        self._settings = settings
+    def __init__(self, storage: Storage, sink: Sink | None = None) -> None:
+        self._settings = settings = storage.settings
         self._sink = sink or self._to_inbox
         self._inbox: Inbox | None = None
-        self._pseudonym = Pseudonyms(settings)
+        self._pseudonym = storage.pseudonyms
         self._tests = {name: one.id for name, one in splits_of(settings.placements).items()}
         self._served: list[Served] = []  # with plain ids, until they are written
         self._shown: set[str] = set()

@@ -1,31 +1,13 @@
-"""A job as callers see it, and what each kind takes and leaves."""
+"""What each kind of job takes and leaves."""
 
-from datetime import datetime
-from typing import Literal
-
-from pydantic import BaseModel, Field
-
-Kind = Literal["replay", "training"]
-Status = Literal["queued", "running", "done", "failed", "cancelled"]
+from pydantic import BaseModel
 
 # In a finished job's folder of results.
 RESULT, REPORT, CASES = "result.json", "report.html", "cases.parquet"
 
 
-class Job(BaseModel):
-    id: str
-    kind: Kind
-    status: Status
-    progress: float = Field(description="From 0 to 1. It never goes back.")
-    stage: str | None = Field(description="What it is doing, or was doing when it stopped.")
-    error: str | None
-    created_at: datetime
-    started_at: datetime | None
-    ended_at: datetime | None
-
-
 class Upload(BaseModel):
-    file: str  # ours, in the job's work folder
+    file: str  # ours, among the job's uploads
     name: str  # the sender's: for messages, never a path
 
 
@@ -37,5 +19,5 @@ class ReplayRequest(BaseModel):
 
 class TrainingRequest(BaseModel):
     force: bool = False
-    scheduled: bool = False
+    rollbacks: int | None = None  # see `Snapshots.promote`; None overrides any rollback
     events: int = 0  # in the archive, when it was scheduled

@@ -7,12 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from intently.app.access import require_secret_key
 from intently.app.bodies import parse, read_body, reply
-from intently.app.console.checks import latest_checks, without_erased
+from intently.app.console.checks import latest_checks
 from intently.app.console.portrait import portrait
 from intently.app.console.traffic import SHOWN, traffic
 from intently.app.service import service_of
+from intently.clock import now
 from intently.core.emails import ids_of
-from intently.core.fields import Id, now
+from intently.core.fields import Id
 from intently.core.merchandising import BuiltIn
 from intently.core.query import Query, StrategyName
 from intently.core.strategies import STRATEGIES
@@ -63,7 +64,7 @@ def setup(request: Request) -> Response:
             "store": "Redis" if service.settings.redis_url else "SQLite",
             "train_hours": service.settings.train_hours,
             "max_upload_mb": service.settings.max_upload_mb,
-            "public_key": load_keys(service.settings).public,
+            "public_key": load_keys(service.storage).public,
         }
     )
 
@@ -73,17 +74,12 @@ async def arriving(request: Request) -> Response:
     service = service_of(request)
     people = parse(_ON_SCREEN, await read_body(request) or b"{}").people
     store, catalog = service.engine.store, service.catalog
-    return _private(
-        await traffic(service.settings, store, catalog, service.erasures, people, now())
-    )
+    return _private(await traffic(service.storage, store, catalog, service.erasures, people, now()))
 
 
 @router.get("/checks")
 def checks(request: Request) -> Response:
-    service = service_of(request)
-    if found := latest_checks(service.settings, service.snapshots):
-        found.checks = without_erased(found.checks, service.settings)
-    return _private(found)
+    return _private(latest_checks(service_of(request).storage))
 
 
 @router.post("/profile")

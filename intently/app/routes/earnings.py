@@ -11,8 +11,8 @@ from intently.app.earnings.batch import ListId
 from intently.app.earnings.report import Earnings, earnings
 from intently.app.openapi import described
 from intently.app.service import service_of
+from intently.clock import now
 from intently.core.errors import UserError
-from intently.core.fields import now
 
 log = logging.getLogger("intently")
 router = APIRouter(tags=["Earnings"])

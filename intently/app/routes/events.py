@@ -11,7 +11,7 @@ from intently.app.logins import log_in_events
 from intently.app.openapi import described
 from intently.app.purchases import price_from_catalog
 from intently.app.service import service_of
-from intently.core.fields import now
+from intently.clock import now
 from intently.core.query import MAX_EVENTS, SentEvent
 
 router = APIRouter(tags=["Shop"])

@@ -1,25 +1,18 @@
 from typing import Literal
 
 from fastapi import APIRouter, Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from intently.app.following.progress import read_progress
 from intently.app.service import service_of
 from intently.storage.live.protocol import StoreUnavailable
 
 router = APIRouter(tags=["Health"])
-
-_STALE_SECONDS = 10
 
 
 class Readiness(BaseModel):
     status: Literal["ok", "degraded"]
     snapshot: str | None
     problems: list[str]
-    stale_seconds: dict[str, float] | None = Field(
-        None,
-        description="On a follower: since each part was last known to match the main instance's.",
-    )
 
 
 @router.get("/healthz")
@@ -28,7 +21,7 @@ async def alive() -> dict[str, str]:
     return {"status": "ok"}
 
 
-@router.get("/readyz", response_model_exclude_unset=True)
+@router.get("/readyz")
 async def ready(request: Request) -> Readiness:
     """The process can serve lists.
 
@@ -41,14 +34,6 @@ async def ready(request: Request) -> Readiness:
         await service.engine.store.exchange([], [""])
     except StoreUnavailable:
         problems.append("The store is unavailable.")
-    following = {}
-    if service.settings.follow:
-        progress = read_progress(service.settings)
-        stale = following["stale_seconds"] = progress.stale_seconds()
-        problems += filter(None, [service.settings_problem, *set(progress.problems.values())])
-        # A snapshot may take long to download, and the one before it serves meanwhile.
-        if late := [part for part in stale if part != "snapshot" and stale[part] > _STALE_SECONDS]:
-            problems.append(f"These may be behind the main instance's: {', '.join(late)}.")
     status: Literal["ok", "degraded"] = "degraded" if problems else "ok"
     snapshot = service.engine.snapshot.id
-    return Readiness(status=status, snapshot=snapshot, problems=problems, **following)
+    return Readiness(status=status, snapshot=snapshot, problems=problems)

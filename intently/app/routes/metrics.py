@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,12 +11,16 @@ from intently.app.access import require_secret_key
 from intently.app.metrics import counts
 from intently.app.openapi import described
 from intently.app.service import Service, service_of
-from intently.core.errors import UserError
-from intently.core.fields import SECOND, now, to_micros
-from intently.storage.database.state import last_done
+from intently.clock import now
+from intently.core.fields import SECOND
+from intently.storage.database.snapshots import list_snapshots
+from intently.storage.database.tasks import Tasks
+from intently.storage.errors import StorageUnavailable
 from intently.storage.live.protocol import StoreUnavailable
 
 router = APIRouter(tags=["Health"], dependencies=[Depends(require_secret_key)])
+
+_DATABASE_UP = "Whether the database answers."
 
 
 @router.get("/metrics", response_class=Response, openapi_extra=described())
@@ -24,7 +29,7 @@ async def metrics(request: Request) -> Response:
     service, backlog = service_of(request), None
     with suppress(StoreUnavailable):
         backlog = await service.engine.store.waiting()
-    text = counts() + generate_latest(_State(service, backlog))
+    text = counts() + await asyncio.to_thread(generate_latest, _State(service, backlog))
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
@@ -42,11 +47,17 @@ class _State:
             yield Gauge("intently_stream_backlog", "Events not yet archived.", self.backlog)
         broken = service.snapshot_problem is not None
         yield Gauge("intently_snapshot_broken", "Whether the current one failed to load.", broken)
-        with suppress(UserError):  # there is none, or it has been deleted
-            created = service.snapshots.manifest(service.engine.snapshot.id or "").created
-            age = (time - to_micros(created)) / SECOND
-            yield Gauge("intently_snapshot_age_seconds", "Of the snapshot that serves.", age)
-        ages = Gauge("intently_chore_age_seconds", "Since it last succeeded.", labels=["chore"])
-        for chore, done in last_done(service.settings).items():
-            ages.add_metric([chore], (time - done) / SECOND)
+        try:
+            snapshots, tasks = list_snapshots(service.storage), Tasks.read(service.storage.database)
+        except StorageUnavailable:
+            yield Gauge("intently_database_up", _DATABASE_UP, False)
+            return
+        yield Gauge("intently_database_up", _DATABASE_UP, True)
+        for one in snapshots.all:
+            if one.id == service.engine.snapshot.id:
+                age = (time - one.created_at) / SECOND
+                yield Gauge("intently_snapshot_age_seconds", "Of the snapshot that serves.", age)
+        ages = Gauge("intently_chore_age_seconds", "Since a task last succeeded.", labels=["chore"])
+        for task, done in tasks.done_at.items():
+            ages.add_metric([task], (time - done) / SECOND)
         yield ages

@@ -9,7 +9,7 @@ from intently.app.logins import log_in_query
 from intently.app.openapi import described
 from intently.app.purchases import price_from_catalog
 from intently.app.service import service_of
-from intently.core.fields import now
+from intently.clock import now
 from intently.core.query import Query
 
 router = APIRouter(tags=["Shop"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -10,12 +11,12 @@ from pydantic import BaseModel, Field
 
 from intently.app.access import require_secret_key
 from intently.app.jobs.access import Accepted, Outcome, Queue, find_job, latest_jobs, outcome_of
-from intently.app.jobs.job import CASES, REPORT, Job, ReplayRequest
+from intently.app.jobs.job import CASES, REPORT, ReplayRequest
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.app.openapi import described
 from intently.app.service import service_of
 from intently.app.uploads import receive_replay
-from intently.storage.database.jobs import Jobs
+from intently.storage.database.jobs import Job, Jobs, StoredJob
 
 # Both files hold visitors' histories, and the shop's own text.
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -53,15 +54,15 @@ router = APIRouter(tags=["Replays"], dependencies=[Depends(require_secret_key)])
 async def start_replay(request: Request, response: Response, jobs: Queue) -> Accepted:
     """Queue a replay of the uploaded log or, with no `events`, of the archive."""
     limit_mb = service_of(request).settings.max_upload_mb
-    hold = await asyncio.to_thread(jobs.prepare)
+    stack = ExitStack()
     try:
-        asked = await receive_replay(request, hold.folder, limit_mb)
-        await asyncio.to_thread(jobs.submit, hold, "replay", asked.model_dump_json())
+        folder = await asyncio.to_thread(stack.enter_context, jobs.storage.scratch())
+        asked = await receive_replay(request, folder, limit_mb)
+        job_id = await asyncio.to_thread(jobs.add, "replay", asked.model_dump_json(), folder)
     finally:
-        hold.release()
-        await asyncio.to_thread(jobs.sweep)
-    response.headers["Location"] = f"{request.app.root_path}/v1/replays/{hold.job_id}"
-    return Accepted(id=hold.job_id)
+        await asyncio.to_thread(stack.close)
+    response.headers["Location"] = f"{request.app.root_path}/v1/replays/{job_id}"
+    return Accepted(id=job_id)
 
 
 @router.get("/v1/replays", openapi_extra=described(422))
@@ -72,7 +73,7 @@ def list_replays(
 ) -> Replays:
     """The latest first, with what each was asked to do and without their results."""
     latest = latest_jobs(jobs, "replay", limit, offset)
-    return Replays(replays=[_listed(jobs, job) for job in latest])
+    return Replays(replays=[_listed(job) for job in latest])
 
 
 @router.get("/v1/replays/{id}", openapi_extra=described(404))
@@ -84,11 +85,11 @@ def show_replay(id: str, jobs: Queue) -> Outcome:
 @router.delete("/v1/replays/{id}", openapi_extra=described(404, 409))
 def cancel_replay(id: str, jobs: Queue) -> Outcome:
     """Cancel a replay that is queued or running."""
-    jobs.end(find_job(jobs, "replay", id).id, "cancelled")
+    jobs.cancel(find_job(jobs, "replay", id).id)
     job = find_job(jobs, "replay", id)
     if job.status != "cancelled":
         raise HTTPException(409, f"This replay has already ended: its status is {job.status}.")
-    jobs.sweep()
+    jobs.delete_unneeded()
     return Outcome(**dict(job))
 
 
@@ -97,7 +98,7 @@ def cancel_replay(id: str, jobs: Queue) -> Outcome:
 )
 def replay_report(id: str, jobs: Queue) -> Response:
     """The result as one self-contained page."""
-    page = jobs.results(_done(jobs, id).id) / REPORT
+    page = jobs.result(_done(jobs, id), REPORT)
     return FileResponse(page, headers=_PRIVATE | {"Content-Security-Policy": _POLICY})
 
 
@@ -107,15 +108,15 @@ def replay_report(id: str, jobs: Queue) -> Response:
 def replay_cases(id: str, jobs: Queue) -> Response:
     """Every list that was asked for, with its marks, as Parquet."""
     return FileResponse(
-        jobs.results(_done(jobs, id).id) / CASES,
+        jobs.result(_done(jobs, id), CASES),
         headers=_PRIVATE,
         media_type="application/vnd.apache.parquet",
         filename=CASES,
     )
 
 
-def _listed(jobs: Jobs, job: Job) -> ListedReplay:
-    asked = ReplayRequest.model_validate_json(jobs.request(job.id)[1])
+def _listed(job: StoredJob) -> ListedReplay:
+    asked = ReplayRequest.model_validate_json(job.request)
     return ListedReplay(
         **dict(job),
         spec=json.loads(asked.spec),
@@ -124,7 +125,7 @@ def _listed(jobs: Jobs, job: Job) -> ListedReplay:
     )
 
 
-def _done(jobs: Jobs, job_id: str) -> Job:
+def _done(jobs: Jobs, job_id: str) -> StoredJob:
     job = find_job(jobs, "replay", job_id)
     if job.status != "done":
         raise HTTPException(409, f"This replay has no result: its status is {job.status}.")

@@ -9,11 +9,13 @@ from pydantic import BaseModel, Field
 from intently.app.access import require_secret_key
 from intently.app.console.checks import without_erased
 from intently.app.jobs.access import Accepted, Outcome, Queue, find_job, latest_jobs, outcome_of
-from intently.app.jobs.job import Job, TrainingRequest
+from intently.app.jobs.job import TrainingRequest
 from intently.app.openapi import described
 from intently.app.service import Service, service_of
 from intently.core.errors import UserError
-from intently.storage.database.snapshots import HELD
+from intently.storage.database.jobs import Job
+from intently.storage.database.snapshots import Current
+from intently.storage.errors import StorageUnavailable
 from intently.storage.snapshot_format import Summary
 
 router = APIRouter(tags=["Training"], dependencies=[Depends(require_secret_key)])
@@ -39,7 +41,8 @@ def start_training(
     force: Annotated[bool, Query(description="Accept much less data than before.")] = False,
 ) -> Accepted:
     """Queue a training on the archive and the latest live events."""
-    job_id = jobs.add("training", TrainingRequest(force=force).model_dump_json())
+    asked = TrainingRequest(force=force, rollbacks=Current.read(jobs.storage.database).rollbacks)
+    job_id = jobs.add("training", asked.model_dump_json())
     response.headers["Location"] = f"{request.app.root_path}/v1/trainings/{job_id}"
     return Accepted(id=job_id)
 
@@ -47,7 +50,7 @@ def start_training(
 @router.get("/v1/trainings", openapi_extra=described())
 def list_trainings(jobs: Queue) -> dict[str, list[Job]]:
     """The latest hundred, scheduled ones included."""
-    return {"trainings": latest_jobs(jobs, "training", 100)}
+    return {"trainings": [*latest_jobs(jobs, "training", 100)]}
 
 
 @router.get("/v1/trainings/{id}", openapi_extra=described(404))
@@ -56,7 +59,7 @@ def show_training(id: str, request: Request, jobs: Queue) -> Outcome:
     outcome = outcome_of(jobs, find_job(jobs, "training", id))
     if outcome.result:
         checks = Summary.model_validate(outcome.result).checks
-        outcome.result["checks"] = without_erased(checks, service_of(request).settings)
+        outcome.result["checks"] = without_erased(checks, jobs.storage)
     return outcome
 
 
@@ -65,7 +68,7 @@ def list_snapshots(request: Request) -> Kept:
     """The latest first."""
     service = service_of(request)
     stored = [_stored(service, one) for one in reversed(service.snapshots.ids())]
-    return Kept(snapshots=stored, held=(service.snapshots.folder / HELD).exists())
+    return Kept(snapshots=stored, held=Current.read(service.storage.database).held)
 
 
 @router.post("/v1/snapshots/{id}/promote", openapi_extra=described(404, 422))
@@ -82,7 +85,9 @@ def _stored(service: Service, snapshot_id: str) -> Stored:
     current = snapshot_id == service.snapshots.current()
     try:
         manifest = service.snapshots.manifest(snapshot_id)
+    except StorageUnavailable:
+        raise
     except UserError as error:
         return Stored(id=snapshot_id, current=current, problem=str(error))
-    manifest.checks = without_erased(manifest.checks, service.settings)
+    manifest.checks = without_erased(manifest.checks, service.storage)
     return Stored(id=snapshot_id, current=current, **dict(manifest))

@@ -35,7 +35,7 @@ async def _meet(request: Request, action: Literal["export", "erase"], person: st
     if is_placeholder(person):  # older data may hold all guests under it
         raise FieldError("id", "this is a placeholder for a missing id, and names nobody")
     try:
-        answer = await _requests.meet(service_of(request).settings, action, person)
+        answer = await _requests.meet(service_of(request).storage, action, person)
     except NotNow as error:
         raise HTTPException(503, f"{error} Send this again.", {"Retry-After": "5"}) from None
     return Response(answer, media_type="application/json", headers={"Cache-Control": "no-store"})

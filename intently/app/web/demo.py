@@ -13,8 +13,9 @@ from fastapi.staticfiles import StaticFiles
 
 from intently.app.application import create_app
 from intently.core.merchandising import Placement
-from intently.settings import Settings, Shop
+from intently.core.shop import Shop
 from intently.storage.database.keys import load_keys
+from intently.storage.storage import Storage
 
 Product = Mapping[str, Any]
 
@@ -43,9 +44,9 @@ _PAINTS = {
 }
 
 
-def create_demo_app(products: Mapping[str, Product], settings: Settings) -> FastAPI:
+def create_demo_app(products: Mapping[str, Product], storage: Storage) -> FastAPI:
     """Like any shop, this one has its own `products`, by id, and asks Intently for their order."""
-    public_key = load_keys(settings).public
+    public_key = load_keys(storage).public
     shop = APIRouter(include_in_schema=False)
 
     @shop.get("/")
@@ -67,7 +68,7 @@ def create_demo_app(products: Mapping[str, Product], settings: Settings) -> Fast
         headers = {"Cache-Control": "max-age=600"}
         return Response(_picture(products[item_id]), media_type="image/svg+xml", headers=headers)
 
-    app = create_app(settings)
+    app = create_app(storage)
     app.include_router(shop)
     app.mount("/shop/files", StaticFiles(directory=FILES))
     return app

@@ -15,8 +15,8 @@ from intently.core.catalog.prices import SALE_FIELDS
 from intently.core.catalog.timed_terms import TimedTerms
 from intently.core.kernels import NO_ROWS, Floats, Ints, Mask
 from intently.core.ragged import MutableRaggedArray, RaggedArray, extended
+from intently.core.shop import DEFAULT_INTERNAL_FIELDS
 from intently.core.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
-from intently.settings import DEFAULT_INTERNAL_FIELDS
 from intently.storage.database.catalog import CatalogDatabase
 
 

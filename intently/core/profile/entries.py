@@ -5,12 +5,17 @@ endian) and the text: the item id, menu entry, preference, or search words.
 """
 
 import struct
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
 from intently.core.events import KINDS, Kind, digest
-from intently.storage.live.protocol import PROFILE_BYTES, PROFILE_EVENTS, Write
+from intently.core.fields import DAY
+
+PROFILE_EVENTS = 500
+# Room for that many events on the longest ASCII ids. Only longer texts make a profile hold fewer.
+PROFILE_BYTES = 150_000
+PROFILE_LIFETIME = 30 * DAY
 
 HEADER = struct.Struct("<qqqBH")
 KEY_BYTES = 8
@@ -20,6 +25,14 @@ KIND_AT = 24
 # A session id is unique only within its visitor, and a customer's profile may hold several
 # visitors. So the low bits of a session's hash come from the visitor.
 VISITOR_BITS = 0xFFFF
+
+
+class Write(NamedTuple):
+    owner: str
+    entry: bytes  # for the owner's profile
+    record: bytes  # for the stream: the whole event, as JSON
+    # An entry's key. If the profile has that entry from within RETRY_WINDOW, this is its retry.
+    repeats: bytes = b""
 
 
 def session_hash(visitor_id: str, session_id: str | None) -> int:

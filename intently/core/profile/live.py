@@ -4,10 +4,9 @@ import numpy as np
 
 from intently.core.events import Kind
 from intently.core.kernels import Bytes, Ints, Longs, LongTable, kernel, step
-from intently.core.profile.entries import HEADER
+from intently.core.profile.entries import HEADER, PROFILE_LIFETIME
 from intently.core.snapshot.models import EVENT_COLUMNS, KEY, KIND, SESSION, THING, TIME, Models
 from intently.core.vocabulary import UNKNOWN, find, fingerprint
-from intently.storage.live.protocol import PROFILE_LIFETIME
 
 _HEADER_SIZE = HEADER.size
 _LENGTH_BITS = 16

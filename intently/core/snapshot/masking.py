@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from intently.core.events import Kind
 from intently.core.kernels import NO_ROWS, Ints, Longs, Mask
+from intently.core.profile.entries import PROFILE_EVENTS
 from intently.core.ragged import RaggedArray
 from intently.core.snapshot.models import (
     ITEM,
@@ -32,7 +33,6 @@ from intently.core.snapshot.models import (
 )
 from intently.core.snapshot.signals import Ease, Links, Pairs, Related, SessionIndex, Trends
 from intently.core.snapshot.support import shared
-from intently.storage.live.protocol import PROFILE_EVENTS
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

@@ -7,23 +7,22 @@ import math
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
-from filelock import FileLock
 
+from intently.clock import now
 from intently.core.errors import UserError
-from intently.core.fields import now
 from intently.offline.archive.erased import erased_owners, is_hidden
 from intently.offline.archive.parts import scan_parts, split_known
-from intently.offline.archive.readers import RETIRED_FOR
 from intently.offline.progress import Report, silent
-from intently.settings import Settings
-from intently.storage.database.archive import Import, Manifest
-from intently.storage.database.erasures import Erasures, read_erasures
-from intently.storage.files import sync
+from intently.storage.database import state
+from intently.storage.database.archive import FOLDER, READERS, RETIRED_FOR, Import, Manifest
+from intently.storage.database.erasures import read_erasures
+from intently.storage.errors import StorageUnavailable
+from intently.storage.storage import Storage
 
 if TYPE_CHECKING:  # it loads numba, which a drain, a purge and an export can do without
     from intently.offline.ingest.events.reading import Log
@@ -33,81 +32,94 @@ _LARGE_FILE_ROWS = MERGED_AT_ONCE**4
 
 
 class Archive:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._manifest = folder / "manifest.json"
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
 
     def manifest(self) -> Manifest:
-        # Listed first: a writer saves a manifest before it writes any other file.
-        has_files = any(self.folder.glob("*.parquet"))
-        if self._manifest.exists():
-            return Manifest.load(self._manifest)
-        if has_files:
-            raise UserError(f"{self._manifest} is missing. Restore it from a backup.")
-        return Manifest()
+        return Manifest.read(self.storage.database)
+
+    def reading(self) -> AbstractContextManager[object]:
+        """Keeps the files behind the frames that are made in the block from being deleted."""
+        return self.storage.leases.share(READERS)
 
     def scan(self) -> pl.LazyFrame:
-        """Every event, once, as the archive stands now, but for those of erased people.
-
-        Use it inside `readers.reading`, or a purge may delete the files behind it.
-        """
+        """Every event, once, as the archive stands now, but for those of erased people."""
         manifest = self.manifest()
         events = self.rows(manifest.files)
-        if manifest.hearsay:
-            files = [self.folder / name for name in manifest.files]
-            unconfirmed, _ = split_known(self.rows(manifest.hearsay).collect(), files)
-            events = pl.concat([events, unconfirmed.lazy()])
-        around = Settings.model_construct(data=self.folder.parent)
-        if not manifest.purged.misses(read_erasures(around)):
-            return events
-        with closing(Erasures(around)) as erasures:
-            erased = erased_owners(self.rows(manifest.listed), erasures)
+        if manifest.reported:
+            reported = self.rows(manifest.reported).collect()
+            events = pl.concat(
+                [events, split_known(reported, self.paths(manifest.files))[0].lazy()]
+            )
+        erased = self.unpurged(manifest)
         return events.filter(~is_hidden(erased)) if erased else events
+
+    def unpurged(self, manifest: Manifest) -> dict[str, int]:
+        """The erased ids that the files still hold, as `erased_owners` gives them."""
+        erasures = read_erasures(self.storage)
+        if not manifest.purged.misses(erasures):
+            return {}
+        return erased_owners(self.rows(manifest.listed), erasures)
 
     def rows(self, names: Iterable[str]) -> pl.LazyFrame:
         """What these files hold, erased or not."""
-        files = [self.folder / name for name in names]
-        for file in files:
+        return scan_parts(self.paths(names))
+
+    def paths(self, names: Iterable[str]) -> list[Path]:
+        """These files on this machine, fetched if need be."""
+        paths = []
+        for key in (f"{FOLDER}/{name}" for name in names):
+            paths.append(self.storage.objects.local(key))
             try:
-                pl.scan_parquet(file.absolute(), glob=False).collect_schema()
+                pl.scan_parquet(paths[-1], glob=False).collect_schema()
             except (OSError, pl.exceptions.PolarsError):
-                raise UserError(
-                    f"{file} is missing or damaged. Restore it from a backup."
-                ) from None
-        return scan_parts(files)
+                self.storage.objects.evict([key])
+                raise UserError(f"{key} is missing or damaged. Restore it from a backup.") from None
+        return paths
 
     @contextmanager
     def writing(self) -> Iterator["Change"]:
         """Wait for other writers, then make one change: all of the block, or none of it."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self.folder / "writer.lock"):
+        storage = self.storage
+        with storage.leases.hold(FOLDER), storage.scratch() as scratch:
             manifest = self.manifest()
-            if not self._manifest.exists():
-                manifest.save(self._manifest)
             expired = now() - RETIRED_FOR
             manifest.retired = {name: at for name, at in manifest.retired.items() if at > expired}
+            change = Change(self, manifest, scratch)
             try:
-                yield Change(self.folder, manifest)
-                sync(self.folder)
-                manifest.save(self._manifest)
-            finally:
+                yield change
+            except BaseException:
+                with suppress(StorageUnavailable):
+                    storage.objects.delete(change.written)
+                raise
+            with storage.database.writing() as connection:
+                # A writer that was paused for long has lost its lease, and may have been overtaken.
+                if state.lock(connection, Manifest.NAME) != manifest.version:
+                    raise StorageUnavailable("Another process changed the archive. Try again.")
+                manifest.written_at = now()
+                manifest.save(connection)
+            with suppress(StorageUnavailable):  # the change stands, and the next one sweeps too
                 self._sweep()
 
     def _sweep(self) -> None:
-        """Delete what the manifest on disk does not list, such as a killed writer's files."""
-        manifest = self.manifest()
+        """Delete the files that are not listed and never can be, such as a killed writer's."""
+        keys, manifest = self.storage.objects.keys(FOLDER), self.manifest()
         listed = {*manifest.listed, *manifest.retired}
-        for file in self.folder.glob("*.parquet"):
-            if file.name not in listed:
-                file.unlink()
+
+        def is_dead(name: str) -> bool:
+            began = name.partition("-")[0]
+            return name not in listed and not (began.isdecimal() and int(began) >= manifest.version)
+
+        self.storage.objects.delete(key for key in keys if is_dead(Path(key).name))
 
 
 class Change:
     """Edits a draft of the manifest. Files are only ever added, under new names."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self._folder = folder
+    def __init__(self, archive: Archive, manifest: Manifest, scratch: Path) -> None:
+        self._archive, self._scratch = archive, scratch
         self.manifest = manifest
+        self.written: list[str] = []
 
     def add(self, log: "Log", report: Report = silent) -> tuple[Import, bool]:
         """The import that holds this log, which has rows, and whether it is a new one."""
@@ -160,12 +172,12 @@ class Change:
             self._compact(listing)
         return manifest.events - before
 
-    def add_hearsay(self, rows: pl.DataFrame) -> None:
+    def add_reported(self, rows: pl.DataFrame) -> None:
         """Take orders that pages reported."""
-        listing = self.manifest.hearsay
+        listing = self.manifest.reported
         if len(rows := self._new_to(listing, rows)):
             self._note_arrival(rows.select(pl.col("timestamp").min()).item())
-            self._write(0, listing, rows)
+            self._write(listing, rows)
             self._compact(listing)
 
     def _note_arrival(self, oldest: int) -> None:
@@ -175,7 +187,7 @@ class Change:
 
     def _new_to(self, files: Iterable[str], rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.unique("key", keep="first", maintain_order=True)
-        return split_known(rows, [self._folder / name for name in files])[0]
+        return split_known(rows, self._archive.paths(files))[0]
 
     def positioned(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Number rows from the store in the order of their arrival."""
@@ -191,7 +203,7 @@ class Change:
                 tiers[int(math.log(rows, MERGED_AT_ONCE))].append(name)
         for names in tiers.values():
             if len(names) >= MERGED_AT_ONCE:
-                self._write(0, listing, scan_parts(self._folder / one for one in names).collect())
+                self._write(listing, self._archive.rows(names).collect())
                 for name in names:
                     del listing[name]
                     self.manifest.retired[name] = now()
@@ -207,26 +219,28 @@ class Change:
         for later in [one for one in manifest.sources if one.spares]:
             known, spares, later.spares = manifest.files, later.spares, {}
             for name in spares:
-                self._store(later, scan_parts([self._folder / name]).collect(), known)
+                self._store(later, self._archive.rows([name]).collect(), known)
         return before - manifest.events
 
-    def delete(self, owner_id: int, listing: dict[str, int], unwanted: pl.Expr) -> None:
+    def delete(self, listing: dict[str, int], unwanted: pl.Expr) -> None:
         """Replace the files that hold such rows, one at a time."""
         for name in list(listing):
-            rows = scan_parts([self._folder / name])
+            rows = self._archive.rows([name])
             if found := rows.filter(unwanted).select(pl.len()).collect().item():
                 if found < listing.pop(name):
-                    self._write(owner_id, listing, rows.filter(~unwanted).collect())
+                    self._write(listing, rows.filter(~unwanted).collect())
                 self.manifest.retired[name] = now()
 
     def _store(self, owner: Import, rows: pl.DataFrame, known: list[str]) -> None:
-        halves = split_known(rows, [self._folder / name for name in known])
+        halves = split_known(rows, self._archive.paths(known))
         for listing, half in zip((owner.files, owner.spares), halves, strict=True):
             if len(half):
-                self._write(owner.id, listing, half)
+                self._write(listing, half)
 
-    def _write(self, owner_id: int, listing: dict[str, int], rows: pl.DataFrame) -> None:
-        file = self._folder.absolute() / f"{owner_id}-{secrets.token_hex(8)}.parquet"
-        rows.write_parquet(file)
-        sync(file)
-        listing[file.name] = len(rows)
+    def _write(self, listing: dict[str, int], rows: pl.DataFrame) -> None:
+        # The name starts with the version that this change began at, for `Archive._sweep`.
+        name = f"{self.manifest.version}-{secrets.token_hex(8)}.parquet"
+        rows.write_parquet(self._scratch / name)
+        self.written.append(f"{FOLDER}/{name}")
+        self._archive.storage.objects.put(self.written[-1], self._scratch / name)
+        listing[name] = len(rows)

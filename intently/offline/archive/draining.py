@@ -1,4 +1,4 @@
-"""Live events, from the store's streams into the archive.
+"""Live events, from the live store's streams into the archive.
 
 A stream is trimmed only after the archive's manifest lists its events. After a crash in between
 they are read again, and the archive knows their keys: each ends up there exactly once.
@@ -7,28 +7,25 @@ they are read again, and the archive knows their keys: each ends up there exactl
 import asyncio
 import json
 
-from intently.core.errors import UserError
-from intently.settings import Settings
-from intently.storage.disk import cause
-from intently.storage.live import open_store
+from intently.core.events import REPORTED
+from intently.storage.errors import StorageUnavailable, cause
+from intently.storage.storage import Storage
 
 EVENTS_AT_ONCE = 100_000
 
 
-def drain(settings: Settings) -> int:
+def drain(storage: Storage) -> int:
     """Returns how many events the archive gained, not counting orders that pages reported."""
-    if not settings.redis_url and not (settings.data / "store.db").exists():
-        return 0
-    return asyncio.run(_drain(settings))
+    return asyncio.run(_drain(storage))
 
 
-async def _drain(settings: Settings) -> int:
-    store, added = open_store(settings), 0
+async def _drain(storage: Storage) -> int:
+    store, added = storage.live(patient=True), 0
     try:
         while True:
             records, marks = await store.backlog(EVENTS_AT_ONCE)
             if records:
-                added += _archive(settings, records)
+                added += _archive(storage, records)
             await store.trim(marks)
             # Under steady traffic the streams are never empty. The rest waits for the next time.
             if len(records) < EVENTS_AT_ONCE // 100:
@@ -37,7 +34,7 @@ async def _drain(settings: Settings) -> int:
         await store.close()
 
 
-def _archive(settings: Settings, records: list[bytes]) -> int:
+def _archive(storage: Storage, records: list[bytes]) -> int:
     # Imported here, so that finding nothing to do is cheap.
     import polars as pl
 
@@ -45,13 +42,14 @@ def _archive(settings: Settings, records: list[bytes]) -> int:
     from intently.offline.archive.table import EVENTS
 
     events = list(map(json.loads, records))
-    hearsay = pl.Series(["hearsay" in event for event in events])
+    reported = pl.Series([REPORTED in event for event in events])
     try:
-        with Archive(settings.path("archive")).writing() as change:
+        with Archive(storage).writing() as change:
             rows = change.positioned(pl.DataFrame(events, schema=EVENTS))
-            change.add_hearsay(rows.filter(hearsay))
-            return 0 if hearsay.all() else change.add_live(rows.filter(~hearsay))
-    except (OSError, pl.exceptions.ComputeError) as error:
-        raise UserError(
-            f"The archive cannot be written, so events wait in the store. {cause(error)}"
+            change.add_reported(rows.filter(reported))
+            return 0 if reported.all() else change.add_live(rows.filter(~reported))
+    except (OSError, pl.exceptions.ComputeError, StorageUnavailable) as error:
+        reason = error if isinstance(error, StorageUnavailable) else cause(error)
+        raise StorageUnavailable(
+            f"The archive cannot be written, so events wait in the store. {reason}"
         ) from None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from intently.storage.database.erasures import Erasures
+from intently.core.erasures import Erasures
 
 # At a shared computer, what a customer does while logged in is theirs and not the browser's.
 OWNER = pl.coalesce("user_id", "visitor_id")
@@ -19,7 +19,7 @@ def erased_owners(
     A customer's erasure covers the browsers seen beside them, even those that turn up only later.
     If `events` is a part of the log, `whole` tells which ids are other customers'.
     """
-    if not (latest := max((record.until for record in erasures.records()), default=0)):
+    if not (latest := max((record.until for record in erasures.records), default=0)):
         return {}
     owners = events.filter(latest >= _TIME).select(OWNER).unique().collect(engine="streaming")
     erased: dict[str, int] = {}

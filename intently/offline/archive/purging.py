@@ -1,49 +1,45 @@
 """Delete erased people's events, and those past `retention_days`, from the archive's files."""
 
 import asyncio
-from contextlib import closing
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from intently.core.fields import DAY, now
+from intently.clock import now
+from intently.core.fields import DAY
+from intently.core.profile.entries import HEADER
 from intently.offline.archive.archive import Archive, Change
 from intently.offline.archive.erased import erased_owners, is_hidden
-from intently.offline.archive.profiles import forget_erased
-from intently.offline.archive.readers import is_being_read
-from intently.settings import Settings
-from intently.storage.database.archive import Purged, erasures_mark
-from intently.storage.database.erasures import Erasures
+from intently.storage.database.archive import READERS, Purged
+from intently.storage.database.erasures import erase, read_erasures
 from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.storage import Storage
 
 # Only the archive's rows tell whose profiles to delete. So a purge waits a while for the store.
 _PATIENCE = DAY // 4
 _TIME = pl.col("timestamp")
 
 
-def purge(settings: Settings, time: int) -> int:
+def purge(storage: Storage, time: int) -> int:
     """Returns how many events the archive lost."""
-    archive = Archive(settings.path("archive"))
-    cutoff = time - settings.retention_days * DAY if settings.retention_days else 0
-    with closing(Erasures(settings)) as erasures, archive.writing() as change:
+    archive, days = Archive(storage), storage.settings.retention_days
+    cutoff = time - days * DAY if days else 0
+    with archive.writing() as change:
         manifest, last = change.manifest, change.manifest.purged
-        # Counted first: an erasure that is made meanwhile calls for another purge.
-        records = erasures.records()
+        erasures = read_erasures(storage)  # one that is made meanwhile calls for another purge
         erased = erased_owners(archive.rows(manifest.listed), erasures)
         try:
-            asyncio.run(forget_erased(settings, erased))
+            asyncio.run(forget_erased(storage, erased))
         except StoreUnavailable:
-            if (
-                time - min((one.made for one in records if one.made > last.at), default=0)
-                < _PATIENCE
-            ):
+            if any(time - one.made < _PATIENCE for one in erasures.records[last.erasures :][:1]):
                 raise
-        erasures.erase(erased)  # the browsers among them, before their only trace goes
+        erase(storage, erased)  # the browsers among them, before their only trace goes
         events, items = manifest.events, _items(archive.rows(manifest.files))
         _delete(archive, change, is_hidden(erased) | (cutoff > _TIME))
         events -= manifest.events
         manifest.purged = Purged(
             at=now(),
-            erasures=erasures_mark(records),
+            erasures=erasures.version,
             oldest_kept=archive.rows(manifest.listed).select(_TIME.min()).collect().item(),
             events=last.events + events,
             items=last.items + (items - _items(archive.rows(manifest.files)) if events else 0),
@@ -56,22 +52,47 @@ def delete_replaced(archive: Archive) -> None:
     """The files that left the archive up to the last purge, unless someone may be reading them."""
     with archive.writing() as change:
         manifest = change.manifest
-        if not is_being_read(archive.folder):
+        if not archive.storage.leases.held(READERS):
             last = manifest.purged.at
             manifest.retired = {name: at for name, at in manifest.retired.items() if at > last}
 
 
+async def forget_erased(storage: Storage, erased: Mapping[str, int]) -> None:
+    """Delete the live profiles that hold erased events, whole.
+
+    Later events in them are in the archive, and count after a training.
+    """
+    if not erased:
+        return
+    store = storage.live(patient=True)
+    try:
+        for owner, until in erased.items():
+            _, (entries,) = await store.exchange([], [owner])
+            if any(time <= until for time in _times(entries)):
+                await store.forget([owner])
+    finally:
+        await store.close()
+
+
+def _times(entries: bytes) -> Iterator[int]:
+    start = 0
+    while start < len(entries):
+        _, time, _, _, length = HEADER.unpack_from(entries, start)
+        yield time
+        start += HEADER.size + length
+
+
 def _delete(archive: Archive, change: Change, unwanted: pl.Expr) -> None:
     manifest = change.manifest
-    copies = [(one.id, one.spares) for one in manifest.sources] + [(0, manifest.hearsay)]
-    if any(listing for _, listing in copies):
+    copies = [*(one.spares for one in manifest.sources), manifest.reported]
+    if any(copies):
         # A copy of an event may name another owner or time, and would take the event's place.
         gone = archive.rows(manifest.files).filter(unwanted).select("key")
         twin = pl.col("key").is_in(gone.collect(engine="streaming")["key"].implode())
-        for owner_id, listing in copies:
-            change.delete(owner_id, listing, unwanted | twin)
+        for listing in copies:
+            change.delete(listing, unwanted | twin)
     for one in manifest.sources:
-        change.delete(one.id, one.files, unwanted)
+        change.delete(one.files, unwanted)
 
 
 def _items(events: pl.LazyFrame) -> int:

@@ -1,7 +1,7 @@
 """Read files as an import would, or else the archive, and check them. Nothing is changed."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,21 +10,20 @@ import polars as pl
 from pydantic import BaseModel
 
 from intently.app.reading import AS_IS, Reading
+from intently.clock import now
 from intently.core.errors import FieldError, UserError
-from intently.core.fields import now
-from intently.offline.archive import readers
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.parts import scan_parts, split_known
-from intently.offline.checks.overlap import Source, imported
+from intently.offline.checks.overlap import LogSource, imported
 from intently.offline.checks.overview import Overview, overview
 from intently.offline.checks.run import run_checks
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import Log, read_logs
 from intently.offline.progress import Report, silent
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.snapshot_format import Finding
+from intently.storage.storage import Storage
 
 
 class File(BaseModel):
@@ -41,47 +40,44 @@ class Checkup(BaseModel):
 
 
 def check_up(
-    settings: Settings,
+    storage: Storage | None,
     paths: Sequence[Path],
     catalog: Path | None,
     report: Report = silent,
     reading: Reading = AS_IS,
 ) -> Checkup:
-    archive = Archive(settings.data / "archive")
-    sources = imported(archive)
-    if not (paths or catalog or sources):
+    """`storage` is None where no shop has been made yet."""
+    archive = Archive(storage) if storage else None
+    sources = imported(archive) if archive else []
+    if not (paths or catalog or sources or (archive and archive.manifest().listed)):
         raise UserError("Nothing has been imported. Give a log: intently check EVENTS.csv")
     with (
-        readers.reading(archive.folder),
+        archive.reading() if archive else nullcontext(),
         TemporaryDirectory(prefix="intently-check-") as scratch,
-        closing(_copy_of_catalog(settings, Path(scratch) / "catalog.db")) as items,
+        closing(CatalogDatabase()) as items,
     ):
-        events = archive.scan()
+        if storage:
+            with closing(CatalogDatabase(storage)) as stored:
+                stored.copy_to(items)
+        events = archive.scan() if archive else scan_parts([])
         listed = _add_items(items, catalog, report, reading) if catalog else None
         files: list[File] = []
-        earlier: list[Source] = []
+        earlier: list[LogSource] = []
         if paths:
             events, logs = read_logs(paths, Path(scratch), report, reading)
             earlier, sources, time = sources, [], now()
             for log in logs:
                 new, known = _unknown_to(archive, log)
-                sources.append(Source(_printable(log.path), nw.from_native(new), time))
+                sources.append(LogSource(_printable(log.path), nw.from_native(new), time))
                 files.append(
                     File(path=_printable(log.path), account=log.account, already_imported=known)
                 )
         report("Checking", 0, 2)
         data = overview(nw.from_native(events))
         report("Checking", 1, 2)
-        checks = run_checks(nw.from_native(events), items, settings, sources, earlier)
+        checks = run_checks(nw.from_native(events), items, storage, sources, earlier)
         report("Checking", 2, 2)
     return Checkup(files=files, catalog=listed, data=data, checks=checks)
-
-
-def _copy_of_catalog(settings: Settings, copy: Path) -> CatalogDatabase:
-    if (stored := settings.data / "catalog.db").exists():
-        with closing(CatalogDatabase(stored)) as catalog:
-            catalog.copy_to(copy)
-    return CatalogDatabase(copy)
 
 
 def _add_items(items: CatalogDatabase, path: Path, report: Report, reading: Reading) -> File:
@@ -93,9 +89,9 @@ def _add_items(items: CatalogDatabase, path: Path, report: Report, reading: Read
     return File(path=_printable(path), account=account)
 
 
-def _unknown_to(archive: Archive, log: Log) -> tuple[pl.LazyFrame, int]:
+def _unknown_to(archive: Archive | None, log: Log) -> tuple[pl.LazyFrame, int]:
     """The events that an import would add, and how many it would not."""
-    archived = [archive.folder / name for name in archive.manifest().files]
+    archived = archive.paths(archive.manifest().files) if archive else []
     parts, known = [part.with_suffix(".unknown") for part in log.parts], 0
     for part, unknown in zip(log.parts, parts, strict=True):
         rows = scan_parts([part]).select("key", "type", "timestamp").collect()

@@ -14,10 +14,9 @@ from intently.offline.archive.archive import Archive
 from intently.offline.checks.findings import date_of, judged, skipped
 from intently.offline.checks.passes import TIME, count
 from intently.offline.frames import Events, Frame, collect
-from intently.settings import Settings
-from intently.storage.live import open_store
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.snapshot_format import Finding
+from intently.storage.storage import Storage
 
 _NAME = "covered_span"
 _BACKLOG_READ = 1000
@@ -27,7 +26,7 @@ _STRAGGLERS, _STRAGGLER_SHARE = 20, 0.01
 
 
 @dataclass(frozen=True)
-class Source:
+class LogSource:
     file: str
     events: Frame  # those whose keys no earlier source has
     arrived: int
@@ -42,7 +41,7 @@ class Source:
         spans = collect(self.events.group_by("type").agg(first=TIME.min(), last=TIME.max()))
         return {type_: (first, last) for type_, first, last in spans.iter_rows()}
 
-    def is_shard_beside(self, other: "Source") -> bool:
+    def is_shard_beside(self, other: "LogSource") -> bool:
         """One export may come as numbered files that each span all of its time."""
         return (
             (self.import_id is None) == (other.import_id is None)
@@ -54,10 +53,10 @@ class Source:
 
 def imported(
     archive: Archive, read: Callable[[Iterable[str]], Events] | None = None
-) -> list[Source]:
+) -> list[LogSource]:
     """`read` makes a frame of some of the archive's files; by default, polars does."""
     return [
-        Source(
+        LogSource(
             one.source,
             nw.from_native((read or archive.rows)(one.files)),
             one.imported_at,
@@ -68,11 +67,11 @@ def imported(
 
 
 def covered_span(
-    sources: Sequence[Source], earlier: Sequence[Source], settings: Settings
+    sources: Sequence[LogSource], earlier: Sequence[LogSource], storage: Storage | None
 ) -> Finding:
     """Each of `sources` against `earlier`, the sources before it, and live tracking."""
     try:
-        live, unread = asyncio.run(_oldest_live(settings)), None
+        live, unread = asyncio.run(_oldest_live(storage)) if storage else None, None
     except StoreUnavailable as error:
         live, unread = None, error
     events, examples = 0, []
@@ -103,7 +102,7 @@ def covered_span(
     )
 
 
-def _shared(source: Source, other: Source) -> list[nw.Expr]:
+def _shared(source: LogSource, other: LogSource) -> list[nw.Expr]:
     return [
         (nw.col("type") == type_) & TIME.is_between(first, last)
         for type_, (first, last) in other.spans.items()
@@ -111,12 +110,10 @@ def _shared(source: Source, other: Source) -> list[nw.Expr]:
     ]
 
 
-async def _oldest_live(settings: Settings) -> int | None:
-    if archived := Archive(settings.data / "archive").manifest().live:
+async def _oldest_live(storage: Storage) -> int | None:
+    if archived := Archive(storage).manifest().live:
         return archived.first_time
-    if not settings.redis_url and not (settings.data / "store.db").exists():
-        return None  # opening the store would make one
-    store = open_store(settings)
+    store = storage.live(patient=True)
     try:
         backlog = await store.backlog(_BACKLOG_READ)
     finally:

@@ -8,45 +8,44 @@ import json
 import sqlite3
 from contextlib import closing
 
-from filelock import FileLock
-
 from intently.app.earnings import inbox, ledger
-from intently.core.pseudonyms import Pseudonyms
 from intently.offline.earnings.claims import Claim, Claims
 from intently.offline.earnings.forgetting import erase, expire
 from intently.offline.earnings.lists import file_lists, read_batch
 from intently.offline.earnings.people import People
 from intently.offline.earnings.products import Products
-from intently.settings import Settings
-from intently.storage.database.archive import Manifest, erasures_mark
+from intently.storage.database.archive import Manifest
 from intently.storage.database.erasures import read_erasures
 from intently.storage.files import transaction
+from intently.storage.storage import Storage
 
 _BYTES_AT_ONCE = 16_000_000
 # Ids are random, so a transaction touches pages all over their indexes.
 _CACHE_KB = 64_000
 
 
-def credit(settings: Settings, time: int) -> None:
+def credit(storage: Storage, time: int) -> None:
+    settings = storage.settings
     if not any((settings.data / name).exists() for name in (inbox.FILE, ledger.FILE)):
         return
     with (
-        FileLock(settings.path("credit.lock")),
+        storage.leases.hold("earnings"),
         closing(ledger.open_ledger(settings)) as database,
-        closing(Products(settings.path("catalog.db"))) as products,
+        closing(Products(storage)) as products,
     ):
         database.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
-        _Round(settings, database, products, time).run()
+        _Round(storage, database, products, time).run()
 
 
 class _Round:
     def __init__(
-        self, settings: Settings, ledger: sqlite3.Connection, products: Products, time: int
+        self, storage: Storage, ledger: sqlite3.Connection, products: Products, time: int
     ) -> None:
+        self._storage, settings = storage, storage.settings
         self._settings, self._ledger, self._products, self._time = settings, ledger, products, time
         self._kept_for = inbox.kept_for(settings)
-        self._erasures = read_erasures(settings)
-        self._people = People(ledger, Pseudonyms(settings), self._erasures)
+        self._erasures = read_erasures(storage)
+        self._people = People(ledger, storage.pseudonyms, self._erasures.records)
         self._claims = Claims(ledger, products, time)
 
     def run(self) -> None:
@@ -61,7 +60,7 @@ class _Round:
                 expire(self._ledger, self._time, self._kept_for)
 
     def _apply_erasures(self) -> None:
-        mark = erasures_mark(self._erasures)
+        mark = str(self._erasures.version)
         with transaction(self._ledger):
             marking = "UPDATE state SET erasures = ?1 WHERE erasures != ?1"
             if self._ledger.execute(marking, (mark,)).rowcount:
@@ -81,10 +80,7 @@ class _Round:
                 waiting.remove(mark)
 
     def _read_archive(self) -> None:
-        folder = self._settings.data / "archive"
-        if not (folder / "manifest.json").exists():
-            return
-        manifest = Manifest.load(folder / "manifest.json")
+        manifest = Manifest.read(self._storage.database)
         position, read = self._ledger.execute("SELECT position, imports FROM state").fetchone()
         imports = [one.id for one in manifest.imports]
         if undone := set(json.loads(read)) - set(imports):
@@ -96,19 +92,21 @@ class _Round:
             return
 
         # Imported here, so that finding nothing to do is cheap.
+        from intently.offline.archive.archive import Archive
         from intently.offline.earnings import pages
         from intently.offline.earnings.events import Events
 
+        archive = Archive(self._storage)
         since = self._time - self._kept_for
-        position, surplus = pages.judge_clients(self._ledger, folder, position, since)
+        position, surplus = pages.judge_clients(self._ledger, archive, position, since)
         events = Events(self._ledger, self._people, self._products, self._claims, surplus)
-        parts: dict[str, int | None] = dict.fromkeys(manifest.hearsay)
+        parts: dict[str, int | None] = dict.fromkeys(manifest.reported)
         for source in manifest.sources:
             if source.last_time > since:
                 parts |= dict.fromkeys(source.files, source.id)
         for name, source_id in parts.items():
-            events.file(folder / name, source_id, position, since)
-        pages.judge_purchases(self._ledger, folder, since)
+            events.file(archive.paths([name])[0], source_id, position, since)
+        pages.judge_purchases(self._ledger, archive, since)
         self._ledger.execute(
             "UPDATE state SET position = ?, imports = ?",
             (manifest.next_position, json.dumps(imports)),

@@ -1,7 +1,6 @@
 """Which of the pages' events earn, by the rules of `logs/page_events.py`."""
 
 import sqlite3
-from pathlib import Path
 
 import narwhals as nw
 import polars as pl
@@ -15,13 +14,13 @@ _TIME = pl.col("timestamp")
 
 
 def judge_clients(
-    ledger: sqlite3.Connection, archive: Path, position: int, since: int
+    ledger: sqlite3.Connection, archive: Archive, position: int, since: int
 ) -> tuple[int, pl.Series]:
     """The position to read from, and the keys from there on that are past an allowance.
 
     That is an earlier position than the one given if a client has turned out to be a proxy.
     """
-    own, reported = page_events.own_and_reported(Archive(archive))
+    own, reported = page_events.own_and_reported(archive)
     pages = pl.concat([own, reported]).filter(pl.col("client").is_not_null())
     new = pages.filter(pl.col("position") >= position, since < _TIME)
     if (first := new.select(_TIME.min()).collect().item()) is None:
@@ -42,9 +41,9 @@ def judge_clients(
     return position, page_events.over_allowance(pages.filter(day * DAY <= _TIME), spared)
 
 
-def judge_purchases(ledger: sqlite3.Connection, archive: Path, since: int) -> None:
+def judge_purchases(ledger: sqlite3.Connection, archive: Archive, since: int) -> None:
     """A later order, or an undone import, can change the answer for any purchase."""
-    keys = set(page_events.contradicted(*page_events.own_and_reported(Archive(archive), since)))
+    keys = set(page_events.contradicted(*page_events.own_and_reported(archive, since)))
     before = {key for (key,) in ledger.execute("SELECT key FROM purchases WHERE NOT counted")}
     with transaction(ledger):
         ledger.executemany(

@@ -3,8 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
-from intently.core.pseudonyms import Pseudonyms
-from intently.storage.database.erasures import Erasure
+from intently.core.erasures import Erasure, Pseudonyms
 
 
 class People:

@@ -1,28 +1,23 @@
-"""Shop files into the data folder: all of them, or none."""
+"""Shop files into the archive and the catalog: all of them, or none."""
 
-import shutil
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock
 
 from intently.app.reading import AS_IS, Reading
 from intently.core.catalog.item import Item
 from intently.core.errors import FieldError, UserError
 from intently.offline.archive.archive import Archive, Change
-from intently.offline.archive.parts import scan_parts
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.log_items import forget_unnamed
 from intently.offline.ingest.events.reading import Log, read_log
 from intently.offline.ingest.formats.opening import expand
 from intently.offline.progress import Report, silent
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.catalog_feed import TruncatedFeed, replace_catalog
+from intently.storage.storage import Storage
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +50,7 @@ class ImportSummary:
 
 
 def import_files(
-    settings: Settings,
+    storage: Storage,
     events: Sequence[Path],
     catalog: Path | None,
     report: Report = silent,
@@ -70,17 +65,17 @@ def import_files(
     """
     paths, account = expand(events), Account()
     items = sum(1 for _ in read_catalog(catalog, report, reading, account)) if catalog else 0
-    with _scratch(settings) as scratch:
+    with storage.scratch() as scratch:
         # A folder of exports may hold the catalog too.
         paths = [path for path in paths if not (catalog and path.resolve() == catalog.resolve())]
         logs = [read_log(path, scratch, report, reading) for path in paths]
         logged = [item for log in logs for item in log.items]
-        with Archive(settings.path("archive")).writing() as change:
+        with Archive(storage).writing() as change:
             added = [_add(change, log, report) for log in logs]
             # Last, and inside the change: if the catalog is refused, the events are too.
             stored, from_logs = None, 0
             if catalog or logged:
-                with _catalog(settings) as database:
+                with closing(CatalogDatabase(storage)) as database, database.writing():
                     if catalog:
                         listed = read_catalog(catalog, silent, reading)
                         outcome = _put(database, catalog, listed, replace, force)
@@ -89,26 +84,14 @@ def import_files(
     return ImportSummary(added, stored, change.manifest.events, from_logs)
 
 
-def undo_import(settings: Settings, import_id: int) -> tuple[int, int]:
+def undo_import(storage: Storage, import_id: int) -> tuple[int, int]:
     """Returns how many events went, and how many are left."""
-    with Archive(settings.path("archive")).writing() as change:
+    with Archive(storage).writing() as change:
         removed = change.undo(import_id)
-        left = scan_parts([settings.path("archive") / name for name in change.manifest.files])
-        with _catalog(settings) as database:
+        left = Archive(storage).rows(change.manifest.files)
+        with closing(CatalogDatabase(storage)) as database, database.writing():
             forget_unnamed(database, left)
     return removed, change.manifest.events
-
-
-@contextmanager
-def _scratch(settings: Settings) -> Iterator[Path]:
-    """On the data folder's disk, since the system's temporary folder may be held in memory."""
-    folder = settings.path("importing")
-    with FileLock(settings.path("importing.lock")):
-        shutil.rmtree(folder, ignore_errors=True)  # what a killed import left
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _add(change: Change, log: Log, report: Report) -> LogSummary:
@@ -117,16 +100,6 @@ def _add(change: Change, log: Log, report: Report) -> LogSummary:
     held, new = change.add(log, report)
     events = log.rows - log.merged
     return LogSummary(log.path, log.account, events, held.added if new else 0, held.id, not new)
-
-
-@contextmanager
-def _catalog(settings: Settings) -> Iterator[CatalogDatabase]:
-    """For one change: all of the block, or none of it."""
-    try:
-        with closing(CatalogDatabase(settings.path("catalog.db"))) as database, database.writing():
-            yield database
-    except sqlite3.OperationalError as error:
-        raise UserError(f"The catalog cannot be written: {error}. Run this again.") from None
 
 
 def _put(

@@ -17,12 +17,14 @@ from intently.app.engine import Engine, Reply
 from intently.core.errors import UserError
 from intently.core.events import Event
 from intently.core.query import Query
+from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
-from intently.settings import PREFIX, Shop
+from intently.settings import PREFIX, Settings
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshot_format import Snapshot, Summary
 from intently.storage.snapshots import Snapshots
+from intently.storage.storage import Storage
 
 
 class Client(Protocol):
@@ -47,9 +49,11 @@ async def over_http(
     models: Models, catalog: CatalogDatabase, shop: Shop, scratch: Path
 ) -> AsyncIterator[Client]:
     with TemporaryDirectory(dir=scratch) as folder:
-        catalog.copy_to(Path(folder) / "catalog.db")
-        snapshots = Snapshots(Path(folder) / "snapshots")
-        snapshots.promote(snapshots.add(models, Summary()))
+        with Storage(Settings.model_construct(data=Path(folder))) as storage:
+            with closing(CatalogDatabase(storage)) as copy:
+                catalog.copy_to(copy)
+            snapshots = Snapshots(storage)
+            snapshots.promote(snapshots.add(models, Summary()))
         # Without the shop's own settings, the server cannot reach the shop's Redis.
         env = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
         key = env[f"{PREFIX}SECRET_KEY"] = secrets.token_hex(16)

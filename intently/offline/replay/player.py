@@ -12,6 +12,7 @@ import polars as pl
 from intently.app.jobs.replay_spec import ReplaySpec, Variant
 from intently.core.fields import to_micros
 from intently.core.query import Query
+from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
 from intently.offline.archive.table import EVENTS
 from intently.offline.cases.history import Case
@@ -21,7 +22,7 @@ from intently.offline.replay.metrics import NO_LIST, marks
 from intently.offline.replay.result import CASES
 from intently.offline.train.models import train_models
 from intently.offline.train.training import train
-from intently.settings import Shop, Training
+from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 
 _EVENTS_AT_ONCE = 100  # of the longest ids, that many still fit in one body

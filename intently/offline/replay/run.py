@@ -12,9 +12,9 @@ import polars as pl
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.core.catalog.item import Item
 from intently.core.fields import to_datetime
+from intently.core.shop import DEFAULT_INTERNAL_FIELDS
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.page_events import uncounted
-from intently.offline.archive.readers import reading
 from intently.offline.cases.history import NoCases, order_history
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
@@ -25,8 +25,9 @@ from intently.offline.replay import given_n, session, timeline
 from intently.offline.replay.player import Player
 from intently.offline.replay.result import Data, Replay, Result
 from intently.offline.replay.summary import summarise
-from intently.settings import DEFAULT_INTERNAL_FIELDS, Settings, Training
+from intently.settings import Settings, Training
 from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.storage import Storage
 
 _PROTOCOLS = {"timeline": timeline.play, "session": session.play, "given-n": given_n.play}
 
@@ -38,19 +39,21 @@ def replay(
     catalog: Path | None = None,
     report: Report = silent,
     scratch: Path | None = None,
+    storage: Storage | None = None,
 ) -> Replay:
-    """With no event files, replay the archive, with the data folder's catalog unless given one."""
+    """With no event files, replay the storage's archive, with its catalog unless given one."""
+    archive = Archive(storage) if storage and not events else None
     with (
         TemporaryDirectory(prefix="intently-replay-", dir=scratch) as folder,
-        nullcontext() if events else reading(settings.data / "archive"),
+        archive.reading() if archive else nullcontext(),
     ):
-        if events:
+        if not archive:
             paths = [
                 p for p in expand(events) if not (catalog and p.resolve() == catalog.resolve())
             ]
             log, logs = read_logs(paths, Path(folder), report, spec.reading)
         else:
-            archive, logs = Archive(settings.data / "archive"), []
+            logs = []
             log = archive.scan().filter(~pl.col("key").is_in(uncounted(archive).implode()))
         notes = [note for one in logs for note in _notes(one.path, one.account)]
         items: list[Item] = []
@@ -58,8 +61,8 @@ def replay(
             items = list(read_catalog(catalog, report, spec.reading, account := Account()))
             notes += _notes(catalog, account)
         logged = [item for one in logs for item in one.items]
-        if not (events or catalog) and (stored := settings.data / "catalog.db").exists():
-            with closing(CatalogDatabase(stored)) as database:
+        if archive and not catalog:
+            with closing(CatalogDatabase(storage)) as database:
                 items = [Item.as_stored(fields) for fields in database.items()]
                 logged = [Item.as_stored(fields) for fields in database.logged()]
         found = replay_table(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from intently.app.engine import Engine
-from intently.core.fields import now
+from intently.clock import now
 from intently.core.query import Query
 from intently.core.snapshot.models import Models
 from intently.core.strategies.scores import DEFAULT_N

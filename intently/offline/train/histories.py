@@ -6,13 +6,13 @@ import polars as pl
 
 from intently.core.events import Kind
 from intently.core.kernels import LongTable
+from intently.core.profile.entries import PROFILE_EVENTS
 from intently.core.ragged import offsets_of
 from intently.core.snapshot.models import Histories
 from intently.core.vocabulary import Vocabulary
 from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, beside, collect
 from intently.offline.train.log import ON_ITEM, Log
-from intently.storage.live.protocol import PROFILE_EVENTS
 
 _EVENT = ["key", "timestamp", "session_hash", "kind", "thing"]
 _TALLY = ["thing", "views", "purchases", "last_view", "last_purchase", "last_touch"]

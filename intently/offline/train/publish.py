@@ -1,20 +1,17 @@
-"""Train on the data folder's archive and catalog, and make the result current if it is sound."""
+"""Train on the archive and the catalog, and make the result current if it is sound."""
 
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 import narwhals as nw
-from filelock import FileLock
 
 from intently.app.console.checks import keep_refused
 from intently.core.errors import UserError
-from intently.core.fields import DAY, now
+from intently.core.fields import DAY
 from intently.offline.archive import page_events
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
-from intently.offline.archive.origin import ORIGIN, Origin
 from intently.offline.archive.purging import purge
-from intently.offline.archive.readers import reading
 from intently.offline.checks.outliers import find_outliers
 from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
@@ -22,48 +19,51 @@ from intently.offline.progress import Report
 from intently.offline.train import gate
 from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.training import train
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.erasures import read_erasures
+from intently.storage.database.snapshots import Origin, list_snapshots
+from intently.storage.database.trusted_clock import trusted_time
+from intently.storage.errors import StorageUnavailable
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
+from intently.storage.storage import Storage
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
 def train_and_publish(
-    settings: Settings,
+    storage: Storage,
     report: Report,
     *,
     force: bool = False,
-    scheduled: bool = False,
+    rollbacks: int | None = None,
     spark: "SparkSession | None" = None,
 ) -> tuple[str, Summary]:
-    """`force` accepts much less data than before. A `scheduled` training undoes no rollback."""
-    snapshots, notes = Snapshots(settings.path("snapshots")), []
+    """`force` accepts much less data than before. For `rollbacks`, see `Snapshots.promote`."""
+    settings, snapshots, notes = storage.settings, Snapshots(storage), []
     # One at a time, or an older view of the archive could be published last.
     with (
-        FileLock(settings.path("training.lock")),
-        closing(CatalogDatabase(settings.path("catalog.db"))) as catalog,
+        storage.leases.hold("training"),
+        closing(CatalogDatabase(storage)) as catalog,
     ):
         try:
-            drain(settings)
+            drain(storage)
         except StoreUnavailable as error:
             notes.append(f"The latest live events could not be fetched. {error}")
-        archive = Archive(settings.path("archive"))
-        if purged := _purge_first(settings, archive):
+        archive = Archive(storage)
+        if purged := _purge_first(storage):
             notes.append(f"Events deleted by erasures or `retention_days`: {purged:,}.")
-        with reading(archive.folder):
-            origin = _origin(archive)
-            reader = SparkArchive(spark, archive, settings) if spark else archive
+        with archive.reading():
+            origin = _origin(storage)
+            reader = SparkArchive(spark, archive) if spark else archive
             events, sources = nw.from_native(reader.scan()), imported(archive, reader.rows)
             events, personal = page_events.split(events, keys := page_events.uncounted(archive))
             if len(keys):
                 notes.append(f"Events from pages that shape only their own lists: {len(keys):,}.")
             outliers = find_outliers(events)
-            checks = run_checks(events, catalog, settings, sources, outliers=outliers)
+            checks = run_checks(events, catalog, storage, sources, outliers=outliers)
             models, summary = train(
                 events,
                 catalog,
@@ -73,59 +73,61 @@ def train_and_publish(
                 outliers=outliers,
                 personal=personal,
             )
-        summary.settings[ORIGIN] = origin.model_dump()
         # A purge may leave nothing, and the snapshot from before it must still be replaced.
         if not (summary.counts["events"] or summary.counts["items"] or origin.purged_events):
             raise UserError("There is nothing to train on. Give a log: intently train EVENTS.csv")
         summary.checks, summary.notes = checks, notes + summary.notes
-        _refuse(settings, summary, list(gate.faults(models, summary, catalog)), "")
+        _refuse(storage, summary, list(gate.faults(models, summary, catalog)), "")
         if not force:
-            shrunk = list(gate.collapses(summary, _less_purged(_current(snapshots), origin)))
-            _refuse(settings, summary, shrunk, " If that is as it should be, train with --force.")
-        snapshot_id = snapshots.add(models, summary)
-        if not snapshots.promote(snapshot_id, unless_held=scheduled):
+            shrunk = list(gate.collapses(summary, _yardstick(storage, origin)))
+            _refuse(storage, summary, shrunk, " If that is as it should be, train with --force.")
+        snapshot_id = snapshots.add(models, summary, origin)
+        keep_refused(storage, None)
+        if not snapshots.promote(snapshot_id, rollbacks=rollbacks):
             summary.notes.append("It is not current, because of a rollback while it trained.")
     return snapshot_id, summary
 
 
-def _purge_first(settings: Settings, archive: Archive) -> int:
+def _purge_first(storage: Storage) -> int:
     """So that the snapshot holds nothing that the worker is about to delete."""
-    manifest, days, time = archive.manifest(), settings.retention_days, now()
+    manifest, days = Archive(storage).manifest(), storage.settings.retention_days
+    # Where no worker runs, trainings alone show that a step of the clock has lasted.
+    time = trusted_time(storage.database, DAY // 2)
     outdated = days is not None and manifest.purged.holds_older(time - days * DAY)
-    if manifest.listed and (outdated or manifest.purged.misses(read_erasures(settings))):
+    if manifest.listed and (outdated or manifest.purged.misses(read_erasures(storage))):
         with suppress(StoreUnavailable):  # `scan` hides the erased all the same
-            return purge(settings, time)
+            return purge(storage, time)
     return 0
 
 
-def _origin(archive: Archive) -> Origin:
-    time, manifest = now(), archive.manifest()
+def _origin(storage: Storage) -> Origin:
+    erasures, manifest = read_erasures(storage), Archive(storage).manifest()
     return Origin(
-        read_at=time,
+        erasures=erasures.version,
         next_position=manifest.next_position,
         purged_events=manifest.purged.events,
         purged_items=manifest.purged.items,
     )
 
 
-def _less_purged(current: Summary, origin: Origin) -> Summary:
-    """What was deleted on purpose since the current snapshot is no collapse."""
-    then = Origin.model_validate(current.settings.get(ORIGIN, {}))
+def _yardstick(storage: Storage, origin: Origin) -> Summary:
+    """The current snapshot's counts, less what was deleted on purpose since."""
+    if not (current := list_snapshots(storage).current):
+        return Summary()
+    try:
+        counts = Snapshots(storage).manifest(current.id).counts
+    except StorageUnavailable:
+        raise
+    except UserError:  # it is damaged
+        return Summary()
     gone = {
-        "events": origin.purged_events - then.purged_events,
-        "items": origin.purged_items - then.purged_items,
+        "events": origin.purged_events - current.origin.purged_events,
+        "items": origin.purged_items - current.origin.purged_items,
     }
-    return Summary(counts={name: current.counts.get(name, 0) - max(gone[name], 0) for name in gone})
+    return Summary(counts={name: counts.get(name, 0) - max(gone[name], 0) for name in gone})
 
 
-def _current(snapshots: Snapshots) -> Summary:
-    with suppress(UserError):  # a damaged snapshot is no yardstick
-        if current := snapshots.current():
-            return snapshots.manifest(current)
-    return Summary()
-
-
-def _refuse(settings: Settings, summary: Summary, reasons: list[str], advice: str) -> None:
+def _refuse(storage: Storage, summary: Summary, reasons: list[str], advice: str) -> None:
     if reasons:
-        keep_refused(settings, summary.checks)  # no snapshot will hold them, and they may say why
+        keep_refused(storage, summary.checks)  # no snapshot will hold them, and they may say why
         raise UserError(f"The new snapshot was refused: {'; '.join(reasons)}.{advice}")

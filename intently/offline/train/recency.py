@@ -3,7 +3,8 @@
 import narwhals as nw
 import numpy as np
 
-from intently.core.fields import DAY, now
+from intently.clock import now
+from intently.core.fields import DAY
 from intently.core.kernels import Longs
 
 _LONG_SILENCE = 2 * DAY

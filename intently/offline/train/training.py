@@ -5,6 +5,7 @@ from dataclasses import replace
 import narwhals as nw
 import polars as pl
 
+from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
 from intently.offline.checks.outliers import find_outliers, without
 from intently.offline.frames import Events, Frame
@@ -12,7 +13,7 @@ from intently.offline.progress import Report, silent
 from intently.offline.train.models import train_models
 from intently.offline.train.products import Products
 from intently.offline.train.ranker.training import train_ranker
-from intently.settings import Shop, Training
+from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.snapshot_format import Summary
 

@@ -1,35 +1,32 @@
-"""A worker, or another process, for as long as the API runs."""
+"""A worker for as long as the API runs: `python -m` runs it, and `worker_beside` keeps it up."""
 
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from intently.offline.worker import child
-from intently.settings import Settings
+from intently.offline.worker.loop import work
+from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
-
-def worker_beside(settings: Settings) -> AbstractContextManager[None]:
-    return kept_running("worker", "intently.offline.worker", settings, check_seconds=2)
+_CHECK_SECONDS = 2
 
 
 @contextmanager
-def kept_running(
-    name: str, module: str, *arguments: object, check_seconds: float
-) -> Iterator[None]:
-    """A tethered process for as long as the block lasts, started again whenever it ends."""
+def worker_beside(storage: Storage) -> Iterator[None]:
+    """A child process for as long as the block lasts, started again whenever it ends."""
     stop = threading.Event()
 
     def keep() -> None:
         while not stop.is_set():
-            # Leaving the block lets the process go, and waits for it.
-            with child.start(module, *arguments) as child:
-                while not stop.wait(check_seconds):
-                    if (status := child.poll()) is not None:
-                        log.error("The %s ended with status %d. Restarting it.", name, status)
-                        break
+            worker = child.start(__name__, storage)
+            while not stop.wait(_CHECK_SECONDS):
+                if (status := worker.poll()) is not None:
+                    log.error("The worker ended with status %d. Restarting it.", status)
+                    break
+            child.end(worker, storage)
 
     keeper = threading.Thread(target=keep, daemon=True)
     keeper.start()
@@ -38,3 +35,9 @@ def kept_running(
     finally:
         stop.set()
         keeper.join()
+
+
+if __name__ == "__main__":
+    let_go = threading.Event()
+    with child.attach(let_go.set)[0] as opened:
+        work(opened, let_go)

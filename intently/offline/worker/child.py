@@ -9,20 +9,21 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from intently.storage.storage import Storage
 
-def start(module: str, *arguments: object, keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
-    """Run a module as the leader of a new process group, with the descriptors in `keep`."""
+
+def start(module: str, *arguments: object) -> subprocess.Popen[bytes]:
+    """Run a module as the leader of a new process group."""
     # Not a new session: Linux shares the processor between sessions without regard to niceness.
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", module],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
-        pass_fds=keep,
         process_group=0,
     )
     assert child.stdin
@@ -31,9 +32,12 @@ def start(module: str, *arguments: object, keep: Sequence[int] = ()) -> subproce
     return child
 
 
-def let_go(child: subprocess.Popen[bytes]) -> None:
+def end(child: subprocess.Popen[bytes], storage: Storage) -> None:
+    """Let the process go and wait for it. Its leases are then free at once, however it ended."""
     assert child.stdin
     child.stdin.close()
+    child.wait()
+    storage.leases.release_for(child.pid)
 
 
 def attach(when_let_go: Callable[[], object]) -> Any:

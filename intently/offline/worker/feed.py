@@ -1,4 +1,4 @@
-"""The chore that reads the catalog feed."""
+"""The task that reads the catalog feed."""
 
 import hashlib
 import logging
@@ -6,12 +6,9 @@ import shutil
 import time
 from pathlib import Path
 
-import httpx
-from filelock import FileLock
-
 from intently.core.errors import UserError
-from intently.settings import Settings
-from intently.storage.files import replace_text
+from intently.storage.database.tasks import Tasks
+from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
@@ -21,32 +18,30 @@ _LONGEST_DOWNLOAD_SECONDS = 1800
 _READER_VERSION = 2
 
 
-def run(settings: Settings) -> None:
+def read_feed(storage: Storage) -> None:
+    settings = storage.settings
     assert settings.catalog_feed
-    source, folder = settings.catalog_feed.get_secret_value(), settings.path("feed")
-    folder.mkdir(exist_ok=True)
-    copy, last = folder / "catalog_feed", folder / "last-read"
-    with FileLock(folder / "lock"):
-        try:
-            if source.lower().startswith(("http://", "https://")):
-                _download(source, copy, settings.max_upload_mb)
-            else:  # a copy, since the shop may write the next one while this one is read
-                shutil.copyfile(settings.data / source, copy)
-            with copy.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-            # An unchanged feed is no news, and would undo a later change made through the API.
-            mark = f"{digest} {settings.catalog_feed_complete} {_READER_VERSION}"
-            if not last.exists() or last.read_text(encoding="utf-8") != mark:
-                _import(settings, copy)
-                replace_text(last, mark)
-        finally:
-            copy.unlink(missing_ok=True)
+    source = settings.catalog_feed.get_secret_value()
+    with storage.scratch() as folder:
+        copy = folder / "catalog_feed"
+        if source.lower().startswith(("http://", "https://")):
+            _download(source, copy, settings.max_upload_mb)
+        else:  # a copy, since the shop may write the next one while this one is read
+            shutil.copyfile(settings.data / source, copy)
+        with copy.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        # An unchanged feed is no news, and would undo a later change made through the API.
+        mark = f"{digest} {settings.catalog_feed_complete} {_READER_VERSION}"
+        if Tasks.read(storage.database).feed != mark:
+            _import(storage, copy)
+            with Tasks.changing(storage.database) as tasks:
+                tasks.feed = mark
 
 
-def _import(settings: Settings, path: Path) -> None:
+def _import(storage: Storage, path: Path) -> None:
     from intently.offline.ingest.importing import import_files  # not for an unchanged feed
 
-    feed = import_files(settings, [], path, replace=settings.catalog_feed_complete).catalog
+    feed = import_files(storage, [], path, replace=storage.settings.catalog_feed_complete).catalog
     assert feed
     counts = {"items": feed.items, "changed": feed.changed, "withdrawn": feed.withdrawn}
     log.info("Read the catalog feed.", extra={"fields": counts | {"broken": feed.account.broken}})
@@ -54,6 +49,8 @@ def _import(settings: Settings, path: Path) -> None:
 
 def _download(url: str, path: Path, most_mb: int) -> None:
     """No message quotes the address, which may hold a password."""
+    import httpx  # every round of tasks loads this module
+
     deadline = time.monotonic() + _LONGEST_DOWNLOAD_SECONDS
     try:
         with (

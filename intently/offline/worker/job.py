@@ -3,20 +3,22 @@
 import logging
 import os
 import signal
-from contextlib import closing, suppress
+import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from intently.app.jobs.job import Kind
 from intently.app.json_log import log_as_json
 from intently.core.errors import UserError
 from intently.offline.worker import child
 from intently.settings import Settings
-from intently.storage.database.jobs import Jobs
-from intently.storage.files import sync
+from intently.storage.database.jobs import MOST_ATTEMPTS, Jobs, Kind, StoredJob
+from intently.storage.errors import StorageUnavailable
+
+log = logging.getLogger("intently")
 
 _NICENESS = 10
-# Each has `run(settings, jobs, job_id, request)`, which fills the job's folder of results.
+# Each has `run(jobs, job)`, which finishes the job.
 _MODULES: dict[Kind, str] = {
     "replay": "intently.offline.worker.replay_job",
     "training": "intently.offline.worker.training_job",
@@ -30,21 +32,21 @@ def _give_way() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _run(settings: Settings, jobs: Jobs, job_id: str) -> None:
-    kind, request = jobs.request(job_id)
-    jobs.advance(job_id, "Starting", 0)
-    results = jobs.results(job_id)
-    results.mkdir()
-    import_module(_MODULES[kind]).run(settings, jobs, job_id, request)
-    for path in (*results.iterdir(), results, results.parent):
-        sync(path)
+def _run(jobs: Jobs, job: StoredJob) -> None:
+    try:
+        jobs.advance(job, "Starting", 0)
+        import_module(_MODULES[job.kind]).run(jobs, job)
+    except BaseException as error:  # a panic in polars is no Exception
+        if isinstance(error, StorageUnavailable) and job.attempt < MOST_ATTEMPTS:
+            raise
+        jobs.fail(job, _explain(error, jobs.storage.settings))
 
 
 def _explain(error: BaseException, settings: Settings) -> str:
     """For a caller of the API, who is not to learn the server's paths."""
     if isinstance(error, UserError):
-        return str(error).replace(f"{settings.data}{os.sep}", "")
-    logging.getLogger("intently").error("A job ran into a fault.", exc_info=error)
+        return str(error).replace(f"{settings.data.absolute()}{os.sep}", "")
+    log.error("A job ran into a fault.", exc_info=error)
     cause = error.strerror if isinstance(error, OSError) else None
     return f"The job failed ({cause or type(error).__name__}). See the worker's log."
 
@@ -52,15 +54,13 @@ def _explain(error: BaseException, settings: Settings) -> str:
 def main() -> None:
     _give_way()
     log_as_json()
-    settings, job_id = child.attach(lambda: os.killpg(os.getpid(), signal.SIGKILL))
-    settings = settings.model_copy(update={"data": settings.data.absolute()})
-    with closing(Jobs(settings)) as jobs:
-        try:
-            _run(settings, jobs, job_id)
-        except BaseException as error:  # a panic in polars is no Exception
-            jobs.end(job_id, "failed", _explain(error, settings))
-        else:
-            jobs.end(job_id, "done")
+    try:
+        storage, job = child.attach(lambda: os.killpg(os.getpid(), signal.SIGKILL))
+        with storage:
+            _run(Jobs(storage), job)
+    except StorageUnavailable as error:
+        log.error("A job was interrupted. %s", error)
+        sys.exit(os.EX_TEMPFAIL)
 
 
 if __name__ == "__main__":

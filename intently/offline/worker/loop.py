@@ -3,92 +3,94 @@
 import logging
 import os
 import signal
-import sqlite3
+import subprocess
 import threading
+import time
 from contextlib import closing, suppress
 
 from intently.app.json_log import log_as_json
 from intently.core.errors import UserError
 from intently.offline.worker import child
-from intently.offline.worker.tasks import Chores
-from intently.settings import Settings
-from intently.storage.database.jobs import CUT_OFF, Jobs
-from intently.storage.database.leases import Hold
+from intently.offline.worker.tasks import PeriodicTasks
+from intently.storage.database.jobs import Jobs, StoredJob
+from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
 _STEP_SECONDS = 0.2
 _RETRY_SECONDS = 5
+_TAKEN_AWAY = ("cancelled", "queued")
 
 
-def work(settings: Settings, stop: threading.Event) -> None:
+def work(storage: Storage, stop: threading.Event) -> None:
     """Run jobs, one at a time, until `stop` is set or a signal asks for the same."""
     log_as_json()
     signalled: list[int] = []  # an Event's lock must not be taken in a signal handler
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signalled.append(number))
-    with (
-        closing(Jobs(settings)) as jobs,
-        closing(_Runner(settings, jobs)) as runner,
-        closing(Chores(settings, jobs)) as chores,
-    ):
+    with closing(_Runner(Jobs(storage))) as runner, closing(PeriodicTasks(storage)) as tasks:
         while not (signalled or stop.is_set()):
             try:
+                storage.leases.reap()
                 runner.step()
-                chores.step()
-            except (UserError, OSError, sqlite3.OperationalError) as error:
-                log.error("The worker cannot use the data folder, and will try again: %s", error)
+                tasks.step()
+            except (UserError, OSError) as error:
+                log.error("The worker cannot use its storage, and will try again. %s", error)
                 stop.wait(_RETRY_SECONDS)
             stop.wait(_STEP_SECONDS)
 
 
 class _Runner:
-    def __init__(self, settings: Settings, jobs: Jobs) -> None:
-        self._settings = settings
+    def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
-        self._run: _Run | None = None
+        self._running: tuple[StoredJob, subprocess.Popen[bytes]] | None = None
+        self._pause_until = 0.0
 
     def step(self) -> None:
-        if run := self._run:
-            if (code := run.process.poll()) is not None:
-                self._end(run, _death(code))
-            elif self._jobs.status(run.hold.job_id) != "running":
-                self._end(run, CUT_OFF)
+        if self._running:
+            job, process = self._running
+            if (code := process.poll()) == os.EX_TEMPFAIL:  # an outage, which may last a while
+                self._pause_until = time.monotonic() + _RETRY_SECONDS
+            elif code:
+                self._jobs.fail(job, _death(code))
+            if code is not None or not self._should_go_on(job):
+                self._stop()
+                self._jobs.delete_unneeded()
         self._jobs.sweep()
-        if not self._run and (hold := self._jobs.claim()):
-            self._run = _Run(self._settings, hold)
-            log.info("Job %s: running as process %d.", hold.job_id, self._run.process.pid)
+        if not self._running and time.monotonic() >= self._pause_until:
+            self._start()
 
     def close(self) -> None:
-        if self._run:
-            self._end(self._run, CUT_OFF)
+        self._stop()
+        with suppress(UserError):
             self._jobs.sweep()
 
-    def _end(self, run: "_Run", error: str) -> None:
-        """`error` counts only for a job that had neither ended nor been cancelled."""
-        self._run = None
-        try:
-            run.kill()
-            self._jobs.end(run.hold.job_id, "failed", error)
-        finally:
-            run.hold.release()
-        log.info("Job %s: %s.", run.hold.job_id, self._jobs.status(run.hold.job_id))
+    def _should_go_on(self, job: StoredJob) -> bool:
+        found = self._jobs.get(job.id)
+        # One that has ended by itself still has its scratch files and leases to give up.
+        return bool(found and found.attempt == job.attempt and found.status not in _TAKEN_AWAY)
 
+    def _start(self) -> None:
+        if job := self._jobs.claim():
+            try:
+                process = child.start("intently.offline.worker.job", self._jobs.storage, job)
+            except OSError:
+                self._jobs.release(job)
+                raise
+            self._running = job, process
+            log.info("Job %s: running as process %d.", job.id, process.pid)
 
-class _Run:
-    def __init__(self, settings: Settings, hold: Hold) -> None:
-        self.hold = hold
-        self.process = child.start(
-            "intently.offline.worker.job", settings, hold.job_id, keep=[hold.lock.fileno()]
-        )
-
-    def kill(self) -> None:
-        """The whole group, so that a server that the job started goes too."""
-        # macOS refuses to signal a group whose members have all exited.
+    def _stop(self) -> None:
+        if not self._running:
+            return
+        (job, process), self._running = self._running, None
+        # The whole group, so that a server that the job started goes too. macOS refuses to signal
+        # a group whose members have all exited.
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-        child.let_go(self.process)
+            os.killpg(process.pid, signal.SIGKILL)
+        child.end(process, self._jobs.storage)
+        self._jobs.release(job)
+        log.info("Job %s: its process has ended.", job.id)
 
 
 def _death(code: int) -> str:

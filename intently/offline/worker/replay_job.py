@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable
-from contextlib import closing
 
 from intently.app.jobs.job import ReplayRequest
 from intently.app.jobs.replay_spec import ReplaySpec
@@ -11,19 +10,18 @@ from intently.core.errors import UserError
 from intently.offline.replay.run import replay
 from intently.offline.replay.saved import save
 from intently.offline.worker.replay_progress import WRITING, ReplayProgress
-from intently.settings import Settings
-from intently.storage.database.erasures import Erasures
-from intently.storage.database.jobs import Jobs
+from intently.storage.database.jobs import Jobs, StoredJob
 
 _SAVE_SECONDS = 0.25
 
 
-def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
-    asked = ReplayRequest.model_validate_json(request)
+def run(jobs: Jobs, job: StoredJob) -> None:
+    asked, storage = ReplayRequest.model_validate_json(job.request), jobs.storage
     spec = ReplaySpec.model_validate_json(asked.spec)
-    work = jobs.work(job_id)
     uploads = [*asked.events, *([asked.catalog] if asked.catalog else [])]
-    as_sent = _renamer(f"{work}/", {upload.file: upload.name for upload in uploads})
+    paths = {upload.file: jobs.upload(job, upload.file) for upload in uploads}
+    folder = next((f"{path.parent}/" for path in paths.values()), "")
+    as_sent = _renamer(folder, {upload.file: upload.name for upload in uploads})
     progress = ReplayProgress(spec, [upload.file for upload in uploads])
     saved_stage, saved_at = "", 0.0
 
@@ -31,20 +29,20 @@ def run(settings: Settings, jobs: Jobs, job_id: str, request: str) -> None:
         nonlocal saved_stage, saved_at
         share = progress.at(stage, done, total)
         if stage != saved_stage or time.monotonic() - saved_at > _SAVE_SECONDS:
-            jobs.advance(job_id, as_sent(stage), round(share, 3))
+            jobs.advance(job, as_sent(stage), round(share, 3))
             saved_stage, saved_at = stage, time.monotonic()
 
-    events = [work / upload.file for upload in asked.events]
-    catalog = work / asked.catalog.file if asked.catalog else None
-    jobs.advance(job_id, "Loading the log", 0)
+    events = [paths[upload.file] for upload in asked.events]
+    catalog = paths[asked.catalog.file] if asked.catalog else None
+    jobs.advance(job, "Loading the log", 0)
     try:
-        found = replay(spec, settings, events, catalog, report, work)
+        with storage.scratch() as scratch:
+            found = replay(spec, storage.settings, events, catalog, report, scratch, storage)
     except UserError as error:
         raise UserError(as_sent(str(error))) from None
     found.result.notes[:] = map(as_sent, found.result.notes)
-    jobs.advance(job_id, "Writing the report", WRITING)
-    with closing(Erasures(settings)) as erasures:
-        save(jobs, job_id, found, erasures)
+    jobs.advance(job, "Writing the report", WRITING)
+    save(jobs, job, found)
 
 
 def _renamer(folder: str, names: dict[str, str]) -> Callable[[str], str]:

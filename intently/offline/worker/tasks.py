@@ -1,34 +1,55 @@
-"""What the worker does again and again, whether or not a job runs."""
+"""What the worker does again and again, whether or not a job runs.
+
+Each round runs in a new process, `python -m` of this module, which then gives its memory back.
+"""
 
 import logging
+import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from intently.core.fields import now
+from intently.app.json_log import log_as_json
+from intently.clock import now
+from intently.core.errors import UserError
+from intently.core.fields import SECOND
+from intently.offline.archive.draining import drain
+from intently.offline.earnings.crediting import credit
 from intently.offline.worker import child
+from intently.offline.worker.expiry import expire
+from intently.offline.worker.feed import read_feed
 from intently.offline.worker.schedule import train_if_due
-from intently.settings import Settings
-from intently.storage.database.jobs import Jobs
+from intently.storage.database.tasks import Tasks
+from intently.storage.database.trusted_clock import trusted_time
+from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
+# Each takes the trusted time, and runs under the lease `task:NAME`: in one worker at a time.
+TASKS: dict[str, Callable[[Storage, int], object]] = {
+    "drain": lambda storage, _: drain(storage),
+    "credit": credit,
+    "purge": expire,
+    "feed": lambda storage, _: read_feed(storage),
+}
 
-class Chores:
-    """A chore is a module of this package with `run(settings)`."""
 
-    def __init__(self, settings: Settings, jobs: Jobs) -> None:
-        self._settings = settings
-        self._jobs = jobs
+class PeriodicTasks:
+    def __init__(self, storage: Storage) -> None:
+        self._storage, settings = storage, storage.settings
         seconds = settings.drain_seconds
-        self._archive = _Round(settings, ("drain", "credit", "purge"), seconds, first_in=seconds)
-        self._feed = _Round(settings, ("feed",), settings.catalog_feed_minutes * 60, first_in=0)
+        self._archive = _Round(storage, ("drain", "credit", "purge"), seconds, first_in=seconds)
+        self._feed = _Round(storage, ("feed",), settings.catalog_feed_minutes * 60, first_in=0)
 
     def step(self) -> None:
-        if self._settings.catalog_feed:
+        storage = self._storage
+        if storage.settings.catalog_feed:
             self._feed.step()
-        if self._archive.step() and (job_id := train_if_due(self._settings, self._jobs, now())):
-            log.info("Job %s: a scheduled training is queued.", job_id)
+        if self._archive.step():
+            time = trusted_time(storage.database, int(storage.settings.drain_seconds * SECOND))
+            if job_id := train_if_due(storage, time):
+                log.info("Job %s: a scheduled training is queued.", job_id)
 
     def close(self) -> None:
         self._archive.close()
@@ -36,27 +57,54 @@ class Chores:
 
 
 class _Round:
-    """Chores that run in turn, each time in a new process, which then gives its memory back."""
-
     def __init__(
-        self, settings: Settings, chores: Sequence[str], seconds: float, *, first_in: float
+        self, storage: Storage, tasks: Sequence[str], seconds: float, *, first_in: float
     ) -> None:
-        self._arguments = settings, chores
-        self._seconds = seconds
+        self._storage, self._tasks, self._seconds = storage, tasks, seconds
         self._next = time.monotonic() + first_in
         self._process: subprocess.Popen[bytes] | None = None
 
     def step(self) -> bool:
         """Whether a round was due. One that is still running is not doubled."""
+        if self._process and self._process.poll() is not None:
+            self.close()
         if time.monotonic() < self._next:
             return False
         self._next = time.monotonic() + self._seconds
-        if not self._process or self._process.poll() is not None:
-            self.close()
-            self._process = child.start("intently.offline.worker.task_process", *self._arguments)
+        self._process = self._process or child.start(__name__, self._storage, self._tasks)
         return True
 
     def close(self) -> None:
         if self._process:
-            child.let_go(self._process)
-            self._process.wait()
+            child.end(self._process, self._storage)
+            self._process = None
+
+
+def run_task(storage: Storage, name: str) -> None:
+    """Once, unless another worker is at it or a backup holds it back. A failure is logged."""
+    try:
+        with storage.leases.attempt(f"task:{name}") as taken:
+            if taken:
+                TASKS[name](storage, trusted_time(storage.database))
+                with Tasks.changing(storage.database) as tasks:
+                    tasks.done_at[name] = now()
+    except (StoreUnavailable, UserError, OSError) as error:
+        log.error("The task `%s` failed, and will be tried again. %s", name, error)
+    except Exception:
+        log.exception("The task `%s` ran into a fault, and will be tried again.", name)
+
+
+def _main() -> None:
+    log_as_json()
+    try:
+        storage, names = child.attach(lambda: os._exit(1))
+        with storage:
+            for name in names:
+                run_task(storage, name)
+            storage.tidy()
+    except UserError as error:
+        log.error("A round of tasks failed, and will be tried again. %s", error)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,16 +1,16 @@
 """The archive's table of contents. A file that it does not list is no part of the archive."""
 
-import json
-from collections.abc import Sequence
-from pathlib import Path
+from pydantic import BaseModel, Field
 
-from pydantic import BaseModel
+from intently.core.erasures import Erasures
+from intently.core.fields import DAY
+from intently.storage.database.state import Document
 
-from intently.core.errors import UserError, check_format
-from intently.storage.database.erasures import Erasure
-from intently.storage.files import replace_text
-
-FORMAT = 1
+FOLDER = "archive"  # of the objects; also the writer's lease
+READERS = "reading"  # the leases of those who may still need a retired file
+# How long a retired file waits for them. Short enough that erased events are gone within a day,
+# even under a reader that hangs.
+RETIRED_FOR = DAY // 2
 
 
 class Import(BaseModel):
@@ -38,7 +38,7 @@ class Purged(BaseModel):
     """What the last purge saw, so that the need for another is known without reading an event."""
 
     at: int = 0
-    erasures: str = ""  # see `erasures_mark`
+    erasures: int = 0  # how many it knew of
     # The earliest time among the rows that it left, and among those that came since.
     oldest_kept: int | None = None
     oldest_since: int | None = None
@@ -46,34 +46,30 @@ class Purged(BaseModel):
     events: int = 0
     items: int = 0
 
-    def misses(self, erasures: Sequence[Erasure]) -> bool:
+    def misses(self, erasures: Erasures) -> bool:
         """Whether the files may hold events that these erasures hide."""
-        if self.erasures != erasures_mark(erasures):
+        if self.erasures != erasures.version:
             return True
         since = self.oldest_since
-        return since is not None and any(since <= one.until for one in erasures)
+        return since is not None and any(since <= one.until for one in erasures.records)
 
     def holds_older(self, time: int) -> bool:
         return any(one is not None and one < time for one in (self.oldest_kept, self.oldest_since))
 
 
-def erasures_mark(erasures: Sequence[Erasure]) -> str:
-    return f"{len(erasures)}-{erasures[-1].made}" if erasures else ""
-
-
-class Manifest(BaseModel):
-    format: int = FORMAT
-    imports: list[Import] = []
+class Manifest(Document, name="archive"):
+    imports: list[Import] = Field(default_factory=list)
     # Neither is ever used twice, not even after an undo.
     next_id: int = 1
     next_position: int = 0
     # The events that came through the API, as one import that grows and cannot be undone.
     live: Import | None = None
     # Orders that pages reported: files and their rows. One counts while no source has its key.
-    hearsay: dict[str, int] = {}
+    reported: dict[str, int] = Field(default_factory=dict)
     # Files that left the archive, and when. A training may still be reading them.
-    retired: dict[str, int] = {}
+    retired: dict[str, int] = Field(default_factory=dict)
     purged: Purged = Purged()
+    written_at: int = 0
 
     @property
     def sources(self) -> list[Import]:
@@ -87,20 +83,8 @@ class Manifest(BaseModel):
     def listed(self) -> list[str]:
         """Every file in use. Unlike in `files`, a key may be in several."""
         spares = [name for one in self.sources for name in one.spares]
-        return [*self.files, *spares, *self.hearsay]
+        return [*self.files, *spares, *self.reported]
 
     @property
     def events(self) -> int:
         return sum(one.added for one in self.sources)
-
-    @classmethod
-    def load(cls, path: Path) -> "Manifest":
-        try:
-            stored = json.loads(path.read_bytes())
-            check_format(str(path), stored["format"], FORMAT)
-            return cls.model_validate(stored)
-        except (ValueError, KeyError, TypeError):
-            raise UserError(f"{path} is damaged. Restore it from a backup.") from None
-
-    def save(self, path: Path) -> None:
-        replace_text(path, self.model_dump_json(indent=1))

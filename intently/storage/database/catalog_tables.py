@@ -1,17 +1,16 @@
 """The stored catalog's tables, and every question that is asked of them."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 
+from intently.clock import now
 from intently.core.catalog.item import Fields, Product
 from intently.core.catalog.prices import inherited, priced
-from intently.core.fields import now
 from intently.storage.files import open_database, transaction
+from intently.storage.storage import Storage
 
 FORMAT = 1
 
@@ -36,8 +35,9 @@ CREATE INDEX deleted_by_product ON deleted (product)
 
 
 class CatalogTables:
-    def __init__(self, path: Path | None = None) -> None:
-        """With no path, the catalog is private and lives in memory."""
+    def __init__(self, storage: Storage | None = None) -> None:
+        """With no storage, the catalog is private and lives in memory."""
+        path = storage.settings.path("catalog.db") if storage else None
         self._db = open_database(path, _SCHEMA, FORMAT)
         self.identity: str = self._db.execute("SELECT identity FROM state").fetchone()[0]
 
@@ -100,9 +100,10 @@ class CatalogTables:
         for (fields,) in self._db.execute("SELECT fields FROM items ORDER BY rowid"):
             yield json.loads(fields)
 
-    def copy_to(self, path: Path) -> None:
-        with closing(sqlite3.connect(path)) as copy:
-            self._db.backup(copy)
+    def copy_to(self, empty: "CatalogTables") -> None:
+        """Give an empty catalog everything, with this one's identity and version."""
+        self._db.backup(empty._db)
+        empty.identity = self.identity
 
     def product_ids(self) -> list[str]:
         return [product for (product,) in self._db.execute("SELECT id FROM products")]

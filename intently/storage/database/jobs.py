@@ -1,179 +1,224 @@
-"""The jobs of a data folder, shared by any number of API processes and workers.
+"""The queue of jobs, shared by any number of API processes and workers.
 
-`jobs/work/ID` has a job's uploads and scratch files until it ends; `jobs/results/ID` stays
-until the job expires.
-Whoever fills or runs a work folder holds it, so `sweep` can tell what a dead process left.
+A job's uploads are objects under `jobs/work/ID` until it ends, and its results under
+`jobs/results/ID` until it expires. Whoever writes or runs one holds a lease `job:ID`, or one that
+starts with `job:ID:`.
 """
 
 import secrets
-import shutil
-import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Any, Literal
 
-from intently.app.jobs.job import Job, Kind, Status
-from intently.core.fields import now, to_datetime
-from intently.settings import Settings
-from intently.storage.database.leases import Hold, take_hold
-from intently.storage.files import open_database, sync, transaction
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
 
-FORMAT = 1
-CUT_OFF = "The job was cut off: its worker stopped while it ran. Submit it again."
+from intently.clock import now
+from intently.core.erasures import Erasures
+from intently.core.fields import to_datetime
+from intently.storage.database.erasures import are_all
+from intently.storage.database.leases import leases
+from intently.storage.database.schema import Name, Serial, metadata
+from intently.storage.errors import StorageUnavailable
+from intently.storage.storage import Storage
 
-_SCHEMA = """
-CREATE TABLE jobs (
-    number INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    kind TEXT NOT NULL,
-    status TEXT NOT NULL DEFAULT 'queued',
-    progress REAL NOT NULL DEFAULT 0,
-    stage TEXT,
-    error TEXT,
-    created_at INTEGER NOT NULL,
-    started_at INTEGER,
-    ended_at INTEGER,
-    request TEXT NOT NULL
-);
-CREATE INDEX queued_jobs ON jobs (number) WHERE status = 'queued'
-"""
-_SELECT = f"SELECT {', '.join(Job.model_fields)} FROM jobs"
-_QUEUED = "SELECT id FROM jobs WHERE status = 'queued' ORDER BY number"
+Kind = Literal["replay", "training"]
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+
+# A job whose worker stopped runs again, but not for ever: it may be what stops workers.
+MOST_ATTEMPTS = 3
+CUT_OFF = "The job was cut off: its worker stopped each time that it ran. Submit it again."
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("id", Name, nullable=False, unique=True),
+    sa.Column("kind", Name, nullable=False),
+    sa.Column("status", Name, nullable=False, default="queued", index=True),
+    sa.Column("progress", sa.Double, nullable=False, default=0),
+    sa.Column("stage", sa.Text),
+    sa.Column("error", sa.Text),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("started_at", sa.BigInteger),
+    sa.Column("ended_at", sa.BigInteger),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False, default=0),
+    sa.Column("results", Name),
+    sa.Column("erasures", sa.BigInteger, nullable=False, default=0),
+)
+_OPEN = jobs.c.ended_at.is_(None)
+
+
+class Job(BaseModel):
+    """A job as callers of the API see it."""
+
+    id: str
+    kind: Kind
+    status: Status
+    progress: float = Field(description="From 0 to 1. It never goes back.")
+    stage: str | None = Field(description="What it is doing, or was doing when it stopped.")
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+class StoredJob(Job):
+    request: str  # JSON, in its kind's own form
+    attempt: int  # counts the claims; only the latest may change the job
+    results: str | None  # the objects' folder, once it is done
+    erasures: int  # how many of them its results take account of
 
 
 class Jobs:
-    """Every method may wait for the disk: keep them off an event loop."""
+    """Every method may wait for the database: keep them off an event loop."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._db = open_database(settings.path("jobs.db"), _SCHEMA, FORMAT)
-        self._db.execute("PRAGMA secure_delete = ON")  # an error may quote a row of a log
-        self._db.row_factory = sqlite3.Row
-        self._work = settings.path("jobs").absolute() / "work"
-        self._results = self._work.with_name("results")
-        for folder in (self._work, self._results):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
 
-    def close(self) -> None:
-        self._db.close()
+    def get(self, job_id: str) -> StoredJob | None:
+        return next(iter(self._select(sa.select(jobs).filter_by(id=_storable(job_id)))), None)
 
-    def work(self, job_id: str) -> Path:
-        return self._work / job_id
+    def latest(self, kind: Kind, limit: int | None = None, offset: int = 0) -> list[StoredJob]:
+        found = sa.select(jobs).filter_by(kind=kind).order_by(jobs.c.number.desc())
+        return self._select(found.limit(limit).offset(offset))
 
-    def results(self, job_id: str) -> Path:
-        return self._results / job_id
+    def upload(self, job: Job, name: str) -> Path:
+        return self.storage.objects.local(f"jobs/work/{job.id}/{name}")
 
-    def get(self, job_id: str) -> Job | None:
-        row = self._db.execute(f"{_SELECT} WHERE id = ?", (job_id,)).fetchone()
-        return _job(row) if row else None
+    def result(self, job: StoredJob, name: str) -> Path:
+        return self.storage.objects.local(f"{job.results}/{name}")
 
-    def status(self, job_id: str) -> Status | None:
-        return job.status if (job := self.get(job_id)) else None
+    def add(self, kind: Kind, request: str, uploads: Path | None = None) -> str:
+        """Queue a job, with the files of the folder `uploads`. Returns its id."""
+        job_id = secrets.token_hex(8)
+        with self._storing(job_id, uploads, f"jobs/work/{job_id}") as connection:
+            row = {"id": job_id, "kind": kind, "request": request, "created_at": now()}
+            connection.execute(jobs.insert(), row)
+        return job_id
 
-    def latest(self, kind: Kind, limit: int, offset: int = 0) -> list[Job]:
-        query = f"{_SELECT} WHERE kind = ? ORDER BY number DESC LIMIT ? OFFSET ?"
-        return [_job(row) for row in self._db.execute(query, (kind, limit, offset))]
-
-    def request(self, job_id: str) -> tuple[Kind, str]:
-        query = "SELECT kind, request FROM jobs WHERE id = ?"
-        kind, request = self._db.execute(query, (job_id,)).fetchone()
-        return kind, request
-
-    def prepare(self) -> Hold:
-        """A work folder to fill. Unless it is submitted, it is swept once released."""
-        folder = self.work(secrets.token_hex(8))
-        with transaction(self._db):  # so that no sweep finds it before it is held
-            folder.mkdir()
-            hold = take_hold(folder)
-        assert hold
-        return hold
-
-    def submit(self, hold: Hold, kind: Kind, request: str) -> None:
-        sync(hold.folder)
-        sync(self._work)
-        self._db.execute(
-            "INSERT INTO jobs (id, kind, request, created_at) VALUES (?, ?, ?, ?)",
-            (hold.job_id, kind, request, now()),
-        )
-
-    def add(self, kind: Kind, request: str) -> str:
-        """Submit a job that has no files."""
-        hold = self.prepare()
-        try:
-            self.submit(hold, kind, request)
-        finally:
-            hold.release()
-        return hold.job_id
-
-    def claim(self) -> Hold | None:
-        """Start the job that has waited longest."""
-        if not self._db.execute(_QUEUED).fetchall():
-            return None
-        with transaction(self._db):
-            for (job_id,) in self._db.execute(_QUEUED).fetchall():
-                self.work(job_id).mkdir(exist_ok=True)  # a backup may have left it out
-                if hold := take_hold(self.work(job_id)):
-                    query = "UPDATE jobs SET status = 'running', started_at = ? WHERE id = ?"
-                    self._db.execute(query, (now(), job_id))
-                    return hold
+    def claim(self) -> StoredJob | None:
+        """Start the job that has waited longest. Hold it until `release`."""
+        for job in self._select(sa.select(jobs).filter_by(status="queued").order_by("number")):
+            if self.storage.leases.take(f"job:{job.id}"):
+                started = job.model_copy(update={"attempt": job.attempt + 1, "status": "running"})
+                values = {"status": "running", "attempt": started.attempt, "started_at": now()}
+                try:
+                    if self._update(_as_read(job), **values):
+                        return started
+                except BaseException:
+                    self.release(job)
+                    raise
+                self.release(job)
         return None
 
-    def advance(self, job_id: str, stage: str, progress: float) -> None:
-        self._db.execute(
-            "UPDATE jobs SET stage = ?, progress = max(progress, ?)"
-            " WHERE id = ? AND status = 'running'",
-            (stage, progress, job_id),
-        )
+    def release(self, job: Job) -> None:
+        """If the job has not ended, the next `sweep` queues it again."""
+        self.storage.leases.release(f"job:{job.id}")
 
-    def end(self, job_id: str, status: Status, error: str | None = None) -> None:
+    def is_unchanged(self, job: StoredJob) -> bool:
+        """Whether it has neither ended, nor been claimed again, nor got other results."""
+        return bool(self._select(sa.select(jobs).where(_as_read(job))))
+
+    def advance(self, job: StoredJob, stage: str, progress: float) -> None:
+        further = sa.case((jobs.c.progress > progress, jobs.c.progress), else_=progress)
+        with suppress(StorageUnavailable):  # the job itself may need no database until it ends
+            self._update(_as_read(job), stage=_storable(stage), progress=further)
+
+    def finish(self, job: StoredJob, results: Path, erasures: Erasures | None = None) -> bool:
+        """Make the files of this folder the job's results, in place of any that it had.
+
+        `erasures` are those that the files take account of. If there has been another, or the job
+        has changed since it was read, nothing counts and the answer is False.
+        """
+        folder = f"jobs/results/{job.id}/{secrets.token_hex(4)}"
+        ended_at = sa.func.coalesce(jobs.c.ended_at, now())
+        done = {"status": "done", "progress": 1, "stage": None, "ended_at": ended_at}
+        with self._storing(job.id, results, folder) as connection:
+            if erasures and not are_all(connection, erasures):
+                return False
+            known = erasures.version if erasures else 0
+            change = (
+                jobs.update().where(_as_read(job)).values(results=folder, erasures=known, **done)
+            )
+            return bool(connection.execute(change).rowcount)
+
+    def checked(self, job: StoredJob, erasures: Erasures) -> None:
+        """Its results hold none of these people."""
+        self._update(_as_read(job), erasures=erasures.version)
+
+    def fail(self, job: StoredJob, error: str) -> None:
+        self._update(_as_read(job), status="failed", error=_storable(error), ended_at=now())
+
+    def cancel(self, job_id: str) -> None:
         """A job ends once: of a cancel and a result that cross, the first stands."""
-        whole = ", progress = 1, stage = NULL" if status == "done" else ""
-        self._db.execute(
-            f"UPDATE jobs SET status = ?, error = ?, ended_at = ?{whole}"
-            " WHERE id = ? AND ended_at IS NULL",
-            (status, error, now(), job_id),
-        )
-
-    def cut_off(self, error: str) -> None:
-        """Fail every job that has not ended."""
-        for (job_id,) in self._db.execute("SELECT id FROM jobs WHERE ended_at IS NULL").fetchall():
-            self.end(job_id, "failed", error)
-
-    def expire(self, before: int) -> None:
-        """Delete the jobs that were submitted before this time, with their uploads and results."""
-        if self._db.execute("SELECT 1 FROM jobs WHERE created_at < ?", (before,)).fetchall():
-            self._db.execute("DELETE FROM jobs WHERE created_at < ?", (before,))
-            self.sweep()
-        for folder in list(self._results.iterdir()):
-            if not self.status(folder.name):
-                shutil.rmtree(folder, ignore_errors=True)
-
-    def with_file(self, name: str) -> list[str]:
-        """The ids of the jobs, ended or not, whose results hold this file."""
-        return [path.parent.name for path in self._results.glob(f"*/{name}")]
-
-    def delete(self, job_id: str) -> None:
-        self._db.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
-        shutil.rmtree(self.results(job_id), ignore_errors=True)
+        self._update((jobs.c.id == job_id) & _OPEN, status="cancelled", ended_at=now())
 
     def sweep(self) -> None:
-        """Fail the jobs that nobody is running any more, and delete the files that none needs."""
-        for folder in list(self._work.iterdir()):
-            if not folder.is_dir() or self.status(folder.name) == "queued":
-                continue
-            with transaction(self._db):
-                # Asked again, under the hold: an upload may have become a job since.
-                hold = take_hold(folder)
-                if hold and self.status(folder.name) == "queued":
-                    hold.release()
-                    continue
-                if hold:
-                    self.end(hold.job_id, "failed", CUT_OFF)
-            if hold:
-                if self.status(hold.job_id) != "done":
-                    shutil.rmtree(self.results(hold.job_id), ignore_errors=True)
-                shutil.rmtree(folder, ignore_errors=True)  # the next sweep tries again
-                hold.release()
+        """Queue again the jobs that nobody is running any more."""
+        held = sa.exists().where(leases.c.name == "job:" + jobs.c.id)
+        for job in self._select(sa.select(jobs).where(jobs.c.status == "running", ~held)):
+            if job.attempt < MOST_ATTEMPTS:
+                self._update(_as_read(job), status="queued")
+            else:
+                self.fail(job, CUT_OFF)
+
+    def delete(self, job: StoredJob) -> None:
+        with self.storage.database.writing() as connection:
+            connection.execute(jobs.delete().where(_as_read(job)))
+
+    def expire(self, before: int) -> None:
+        """Delete the jobs that were submitted before this time, and all files that none needs."""
+        with self.storage.database.writing() as connection:
+            connection.execute(jobs.delete().where(jobs.c.created_at < before))
+        self.delete_unneeded()
+
+    def delete_unneeded(self) -> None:
+        """The uploads of jobs that have ended, and files that no job names."""
+        # In this order, a file that is being added is seen with its lease or with its row.
+        keys = self.storage.objects.keys("jobs")
+        busy = {name.split(":")[1] for name in self.storage.leases.held("job")}
+        needed = set()
+        for job in self._select(sa.select(jobs)):
+            needed.add(job.results if job.ended_at else f"jobs/work/{job.id}")
+        self.storage.objects.delete(
+            key
+            for key in keys
+            if key.rpartition("/")[0] not in needed and busy.isdisjoint(key.split("/"))
+        )
+
+    @contextmanager
+    def _storing(self, job_id: str, files: Path | None, folder: str) -> Iterator[sa.Connection]:
+        """Make objects of the files, and then begin the transaction that names them."""
+        with self.storage.leases.share(f"job:{job_id}"):
+            for file in list(files.iterdir()) if files else ():
+                self.storage.objects.put(f"{folder}/{file.name}", file)
+            with self.storage.database.writing() as connection:
+                yield connection
+
+    def _select(self, query: sa.Select[Any]) -> list[StoredJob]:
+        with self.storage.database.reading() as connection:
+            rows = connection.execute(query).mappings().all()
+        times = ("created_at", "started_at", "ended_at")
+        return [
+            StoredJob.model_validate({**row, **{n: to_datetime(row[n]) for n in times if row[n]}})
+            for row in rows
+        ]
+
+    def _update(self, which: sa.ColumnElement[bool], **values: Any) -> bool:
+        with self.storage.database.writing() as connection:
+            return bool(connection.execute(jobs.update().where(which).values(**values)).rowcount)
 
 
-def _job(row: sqlite3.Row) -> Job:
-    fields = dict(row)
-    times = {name: to_datetime(at) for name, at in fields.items() if name.endswith("_at") and at}
-    return Job(**fields | times)
+def _as_read(job: StoredJob) -> sa.ColumnElement[bool]:
+    """The job's row, unless another process has moved it on."""
+    same = ("id", "status", "attempt", "results")
+    return sa.and_(*(jobs.c[name] == getattr(job, name) for name in same))
+
+
+def _storable(text: str) -> str:
+    """PostgreSQL's text holds no NUL, and neither database's a lone surrogate."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

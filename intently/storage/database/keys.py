@@ -1,22 +1,19 @@
-"""The two keys: from the settings or, failing that, made once and kept in the data folder.
+"""The two keys: from the settings or, failing that, made once and kept in the database.
 
 During a change of keys, each may have another beside it that works as well.
 """
 
-import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from filelock import FileLock
+from pydantic import Field
 
-from intently.core.errors import UserError, check_format
+from intently.core.errors import UserError
 from intently.settings import PREFIX, Settings
-from intently.storage.files import replace_text
-
-FORMAT = 1
-FILE = "keys.json"
+from intently.storage.database.state import Document
+from intently.storage.storage import Storage
 
 Role = Literal["secret", "public"]
 
@@ -31,30 +28,36 @@ class Keys(NamedTuple):
         return [key for key in (getattr(self, role), getattr(self, f"other_{role}")) if key]
 
 
-def load_keys(settings: Settings) -> Keys:
-    given = {name: getattr(settings, f"{name}_key") for name in Keys._fields}
+class StoredKeys(Document, name="keys"):
+    keys: dict[str, str] = Field(default_factory=dict)  # by their names in `Keys`
+
+
+def load_keys(storage: Storage) -> Keys:
+    given = {name: getattr(storage.settings, f"{name}_key") for name in Keys._fields}
     found = {name: key.get_secret_value() for name, key in given.items() if key}
     for role in {"secret", "public"} - found.keys():
-        with _stored(settings) as stored:
-            found = {name: key for name, key in stored.items() if name.endswith(role)} | found
+        if not (stored := StoredKeys.read(storage.database).keys):
+            with _stored(storage) as stored:
+                pass
+        found = {name: key for name, key in stored.items() if name.endswith(role)} | found
     keys = Keys(**found)
     if set(keys.working("secret")) & set(keys.working("public")):
         raise UserError("The secret key must differ from the public key, which anyone can read.")
     return keys
 
 
-def rotate_key(settings: Settings, role: Role) -> None:
+def rotate_key(storage: Storage, role: Role) -> None:
     """Make a new key. The old one works until it is retired."""
-    _must_be_stored(settings, role)
-    with _stored(settings) as stored:
+    _must_be_stored(storage.settings, role)
+    with _stored(storage) as stored:
         if f"other_{role}" in stored:
             raise UserError(f"Two {role} keys work already. First: intently keys --retire {role}")
         stored |= {role: _new(role), f"other_{role}": stored[role]}
 
 
-def retire_key(settings: Settings, role: Role) -> None:
-    _must_be_stored(settings, role)
-    with _stored(settings) as stored:
+def retire_key(storage: Storage, role: Role) -> None:
+    _must_be_stored(storage.settings, role)
+    with _stored(storage) as stored:
         if not stored.pop(f"other_{role}", None):
             raise UserError(f"Only one {role} key works. First: intently keys --rotate {role}")
 
@@ -72,20 +75,8 @@ def _new(role: Role) -> str:
 
 
 @contextmanager
-def _stored(settings: Settings) -> Iterator[dict[str, str]]:
-    """The file's keys, by their names in `Keys`. A change to them is saved."""
-    path = settings.path(FILE)
-    with FileLock(f"{path}.lock"):
-        saved = {}
-        if path.exists():
-            try:
-                saved = json.loads(path.read_bytes())
-                check_format(str(path), saved.pop("format"), FORMAT)
-                Keys(**saved)
-            except (ValueError, LookupError, TypeError, AttributeError):
-                message = f"{path} is damaged. Restore it, or delete it to get new keys."
-                raise UserError(message) from None
-        keys = dict(saved) or {"secret": _new("secret"), "public": _new("public")}
-        yield keys
-        if keys != saved:
-            replace_text(path, json.dumps({"format": FORMAT, **keys}, indent=1))
+def _stored(storage: Storage) -> Iterator[dict[str, str]]:
+    """A change to them is saved."""
+    with StoredKeys.changing(storage.database) as stored:
+        stored.keys = stored.keys or {"secret": _new("secret"), "public": _new("public")}
+        yield stored.keys

@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from intently.core.fields import DAY
+from intently.core.profile.entries import Write
 
 FORMAT = 1
-PROFILE_EVENTS = 500
-# Room for that many events on the longest ASCII ids. Only longer texts make a profile hold fewer.
-PROFILE_BYTES = 150_000
-PROFILE_LIFETIME = 30 * DAY
 
 
 class StoreUnavailable(Exception):
@@ -22,14 +18,6 @@ class StoreUnavailable(Exception):
     def __init__(self, message: str, profiles: list[bytes] | None = None) -> None:
         super().__init__(message)
         self.profiles = profiles
-
-
-class Write(NamedTuple):
-    owner: str
-    entry: bytes  # for the owner's profile; see entries.py
-    record: bytes  # for the stream: the whole event, as JSON
-    # An entry's key. If the profile has that entry from within RETRY_WINDOW, this is its retry.
-    repeats: bytes = b""
 
 
 class Backlog(NamedTuple):

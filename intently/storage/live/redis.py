@@ -10,17 +10,16 @@ from zlib import crc32
 
 from intently.core.events import RETRY_WINDOW, Kind
 from intently.core.fields import SECOND
-from intently.core.profile.entries import HEADER, KIND_AT
-from intently.storage.live.outage import Outage
-from intently.storage.live.protocol import (
-    FORMAT,
+from intently.core.profile.entries import (
+    HEADER,
+    KIND_AT,
     PROFILE_BYTES,
     PROFILE_EVENTS,
     PROFILE_LIFETIME,
-    Backlog,
-    StoreUnavailable,
     Write,
 )
+from intently.storage.live.outage import Outage
+from intently.storage.live.protocol import FORMAT, Backlog, StoreUnavailable
 from intently.storage.live.redis_errors import refusal, warn_of_losses
 from intently.storage.live.redis_nodes import SHARDS, Nodes
 from intently.storage.live.redis_url import parse_url

@@ -12,19 +12,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from intently.clock import now
 from intently.core.events import RETRY_WINDOW, Kind
-from intently.core.fields import now
-from intently.core.profile.entries import HEADER, KEY_BYTES, KIND_AT, keep_latest
-from intently.storage.disk import cause
+from intently.core.profile.entries import (
+    HEADER,
+    KEY_BYTES,
+    KIND_AT,
+    PROFILE_LIFETIME,
+    Write,
+    keep_latest,
+)
+from intently.storage.errors import cause
 from intently.storage.files import open_database, transaction
 from intently.storage.live.outage import Outage
-from intently.storage.live.protocol import (
-    FORMAT,
-    PROFILE_LIFETIME,
-    Backlog,
-    StoreUnavailable,
-    Write,
-)
+from intently.storage.live.protocol import FORMAT, Backlog, StoreUnavailable
 
 _SCHEMA = """
 CREATE TABLE profiles (owner TEXT PRIMARY KEY, expires INTEGER NOT NULL, entries BLOB NOT NULL);

@@ -16,6 +16,7 @@ from intently.core.fields import DAY, to_micros
 from intently.core.kernels import FloatTable, Mask
 from intently.core.plan import Plan
 from intently.core.query import Query
+from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
 from intently.offline.cases import timeline
 from intently.offline.cases.history import order_history, sample_visitors
@@ -23,7 +24,6 @@ from intently.offline.checks.passes import TIME
 from intently.offline.checks.size import LEAST_VISITS
 from intently.offline.frames import Events, collect
 from intently.offline.train.ranker.asked import choose_visitors, events_around
-from intently.settings import Shop
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshot_format import Snapshot

@@ -6,6 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from intently.core.auto.ranker import scores_of
+from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
 from intently.core.snapshot.signals import Trees
 from intently.offline.checks.size import LEAST_VISITS
@@ -13,7 +14,7 @@ from intently.offline.frames import Events
 from intently.offline.progress import Report
 from intently.offline.train.ranker.boosting import fit, to_trees
 from intently.offline.train.ranker.examples import Example, choose_goal, folds
-from intently.settings import Shop, Training
+from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.snapshot_format import Recalls, SelfCheck
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,12 +9,9 @@ import narwhals as nw
 import polars as pl
 
 from intently.offline.archive.archive import Archive
-from intently.offline.archive.erased import erased_owners
 from intently.offline.archive.sessions import OWNER
 from intently.offline.archive.table import EVENTS
 from intently.offline.frames import Frame, beside
-from intently.settings import Settings
-from intently.storage.database.erasures import Erasures, read_erasures
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -29,23 +25,18 @@ _GLOB = re.compile(r"[][{}*?\\]")
 class SparkArchive:
     spark: "SparkSession"
     archive: Archive
-    settings: Settings
 
     def scan(self) -> Frame:
         """The events of `Archive.scan`."""
         manifest = self.archive.manifest()
         events = self.rows(manifest.files)
-        if manifest.hearsay:
-            hearsay = self.rows(manifest.hearsay)
+        if manifest.reported:
+            reported = self.rows(manifest.reported)
             # In this direction, only the few reported keys travel between the workers.
-            confirmed = events.select("key").join(hearsay.select("key"), on="key", how="semi")
-            events = nw.concat([events, hearsay.join(confirmed, on="key", how="anti")])
-        if not manifest.purged.misses(read_erasures(self.settings)):
-            return events
+            confirmed = events.select("key").join(reported.select("key"), on="key", how="semi")
+            events = nw.concat([events, reported.join(confirmed, on="key", how="anti")])
         # Only this machine has the key that tells who was erased.
-        with closing(Erasures(self.settings)) as erasures:
-            erased = erased_owners(self.archive.rows(manifest.listed), erasures)
-        if not erased:
+        if not (erased := self.archive.unpurged(manifest)):
             return events
         hidden = pl.DataFrame({"owner": list(erased), "until": list(erased.values())})
         return (
@@ -57,9 +48,7 @@ class SparkArchive:
 
     def rows(self, names: Iterable[str]) -> Frame:
         """What these files hold, erased or not."""
-        names = list(names)
-        self.archive.rows(names)  # refuses a missing file
-        files = [str((self.archive.folder / name).resolve()) for name in names]
+        files = [str(path.resolve()) for path in self.archive.paths(names)]
         paths = ["file://" + _GLOB.sub(r"\\\g<0>", file) for file in files]
         rows: Frame = nw.from_native(self.spark.read.schema(_SCHEMA).parquet(*paths))
         return rows

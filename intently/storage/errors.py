@@ -1,7 +1,9 @@
-"""Why a file in the data folder could not be used."""
+"""How a place for state can fail. The messages hold no address, password or id."""
 
 import errno
 import os
+
+from intently.core.errors import UserError
 
 _FULL = "The disk is full: make room in the data folder."
 _DAMAGED = "A database in the data folder is damaged: restore it from a backup."
@@ -16,7 +18,18 @@ _CAUSES = {
     "database disk image is malformed": _DAMAGED,
 }
 
+FOLDER_GONE = "The data folder was deleted or replaced. Restore it, and restart."
 
-def cause(error: Exception) -> str:
+
+class StorageUnavailable(UserError):
+    """The database or the objects did not answer, or refused. The same call may work later."""
+
+
+class OtherShop(UserError):
+    """The live store or the objects belong to a shop with another database."""
+
+
+def cause(error: BaseException) -> str:
+    """Why a file in the data folder could not be used."""
     known = (message for text, message in _CAUSES.items() if text in str(error))
     return next(known, f"{getattr(error, 'strerror', None) or error}.")

@@ -1,0 +1,36 @@
+"""The settings that ranking reads."""
+
+from pydantic import BaseModel, Field
+
+from intently.core.fields import Id
+from intently.core.merchandising import Placement
+
+DEFAULT_INTERNAL_FIELDS = [
+    *("supplier", "cost", "cogs", "margin", "markup", "profit", "commission"),
+    *("wholesale", "purchase_price", "buy_price", "buying_price", "warehouse", "internal"),
+]
+
+
+class Shop(BaseModel):
+    """The settings that shape a list and how it is shown."""
+
+    placements: dict[Id, Placement] = Field({}, description="Placements of the shop's own.")
+    public_fields: list[str] = Field(
+        [
+            *("title", "category", "brand", "price", "regular_price", "currency"),
+            *("url", "image_url", "available"),
+        ],
+        description="The catalog fields that the public key may read and filter by.",
+    )
+    internal_fields: list[Id] = Field(
+        DEFAULT_INTERNAL_FIELDS,
+        description="Attributes with one of these in their name never make items alike.",
+    )
+    url_template: str | None = Field(
+        None,
+        pattern=r"^([^{}]|\{[A-Za-z_]\w*\})+$",
+        description="Makes the `url` of items that have none, such as /products/{item_id}.",
+    )
+    currency: str | None = Field(
+        None, pattern="^[A-Z]{3}$", description="The `currency` of items that have none."
+    )
