@@ -149,3 +149,20 @@ async def test_a_caller_that_gives_up_does_not_mix_up_the_others_replies(store):
     for read in reads[::2]:
         read.cancel()
     assert await asyncio.gather(*reads[1::2]) == [[str(number)] for number in range(1, 20, 2)]
+
+
+async def test_served_lists_have_a_stream_of_their_own(store):
+    batches = [b"%03d" % number for number in range(40)]
+    await store.exchange([view("a", "1")])
+    for batch in batches:
+        await store.add_served(batch)
+    assert (await store.served(1)).records == batches[:1]
+    taken = await store.served(90)
+    assert taken.records == batches[:30]
+    await store.trim(taken.marks)
+    rest = await store.served(10**6)
+    assert (rest.records, await store.waiting()) == (batches[30:], 1)
+    await store.trim(rest.marks)
+    await store.add_served(b"x")
+    await store.trim(rest.marks)  # as a second worker would
+    assert (await store.served(10**6)).records == [b"x"]

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from intently.core.fields import DAY
 from intently.core.profile.entries import Write
 
 FORMAT = 1
+# What names a person is kept for less than 30 days, even if the worker is a little late.
+SERVED_LIFETIME = 29 * DAY
 
 
 class StoreUnavailable(Exception):
@@ -43,11 +46,20 @@ class Store(Protocol):
     async def backlog(self, limit: int) -> Backlog:
         """The oldest records in the streams, about `limit` at most."""
 
+    async def add_served(self, batch: bytes) -> None:
+        """Append a batch of served lists to a stream of their own. A retry may add it twice.
+
+        With no worker to take them, the oldest batches are dropped, by size and by age.
+        """
+
+    async def served(self, max_bytes: int) -> Backlog:
+        """The oldest batches of served lists, until they add up to `max_bytes` or just over."""
+
     async def trim(self, marks: dict[str, str]) -> None:
-        """Drop the records up to these marks, once the archive has them."""
+        """Drop the records or batches up to these marks, once they are stored elsewhere."""
 
     async def waiting(self) -> int:
-        """How many records the streams hold."""
+        """How many events the streams hold."""
 
     async def newest(self, limit: int) -> list[bytes]:
         """The records that reached the streams last, latest first."""

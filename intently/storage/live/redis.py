@@ -19,7 +19,7 @@ from intently.core.profile.entries import (
     Write,
 )
 from intently.storage.live.outage import Outage
-from intently.storage.live.protocol import FORMAT, Backlog, StoreUnavailable
+from intently.storage.live.protocol import FORMAT, SERVED_LIFETIME, Backlog, StoreUnavailable
 from intently.storage.live.redis_errors import refusal, warn_of_losses
 from intently.storage.live.redis_nodes import SHARDS, Nodes
 from intently.storage.live.redis_url import parse_url
@@ -36,6 +36,8 @@ _SCRIPT = Template((files(__package__) / "exchange.lua").read_text(encoding="utf
     bytes=PROFILE_BYTES,
     lifetime=PROFILE_LIFETIME // SECOND,
 )
+_SERVED = f"intently:{FORMAT}:{{0}}:served"
+_ADD_SERVED = (files(__package__) / "served.lua").read_text(encoding="utf-8")
 _SHA = sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 # Redis does one command at a time, so lists wait for as long as the longest takes.
 _WRITES_AT_ONCE = 100
@@ -97,11 +99,27 @@ class RedisStore:
                 left = left - count if len(found) == count else 0
         return backlog
 
+    async def add_served(self, batch: bytes) -> None:
+        limits = 64_000_000, SERVED_LIFETIME * 1000 // SECOND
+        await self._nodes.call(0, ("EVAL", _ADD_SERVED, 1, _SERVED, batch, *limits))
+
+    async def served(self, max_bytes: int) -> Backlog:
+        backlog, start = Backlog([], {}), "-"
+        while found := await self._nodes.call(0, ("XRANGE", _SERVED, start, "+", "COUNT", 16)):
+            for position, (_, batch, *_) in found:
+                if max_bytes <= 0:
+                    return backlog
+                backlog.records.append(batch)
+                backlog.marks[_SERVED] = position.decode()
+                max_bytes, start = max_bytes - len(batch), f"({position.decode()}"
+        return backlog
+
     async def trim(self, marks: dict[str, str]) -> None:
         for stream, mark in marks.items():
             time, _, count = mark.partition("-")
             after = f"{time}-{int(count) + 1}"
-            await self._nodes.call(_STREAMS.index(stream), ("XTRIM", stream, "MINID", after))
+            shard = 0 if stream == _SERVED else _STREAMS.index(stream)
+            await self._nodes.call(shard, ("XTRIM", stream, "MINID", after))
 
     async def waiting(self) -> int:
         return sum(await self._on_each_stream("XLEN"))

@@ -25,7 +25,7 @@ from intently.core.profile.entries import (
 from intently.storage.errors import cause
 from intently.storage.files import open_database, transaction
 from intently.storage.live.outage import Outage
-from intently.storage.live.protocol import FORMAT, Backlog, StoreUnavailable
+from intently.storage.live.protocol import FORMAT, SERVED_LIFETIME, Backlog, StoreUnavailable
 
 _SCHEMA = """
 CREATE TABLE profiles (owner TEXT PRIMARY KEY, expires INTEGER NOT NULL, entries BLOB NOT NULL);
@@ -33,6 +33,7 @@ CREATE INDEX profiles_by_expiry ON profiles (expires);
 CREATE TABLE stream (position INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB NOT NULL)
 """
 _STREAM = "sqlite"
+_SERVED_BYTES = 10**9
 _ROWS_AT_ONCE = 2000
 # Each may rewrite a whole profile, and other requests wait meanwhile.
 _WRITES_AT_ONCE = 25
@@ -52,6 +53,10 @@ class SqliteStore:
         self._db = open_database(path, _SCHEMA, FORMAT)
         # Without secure_delete, a forgotten profile would stay readable in the file's free pages.
         self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA secure_delete = ON")
+        self._db.execute(
+            "CREATE TABLE IF NOT EXISTS served "
+            "(reach INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, batch BLOB NOT NULL)"
+        )
         self._clock = clock
         self._outage = Outage()
 
@@ -90,7 +95,28 @@ class SqliteStore:
             await asyncio.sleep(0)
         return backlog
 
+    async def add_served(self, batch: bytes) -> None:
+        def add() -> None:
+            last = self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'served'")
+            reach, time = (last.fetchone() or (0,))[0] + len(batch), self._clock()
+            self._db.execute("INSERT INTO served VALUES (?, ?, ?)", (reach, time, batch))
+            self._db.execute(
+                "DELETE FROM served WHERE reach <= ? OR time < ?",
+                (reach - _SERVED_BYTES, time - SERVED_LIFETIME),
+            )
+
+        await self._run(add, True)
+
+    async def served(self, max_bytes: int) -> Backlog:
+        rows = await self._rows(
+            """SELECT reach, batch FROM served WHERE reach - length(batch) < ? +
+               (SELECT reach - length(batch) FROM served ORDER BY reach LIMIT 1) ORDER BY reach""",
+            max_bytes,
+        )
+        return Backlog([batch for _, batch in rows], {"served": str(rows[-1][0])} if rows else {})
+
     async def trim(self, marks: dict[str, str]) -> None:
+        await self._delete("served", "reach", int(marks.get("served", 0)))
         await self._delete("stream", "position", int(marks.get(_STREAM, 0)))
         await self._delete("profiles", "expires", self._clock())
 
