@@ -1,0 +1,163 @@
+"""The ledger of lists, clicks and purchases, and the rule that credits one to the other.
+
+The worker files facts in any order, and credit is worked out from them when it is asked for.
+People appear only as pseudonyms. Every fact has a natural key, so filing it again changes nothing.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from intently.core.fields import DAY
+from intently.storage.database.schema import Name, Serial, metadata
+from intently.storage.database.state import Document
+
+# From a list to its click, and from a click to its purchase.
+WINDOW = 7 * DAY
+
+
+class Credited(Document, name="earnings"):
+    """How far the ledger has followed the archive and the erasures."""
+
+    position: int = 0
+    imports: list[int] = Field(default_factory=list)
+    erasures: int = 0
+
+
+def _required(name: str, kind: Any, **more: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, **more)
+
+
+COUNTS = ("served", "shown", "reported", "clicks", "bought", "revenue")
+
+# Daily totals, which name nobody and stay. A click is added only when it leaves `clicks`.
+tallies = sa.Table(
+    "tallies",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("day", sa.BigInteger),
+    _required("placement", Name),
+    _required("test", Name),
+    _required("arm", Name),
+    _required("served", sa.BigInteger, default=0),
+    _required("shown", sa.BigInteger, default=0),
+    _required("reported", sa.BigInteger, default=0),  # known as shown by more than a click
+    _required("clicks", sa.BigInteger, default=0),
+    _required("bought", sa.BigInteger, default=0),
+    _required("revenue", sa.Double, default=0),
+    sa.UniqueConstraint("day", "placement", "test", "arm"),
+)
+
+# Lists that can still be clicked. One past its client's allowance is kept but not `counted`,
+# since the shop's own order may still follow from it.
+lists = sa.Table(
+    "lists",
+    metadata,
+    _required("id", sa.LargeBinary, primary_key=True),
+    _required("time", sa.BigInteger),
+    _required("expires", sa.BigInteger, index=True),
+    _required("tally", sa.BigInteger),
+    _required("items", sa.LargeBinary),
+    sa.Column("member", sa.LargeBinary),  # the visitor, in a split test
+    _required("shown", sa.Boolean),
+    _required("reported", sa.Boolean),
+    _required("counted", sa.Boolean, default=True),
+)
+
+# Clicks, and with no item reports of a showing, whose list may still be on its way.
+claims = sa.Table(
+    "claims",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("filed", sa.BigInteger),
+    _required("list", sa.LargeBinary),
+    sa.Column("item", Name),
+    sa.Column("time", sa.BigInteger),
+    sa.Column("visitor", sa.LargeBinary),
+    sa.Column("customer", sa.LargeBinary),
+    _required("counted", sa.Boolean, default=True),
+)
+
+_GUEST, _CUSTOMER = sa.text("customer IS NULL"), sa.text("customer IS NOT NULL")
+_IN_ORDER = "product", "time", "id"
+
+clicks = sa.Table(
+    "clicks",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("list", sa.LargeBinary),
+    _required("product", Name),
+    _required("time", sa.BigInteger),
+    _required("tally", sa.BigInteger),
+    sa.Column("member", sa.LargeBinary),
+    _required("visitor", sa.LargeBinary),
+    sa.Column("customer", sa.LargeBinary),
+    _required("counted", sa.Boolean, default=True),
+    sa.UniqueConstraint("list", "product"),
+    # With these, a purchase finds its last click without reading the others.
+    sa.Index("clicks_by_visitor", "visitor", *_IN_ORDER),
+    sa.Index(
+        "clicks_by_guest", "visitor", *_IN_ORDER, sqlite_where=_GUEST, postgresql_where=_GUEST
+    ),
+    sa.Index(
+        "clicks_by_customer",
+        "customer",
+        *_IN_ORDER,
+        sqlite_where=_CUSTOMER,
+        postgresql_where=_CUSTOMER,
+    ),
+    sa.Index("clicks_by_time", "time"),
+)
+
+# Every purchase, since a split test compares them all.
+purchases = sa.Table(
+    "purchases",
+    metadata,
+    _required("key", Serial, primary_key=True, autoincrement=False),
+    _required("time", sa.BigInteger, index=True),
+    sa.Column("product", Name),  # null once it is in a tally
+    _required("amount", sa.Double),
+    sa.Column("list", sa.LargeBinary),
+    _required("visitor", sa.LargeBinary),
+    sa.Column("customer", sa.LargeBinary),
+    sa.Column("page", sa.LargeBinary),  # the visitor of the page that reported it
+    sa.Column("source", sa.BigInteger),  # the import; null while only a page has reported it
+    _required("counted", sa.Boolean, default=True),
+)
+
+# The browsers that a customer was logged in with.
+logins = sa.Table(
+    "logins",
+    metadata,
+    _required("customer", sa.LargeBinary, primary_key=True),
+    _required("visitor", sa.LargeBinary, primary_key=True),
+    _required("time", sa.BigInteger, index=True),
+    sqlite_with_rowid=False,
+)
+
+# The visitors in each split test, since their first list.
+members = sa.Table(
+    "members",
+    metadata,
+    _required("test", Name, primary_key=True),
+    _required("member", sa.LargeBinary, primary_key=True),
+    _required("arm", Name),
+    _required("time", sa.BigInteger, index=True),
+    sqlite_with_rowid=False,
+)
+
+# What a client has used of its day's allowance: lists (`test` is empty), and a test's visitors.
+allowances = sa.Table(
+    "allowances",
+    metadata,
+    _required("client", sa.BigInteger, primary_key=True),
+    _required("test", Name, primary_key=True),
+    _required("used", sa.BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# Clients that are spared the allowance.
+proxies = sa.Table(
+    "proxies", metadata, _required("client", Serial, primary_key=True, autoincrement=False)
+)
