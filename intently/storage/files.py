@@ -11,6 +11,7 @@ from filelock import FileLock
 from xxhash import xxh3_128
 
 from intently.core.errors import check_format
+from intently.storage.errors import StorageUnavailable, cause
 
 
 def sync(path: Path) -> None:
@@ -30,6 +31,18 @@ def checksum_of(path: Path) -> str:
         while size := file.readinto(piece):
             digest.update(piece[:size])
     return digest.hexdigest()
+
+
+@contextmanager
+def drafted(folder: Path, content: bytes) -> Iterator[Path]:
+    """A private file with this content, on the folder's disk, to give to `Objects.put`."""
+    try:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+            (draft := Path(scratch, "draft")).touch(mode=0o600)
+            draft.write_bytes(content)
+            yield draft
+    except OSError as error:
+        raise StorageUnavailable(cause(error)) from error
 
 
 def replace_text(path: Path, text: str) -> None:

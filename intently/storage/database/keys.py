@@ -1,19 +1,27 @@
 """The two keys: from the settings or, failing that, made once and kept in the database.
 
-During a change of keys, each may have another beside it that works as well.
+During a change of keys, each may have another beside it that works as well. With SQLite, the data
+folder's `keys.json` is a recovery copy, so that a restore brings back no retired key.
 """
 
+import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from intently.core.errors import UserError
 from intently.settings import PREFIX, Settings
 from intently.storage.database.state import Document
+from intently.storage.files import drafted
+from intently.storage.objects import Folder
 from intently.storage.storage import Storage
+
+COPY = "keys.json"
+_COPY_FORMAT = 2
 
 Role = Literal["secret", "public"]
 
@@ -62,6 +70,24 @@ def retire_key(storage: Storage, role: Role) -> None:
             raise UserError(f"Only one {role} key works. First: intently keys --rotate {role}")
 
 
+def set_keys(storage: Storage, keys: dict[str, str]) -> None:
+    """Replace the stored keys, given by their names in `Keys`."""
+    with _stored(storage) as stored:
+        stored.clear()
+        stored |= keys
+
+
+def read_copy(path: Path) -> dict[str, str]:
+    """The keys of a recovery copy, by their names in `Keys`."""
+    try:
+        keys: dict[str, str] = json.loads(path.read_bytes())
+        del keys["format"]
+        TypeAdapter(Keys).validate_python(keys)
+    except (ValueError, LookupError, TypeError):
+        raise UserError(f"{path} is damaged. Use another copy of it, or delete it.") from None
+    return keys
+
+
 def _must_be_stored(settings: Settings, role: Role) -> None:
     if getattr(settings, f"{role}_key"):
         raise UserError(
@@ -77,6 +103,13 @@ def _new(role: Role) -> str:
 @contextmanager
 def _stored(storage: Storage) -> Iterator[dict[str, str]]:
     """A change to them is saved."""
+    data = storage.settings.data
+    if storage.database.is_sqlite and (data / COPY).exists():
+        _ = storage.objects  # refuses a new database, whose keys would overwrite a lost one's
     with StoredKeys.changing(storage.database) as stored:
         stored.keys = stored.keys or {"secret": _new("secret"), "public": _new("public")}
         yield stored.keys
+        if storage.database.is_sqlite:
+            copy = json.dumps({"format": _COPY_FORMAT, **stored.keys}, indent=1)
+            with drafted(data, copy.encode()) as draft:
+                Folder(data).put(COPY, draft)
