@@ -1,4 +1,4 @@
-"""A person's request for their data, or to be forgotten. Each is met by a process of its own."""
+"""A person's request for their data, or to be forgotten. Each runs in a process of its own."""
 
 import asyncio
 import logging
@@ -33,21 +33,19 @@ class Erased(Person):
     degraded: bool = Field(description="The store did not answer. The worker will do its part.")
 
 
-class NotNow(Exception):
+class TryLater(Exception):
     """The same request may work later."""
 
 
-class Requests:
+class PrivacyRequests:
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._pending = 0
 
-    async def meet(
-        self, storage: Storage, action: Literal["export", "erase"], person: str
-    ) -> bytes:
+    async def run(self, storage: Storage, action: Literal["export", "erase"], person: str) -> bytes:
         """An `Export` or an `Erased`, as JSON."""
         if self._pending >= MOST_PENDING:
-            raise NotNow(f"{MOST_PENDING} exports and erasures are pending.")
+            raise TryLater(f"{MOST_PENDING} exports and erasures are pending.")
         self._pending += 1
         try:
             async with self._turns:
@@ -62,15 +60,15 @@ def _run(arguments: bytes) -> bytes:
     try:
         done = subprocess.run(command, input=arguments, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
-        raise NotNow(f"Reading the archive took more than {SECONDS} seconds.") from None
+        raise TryLater(f"Reading the archive took more than {SECONDS} seconds.") from None
     except OSError as error:
-        raise NotNow(f"No process could be started: {error.strerror}.") from None
+        raise TryLater(f"No process could be started: {error.strerror}.") from None
     if done.returncode == REFUSED:
-        raise NotNow(done.stdout.decode(errors="replace").strip())
+        raise TryLater(done.stdout.decode(errors="replace").strip())
     if done.returncode:
         # Only the traceback's places: its message may quote the id.
         lines = done.stderr.decode(errors="replace").splitlines()
         places = [line.strip() for line in lines if line.startswith("  File ")]
         log.error("An export or erasure ended with status %d. %s", done.returncode, places[-5:])
-        raise NotNow("The archive could not be read. See the server's log.")
+        raise TryLater("The archive could not be read. See the server's log.")
     return done.stdout

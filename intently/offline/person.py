@@ -5,9 +5,8 @@ import json
 import os
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from operator import itemgetter
 
 import polars as pl
 
@@ -33,58 +32,51 @@ _TIME, _USER, _VISITOR = pl.col("timestamp"), pl.col("user_id"), pl.col("visitor
 
 
 def export(storage: Storage, person: str) -> Export:
-    found = [_export(storage, one) for one in ids_of(person)]
-    events = sorted((event for one in found for event in one.events), key=itemgetter("timestamp"))
-    return Export(id=person, browser_ids=_browsers(found), events=events)
-
-
-def erase(storage: Storage, person: str) -> Erased:
-    done = [_erase(storage, one) for one in ids_of(person)]
-    erase_from_replays(storage)
-    at, degraded = done[0].erased_at, any(one.degraded for one in done)
-    return Erased(id=person, browser_ids=_browsers(done), erased_at=at, degraded=degraded)
-
-
-def _browsers(answers: Sequence[Export | Erased]) -> list[str]:
-    return list(dict.fromkeys(browser for one in answers for browser in one.browser_ids))
-
-
-def _export(storage: Storage, person: str) -> Export:
+    """The person's events, archived or not, but for those that are erased."""
+    all_browsers: list[str] = []
+    found = []
     with _everything(storage, asyncio.run(_streams(storage))) as events:
-        browsers, rows, _ = _around(person, events, read_erasures(storage))
-    rows = rows.unique("key", keep="first").sort("timestamp", "position", nulls_last=True)
-    own = rows.filter(OWNER.eq(person) | _anonymous_and_theirs(person))
-    found = [
+        for one in ids_of(person):
+            browsers, rows, _ = _around(one, events, read_erasures(storage))
+            all_browsers += [browser for browser in browsers if browser not in all_browsers]
+            rows = rows.unique("key", keep="first").sort("timestamp", "position", nulls_last=True)
+            found.append(rows.filter(OWNER.eq(one) | _anonymous_and_theirs(one)))
+    own = pl.concat(found).unique("key", maintain_order=True).sort(_TIME, maintain_order=True)
+    exported = [
         {name: value for name, value in row.items() if value is not None}
         | {"timestamp": to_datetime(row["timestamp"])}
         for row in own.drop("key", "position", "client").iter_rows(named=True)
     ]
-    return Export(id=person, browser_ids=browsers, events=found)
+    return Export(id=person, browser_ids=all_browsers, events=exported)
 
 
-def _erase(storage: Storage, person: str) -> Erased:
+def erase(storage: Storage, person: str) -> Erased:
+    """Hide the events of the person and their browsers, and delete their profiles and cases."""
+    ids, time, earlier = ids_of(person), now(), read_erasures(storage)
+    # First of all, so that they are hidden even if the archive cannot be read.
+    erasure_records.erase(storage, until := dict.fromkeys(ids, time))
     waiting = None
     with suppress(StoreUnavailable):  # the purge finds the browsers that only the streams know
         waiting = asyncio.run(_streams(storage))
-    latest: dict[str, int] = {}
-    browsers: list[str] = []
-    earlier: dict[str, int] = {}
-    try:
-        with _everything(storage, waiting or []) as events:
-            browsers, rows, earlier = _around(person, events, read_erasures(storage))
-        latest = dict(rows.group_by(OWNER).agg(_TIME.max()).iter_rows())
-    finally:  # an archive that cannot be read is no reason to go on using their history
-        time = now()
-        # An event from a clock that is ahead is still an earlier event.
-        until = {one: max(time, latest.get(one, 0)) for one in (person, *browsers)}
-        until = earlier | until  # what an erasure that failed halfway left undone
-        erasure_records.erase(storage, until)
+    all_browsers: list[str] = []
+    with _everything(storage, waiting or []) as events:
+        for one in ids:
+            browsers, rows, erased = _around(one, events, earlier)
+            all_browsers += [browser for browser in browsers if browser not in all_browsers]
+            latest = dict(rows.group_by(OWNER).agg(_TIME.max()).iter_rows())
+            # `erased` has the browsers of an earlier request that got no further than the ids.
+            until = erased | until
+            # An event from a clock that is ahead is still an earlier event.
+            for owner in (one, *browsers):
+                until[owner] = max(time, latest.get(owner, 0), until.get(owner, 0))
+    erasure_records.erase(storage, until)
     try:
         asyncio.run(forget_erased(storage, until))
     except StoreUnavailable:
         waiting = None
-    at = to_datetime(time)
-    return Erased(id=person, browser_ids=browsers, erased_at=at, degraded=waiting is None)
+    erase_from_replays(storage)
+    at, degraded = to_datetime(time), waiting is None
+    return Erased(id=person, browser_ids=all_browsers, erased_at=at, degraded=degraded)
 
 
 async def _streams(storage: Storage) -> list[bytes]:
@@ -107,8 +99,11 @@ def _everything(storage: Storage, waiting: list[bytes]) -> Iterator[pl.LazyFrame
 def _around(
     person: str, events: pl.LazyFrame, erasures: Erasures
 ) -> tuple[list[str], pl.DataFrame, dict[str, int]]:
-    """Their browsers; their events with all of those browsers', whoever was logged in; and the
-    ids among them that are erased already."""
+    """Returns three things about a person.
+
+    Their browsers. Their events and all of those browsers' events, whoever was logged in. And the
+    ids in those events that are erased already, with their times.
+    """
     erased: dict[str, int] = {}
 
     def visible(chosen: pl.Expr) -> pl.DataFrame:
@@ -135,7 +130,7 @@ def _main() -> None:
         storage, action, person = pickle.load(sys.stdin.buffer)
         answer = (export if action == "export" else erase)(storage, person).model_dump_json()
     except (StoreUnavailable, UserError, OSError) as error:
-        # Its caller is not to learn the server's paths.
+        # An OSError's full text would show the API's caller a path on the server.
         print(error.strerror if isinstance(error, OSError) else error)
         sys.exit(REFUSED)
     sys.stdout.buffer.write(answer.encode())

@@ -20,7 +20,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def read_log(tmp_path):
-    """A file's events in order, and its `Log`."""
+    """A file's events in order, and its `LogFile`."""
 
     def events_and_log(path, **reading):
         events, (log,) = read_logs([path], tmp_path / "scratch", reading=Reading(**reading))

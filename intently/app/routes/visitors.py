@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
 from intently.app.access import require_secret_key
 from intently.app.openapi import described
-from intently.app.privacy import Erased, Export, NotNow, Requests
+from intently.app.privacy import Erased, Export, PrivacyRequests, TryLater
 from intently.app.service import service_of
 from intently.core.errors import FieldError
 from intently.core.fields import Id
@@ -13,13 +13,13 @@ from intently.core.placeholders import is_placeholder
 router = APIRouter(tags=["Privacy"], dependencies=[Depends(require_secret_key)])
 
 _ONE = "/v1/visitors/{id:path}"
-_requests = Requests()
+_requests = PrivacyRequests()
 
 
 @router.get(_ONE, response_model=Export, openapi_extra=described(422, 503))
 async def export_visitor(id: Id, request: Request) -> Response:
     """Every event of a visitor or a customer, with those of the browsers seen beside theirs."""
-    return await _meet(request, "export", id)
+    return await _answer(request, "export", id)
 
 
 @router.delete(_ONE, response_model=Erased, openapi_extra=described(422, 503))
@@ -28,14 +28,14 @@ async def erase_visitor(id: Id, request: Request) -> Response:
 
     Their earlier events are hidden from the next request on, and deleted within a day.
     """
-    return await _meet(request, "erase", id)
+    return await _answer(request, "erase", id)
 
 
-async def _meet(request: Request, action: Literal["export", "erase"], person: str) -> Response:
+async def _answer(request: Request, action: Literal["export", "erase"], person: str) -> Response:
     if is_placeholder(person):  # older data may hold all guests under it
         raise FieldError("id", "this is a placeholder for a missing id, and names nobody")
     try:
-        answer = await _requests.meet(service_of(request).storage, action, person)
-    except NotNow as error:
+        answer = await _requests.run(service_of(request).storage, action, person)
+    except TryLater as error:
         raise HTTPException(503, f"{error} Send this again.", {"Retry-After": "5"}) from None
     return Response(answer, media_type="application/json", headers={"Cache-Control": "no-store"})

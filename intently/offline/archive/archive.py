@@ -16,7 +16,7 @@ import polars as pl
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.offline.archive.erased import erased_owners, is_hidden
-from intently.offline.archive.parts import scan_parts, split_known
+from intently.offline.archive.table import scan_parts, split_known
 from intently.offline.progress import Report, silent
 from intently.storage.database import state
 from intently.storage.database.archive import FOLDER, READERS, RETIRED_FOR, Import, Manifest
@@ -25,7 +25,7 @@ from intently.storage.errors import StorageUnavailable
 from intently.storage.storage import Storage
 
 if TYPE_CHECKING:  # it loads numba, which a drain, a purge and an export can do without
-    from intently.offline.ingest.events.reading import Log
+    from intently.offline.ingest.events.reading import LogFile
 
 MERGED_AT_ONCE = 16
 _LARGE_FILE_ROWS = MERGED_AT_ONCE**4
@@ -48,9 +48,8 @@ class Archive:
         events = self.rows(manifest.files)
         if manifest.reported:
             reported = self.rows(manifest.reported).collect()
-            events = pl.concat(
-                [events, split_known(reported, self.paths(manifest.files))[0].lazy()]
-            )
+            unconfirmed, _ = split_known(reported, self.paths(manifest.files))
+            events = pl.concat([events, unconfirmed.lazy()])
         erased = self.unpurged(manifest)
         return events.filter(~is_hidden(erased)) if erased else events
 
@@ -82,22 +81,17 @@ class Archive:
         """Wait for other writers, then make one change: all of the block, or none of it."""
         storage = self.storage
         with storage.leases.hold(FOLDER), storage.scratch() as scratch:
-            manifest = self.manifest()
-            expired = now() - RETIRED_FOR
-            manifest.retired = {name: at for name, at in manifest.retired.items() if at > expired}
-            change = Change(self, manifest, scratch)
+            change = Change(self, scratch)
             try:
+                change.delete_retired(now() - RETIRED_FOR)
                 yield change
             except BaseException:
-                with suppress(StorageUnavailable):
-                    storage.objects.delete(change.written)
+                change.discard()
                 raise
-            with storage.database.writing() as connection:
-                # A writer that was paused for long has lost its lease, and may have been overtaken.
-                if state.lock(connection, Manifest.NAME) != manifest.version:
-                    raise StorageUnavailable("Another process changed the archive. Try again.")
-                manifest.written_at = now()
-                manifest.save(connection)
+            # If this raises, the commit may still have been made, so the new files must stay.
+            if not change.commit():
+                change.discard()
+                raise StorageUnavailable("Another process changed the archive. Try again.")
             with suppress(StorageUnavailable):  # the change stands, and the next one sweeps too
                 self._sweep()
 
@@ -116,12 +110,41 @@ class Archive:
 class Change:
     """Edits a draft of the manifest. Files are only ever added, under new names."""
 
-    def __init__(self, archive: Archive, manifest: Manifest, scratch: Path) -> None:
-        self._archive, self._scratch = archive, scratch
-        self.manifest = manifest
-        self.written: list[str] = []
+    def __init__(self, archive: Archive, scratch: Path) -> None:
+        self._archive, self._storage, self._scratch = archive, archive.storage, scratch
+        self.manifest, self._began = archive.manifest(), now()
+        self._listed_before = self.manifest.listed
+        self._written: list[str] = []
+        # A file that was retired by a clock that ran ahead must not wait for that date.
+        retired = self.manifest.retired
+        self.manifest.retired = {name: min(at, self._began) for name, at in retired.items()}
 
-    def add(self, log: "Log", report: Report = silent) -> tuple[Import, bool]:
+    def commit(self) -> bool:
+        """False if another writer came first, as when this one was paused and lost its lease."""
+        manifest = self.manifest
+        replaced = set(self._listed_before).difference(manifest.listed)
+        manifest.retired |= dict.fromkeys(sorted(replaced), self._began)
+        manifest.written_at = now()
+        with self._storage.database.writing() as connection:
+            if state.lock(connection, Manifest.NAME) != manifest.version:
+                return False
+            manifest.save(connection)
+        return True
+
+    def discard(self) -> None:
+        with suppress(StorageUnavailable):  # the next change sweeps them
+            self._storage.objects.delete(self._written)
+
+    def delete_retired(self, until: int) -> None:
+        """Delete the files that left the archive up to this time.
+
+        They go before the commit, so that the manifest still names any that could not be deleted.
+        """
+        retired = self.manifest.retired
+        self._storage.objects.delete(f"{FOLDER}/{n}" for n, at in retired.items() if at <= until)
+        self.manifest.retired = {name: at for name, at in retired.items() if at > until}
+
+    def add(self, log: "LogFile", report: Report = silent) -> tuple[Import, bool]:
         """The import that holds this log, which has rows, and whether it is a new one."""
         manifest, key, time = self.manifest, pl.col("key"), pl.col("timestamp")
         totals = pl.len(), key.bitwise_xor(), time.min().alias("first"), time.max().alias("last")
@@ -151,7 +174,7 @@ class Change:
         return new, True
 
     def add_live(self, rows: pl.DataFrame) -> int:
-        """Take events from the store. Returns how many were new."""
+        """Add events from the live store. Returns how many were new."""
         manifest, before = self.manifest, self.manifest.events
         first, last = rows.select(pl.col("timestamp").min(), last=pl.col("timestamp").max()).row(0)
         live = manifest.live = manifest.live or Import(
@@ -173,7 +196,7 @@ class Change:
         return manifest.events - before
 
     def add_reported(self, rows: pl.DataFrame) -> None:
-        """Take orders that pages reported."""
+        """Add orders that pages reported."""
         listing = self.manifest.reported
         if len(rows := self._new_to(listing, rows)):
             self._note_arrival(rows.select(pl.col("timestamp").min()).item())
@@ -190,7 +213,7 @@ class Change:
         return split_known(rows, self._archive.paths(files))[0]
 
     def positioned(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Number rows from the store in the order of their arrival."""
+        """Number rows from the live store in the order of their arrival."""
         first = self.manifest.next_position
         self.manifest.next_position += len(rows)
         return rows.with_columns(position=pl.int_range(first, first + len(rows)))
@@ -206,7 +229,6 @@ class Change:
                 self._write(listing, self._archive.rows(names).collect())
                 for name in names:
                     del listing[name]
-                    self.manifest.retired[name] = now()
 
     def undo(self, import_id: int) -> int:
         """Take an import out. Returns how many events went: those that no other one brought."""
@@ -215,7 +237,6 @@ class Change:
         if gone is None:
             raise UserError(f"There is no import {import_id}. See `intently import --list`.")
         manifest.imports.remove(gone)
-        manifest.retired |= dict.fromkeys(gone.files, now())
         for later in [one for one in manifest.sources if one.spares]:
             known, spares, later.spares = manifest.files, later.spares, {}
             for name in spares:
@@ -226,10 +247,9 @@ class Change:
         """Replace the files that hold such rows, one at a time."""
         for name in list(listing):
             rows = self._archive.rows([name])
-            if found := rows.filter(unwanted).select(pl.len()).collect().item():
-                if found < listing.pop(name):
-                    self._write(listing, rows.filter(~unwanted).collect())
-                self.manifest.retired[name] = now()
+            found = rows.filter(unwanted).select(pl.len()).collect().item()
+            if found and found < listing.pop(name):
+                self._write(listing, rows.filter(~unwanted).collect())
 
     def _store(self, owner: Import, rows: pl.DataFrame, known: list[str]) -> None:
         halves = split_known(rows, self._archive.paths(known))
@@ -241,6 +261,6 @@ class Change:
         # The name starts with the version that this change began at, for `Archive._sweep`.
         name = f"{self.manifest.version}-{secrets.token_hex(8)}.parquet"
         rows.write_parquet(self._scratch / name)
-        self.written.append(f"{FOLDER}/{name}")
-        self._archive.storage.objects.put(self.written[-1], self._scratch / name)
+        self._written.append(f"{FOLDER}/{name}")
+        self._storage.objects.put(self._written[-1], self._scratch / name)
         listing[name] = len(rows)

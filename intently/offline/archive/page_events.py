@@ -40,9 +40,8 @@ def uncounted(archive: Archive) -> pl.Series:
 def own_and_reported(archive: Archive, since: int = 0) -> tuple[pl.LazyFrame, pl.LazyFrame]:
     """From this time on: the archive's events, and apart from them the orders that pages sent."""
     manifest, recent = archive.manifest(), pl.col("timestamp") >= since
-    return archive.rows(manifest.files).filter(recent), archive.rows(manifest.reported).filter(
-        recent
-    )
+    own, reported = archive.rows(manifest.files), archive.rows(manifest.reported)
+    return own.filter(recent), reported.filter(recent)
 
 
 def split(events: Frame, keys: pl.Series) -> tuple[Frame, Frame | None]:

@@ -15,13 +15,14 @@ from intently.storage.database.erasures import erase, read_erasures
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.storage import Storage
 
-# Only the archive's rows tell whose profiles to delete. So a purge waits a while for the store.
-_PATIENCE = DAY // 4
+# Only the rows that a purge deletes tell whose live profiles to delete. So while the live store is
+# down, the purge is put off, but for no longer than this after the erasure.
+_LONGEST_DELAY = DAY // 4
 _TIME = pl.col("timestamp")
 
 
 def purge(storage: Storage, time: int) -> int:
-    """Returns how many events the archive lost."""
+    """Purge as of `time`, from which `retention_days` count back. Returns how many events went."""
     archive, days = Archive(storage), storage.settings.retention_days
     cutoff = time - days * DAY if days else 0
     with archive.writing() as change:
@@ -31,9 +32,11 @@ def purge(storage: Storage, time: int) -> int:
         try:
             asyncio.run(forget_erased(storage, erased))
         except StoreUnavailable:
-            if any(time - one.made < _PATIENCE for one in erasures.records[last.erasures :][:1]):
+            new = erasures.records[last.erasures :]
+            if new and time - new[0].made < _LONGEST_DELAY:
                 raise
-        erase(storage, erased)  # the browsers among them, before their only trace goes
+        # Record their browsers too, before the rows that link them to the customers are deleted.
+        erase(storage, erased)
         events, items = manifest.events, _items(archive.rows(manifest.files))
         _delete(archive, change, is_hidden(erased) | (cutoff > _TIME))
         events -= manifest.events
@@ -49,12 +52,10 @@ def purge(storage: Storage, time: int) -> int:
 
 
 def delete_replaced(archive: Archive) -> None:
-    """The files that left the archive up to the last purge, unless someone may be reading them."""
+    """Delete the files that were retired up to the last purge, unless they may be in use."""
     with archive.writing() as change:
-        manifest = change.manifest
         if not archive.storage.leases.held(READERS):
-            last = manifest.purged.at
-            manifest.retired = {name: at for name, at in manifest.retired.items() if at > last}
+            change.delete_retired(change.manifest.purged.at)
 
 
 async def forget_erased(storage: Storage, erased: Mapping[str, int]) -> None:

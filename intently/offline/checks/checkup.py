@@ -13,13 +13,13 @@ from intently.app.reading import AS_IS, Reading
 from intently.clock import now
 from intently.core.errors import FieldError, UserError
 from intently.offline.archive.archive import Archive
-from intently.offline.archive.parts import scan_parts, split_known
+from intently.offline.archive.table import scan_parts, split_known
 from intently.offline.checks.overlap import LogSource, imported
 from intently.offline.checks.overview import Overview, overview
 from intently.offline.checks.run import run_checks
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
-from intently.offline.ingest.events.reading import Log, read_logs
+from intently.offline.ingest.events.reading import LogFile, read_logs
 from intently.offline.progress import Report, silent
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.snapshot_format import Finding
@@ -46,10 +46,10 @@ def check_up(
     report: Report = silent,
     reading: Reading = AS_IS,
 ) -> Checkup:
-    """`storage` is None where no shop has been made yet."""
+    """Check these logs, or the archive if none is given. `storage` is None if there is no shop."""
     archive = Archive(storage) if storage else None
-    sources = imported(archive) if archive else []
-    if not (paths or catalog or sources or (archive and archive.manifest().listed)):
+    manifest = archive.manifest() if archive else None
+    if not (paths or catalog or (manifest and (manifest.imports or manifest.listed))):
         raise UserError("Nothing has been imported. Give a log: intently check EVENTS.csv")
     with (
         archive.reading() if archive else nullcontext(),
@@ -59,7 +59,8 @@ def check_up(
         if storage:
             with closing(CatalogDatabase(storage)) as stored:
                 stored.copy_to(items)
-        events = archive.scan() if archive else scan_parts([])
+        sources = imported(archive) if archive else []
+        events = archive.scan() if archive and not paths else scan_parts([])
         listed = _add_items(items, catalog, report, reading) if catalog else None
         files: list[File] = []
         earlier: list[LogSource] = []
@@ -89,7 +90,7 @@ def _add_items(items: CatalogDatabase, path: Path, report: Report, reading: Read
     return File(path=_printable(path), account=account)
 
 
-def _unknown_to(archive: Archive | None, log: Log) -> tuple[pl.LazyFrame, int]:
+def _unknown_to(archive: Archive | None, log: LogFile) -> tuple[pl.LazyFrame, int]:
     """The events that an import would add, and how many it would not."""
     archived = archive.paths(archive.manifest().files) if archive else []
     parts, known = [part.with_suffix(".unknown") for part in log.parts], 0

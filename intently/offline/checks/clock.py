@@ -1,4 +1,4 @@
-"""Whether the log's times are whole, and past."""
+"""Checks for gaps in a log's times, and for times in the future."""
 
 import narwhals as nw
 import polars as pl
@@ -12,7 +12,7 @@ from intently.storage.snapshot_format import Finding
 _CLOCK_DRIFT = 10 * MINUTE
 _LEAST_DAYS = 2
 _LEAST_DAYS_OF_ORDERS = 14  # a shop may take no orders over a holiday, but it is still browsed
-_LEAST_LOST = 200  # events that usual days would have brought; fewer is a quiet shop's chance
+_LEAST_LOST = 200  # events that usual days would have had; fewer may be chance in a quiet shop
 
 
 def time_gaps(events: Frame, now: int) -> Finding:

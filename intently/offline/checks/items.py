@@ -1,4 +1,4 @@
-"""Whether the log's item ids meet: the catalog's, and each other."""
+"""Checks that a log's item ids match the catalog's, and its purchases' match its views'."""
 
 import narwhals as nw
 import polars as pl

@@ -10,11 +10,11 @@ from intently.offline.checks.passes import IS_PURCHASE, TIME, hashed, ones, pass
 from intently.offline.frames import Events, Frame, collect
 from intently.storage.snapshot_format import Finding
 
-# An outlier is above one of these, which is much in any shop,
+# An outlier exceeds one of these counts. It also has `_TIMES_BUSY` times the count of this shop's
+# busy visitor, so that a wholesaler's regular customers are not outliers.
 _FLOORS = {"sessions": 200, "browsing": 1000, "orders": 30, "purchases": 300}
-# and at so many times a busy visitor of this shop, so that a wholesaler keeps its regulars.
 _TIMES_BUSY = 20
-# That visitor has the top 1% above them, and at least this many: a few bots cannot hide each other.
+# The busy visitor ranks below the top 1% and at least this many, so bots do not set the standard.
 _ABOVE_BUSY = 5
 
 

@@ -1,4 +1,4 @@
-"""Whether two sources tell of the same time. Under different keys, their events count twice."""
+"""Checks whether two sources cover the same time, in which case events may count twice."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ from intently.storage.storage import Storage
 _NAME = "covered_span"
 _BACKLOG_READ = 1000
 _ONE_SITTING = 10 * MINUTE
-# A later export of the same days has a few late events more.
+# A later export of the same days may have a few more events, which arrived late.
 _STRAGGLERS, _STRAGGLER_SHARE = 20, 0.01
 
 

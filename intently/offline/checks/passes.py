@@ -1,4 +1,4 @@
-"""Reading a log of any size without holding it. Spark spills to disk, and needs no such help."""
+"""Grouping a large log in bounded memory. Spark needs none of this: it spills to disk."""
 
 from collections.abc import Iterator
 
@@ -17,12 +17,12 @@ def count(frame: Frame) -> int:
 
 
 def ones(condition: nw.Expr) -> nw.Expr:
-    """Spark sums no truth values."""
+    """A condition as 0 or 1, since Spark cannot sum booleans."""
     return condition.cast(nw.Int64)
 
 
 def hashed(frame: Frame, *columns: str) -> Frame:
-    """For grouping by these texts in less memory, where the result names none of them."""
+    """Replace text columns by their hashes, so that grouping by them takes less memory."""
     if not is_local(frame):
         return frame
     numbers: Frame = nw.from_native(frame.to_native().with_columns(pl.col(columns).hash()))

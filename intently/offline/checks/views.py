@@ -1,4 +1,4 @@
-"""Whether a view is of one item."""
+"""Checks for a tag that reports a whole list of items as viewed."""
 
 import narwhals as nw
 import polars as pl

@@ -9,7 +9,7 @@ import polars as pl
 
 from intently.app.earnings.batch import LIST_ID
 from intently.core.events import ITEM_TYPES
-from intently.offline.archive.parts import scan_parts
+from intently.offline.archive.table import scan_parts
 from intently.offline.earnings.claims import Claim, Claims
 from intently.offline.earnings.people import People
 from intently.offline.earnings.products import Products

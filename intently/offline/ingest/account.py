@@ -17,13 +17,13 @@ class Account:
     # For a file that is not Unicode: the encoding that it was read in, and a word as it was read.
     encoding: str | None = None
     word: str = ""
-    left_out: Counter[str] = field(default_factory=Counter)  # rightly, by reason
+    left_out: Counter[str] = field(default_factory=Counter)  # valid rows, by reason
     broken: int = 0
     # The first of those, each as "line 4, column price: ...".
     broken_examples: list[str] = field(default_factory=list)
 
     def notes(self) -> list[str]:
-        """Sentences on how the file was understood, by which its owner can tell a misreading."""
+        """Sentences on how the file was read, so that the user can spot a mistake."""
         notes = []
         if given := [(name, columns) for name, columns in self.sources.items() if columns]:
             parts = (f"{name} from {', '.join(map(repr, columns))}" for name, columns in given)

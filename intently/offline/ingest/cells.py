@@ -1,4 +1,4 @@
-"""Cells as text, ids and amounts, a batch at a time, by the rules of `app/fields.py`."""
+"""Cells as text, ids and amounts, a batch at a time, by the rules of `core/fields.py`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from intently.core.fields import MAX_ID_LENGTH
 from intently.offline.ingest.amounts import bare, decimal_mark, reads_both_ways, to_numbers
 from intently.offline.ingest.sheet import LINE, LISTED_ROWS, Sheet
 
-# How databases and data frames write an empty cell, in any column. `app/placeholders.py` has the
+# How databases and data frames write an empty cell, in any column. `core/placeholders.py` has the
 # longer list of what names no person and no order.
 NULLS = ["NULL", "\\N"]
 PLACEHOLDERS = [*NULLS, "null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None"]
@@ -38,7 +38,7 @@ class Cells:
         self._rules.append(Rule(column, broken, problem))
 
     def leave_out(self, mask: pl.Series, reason: str) -> None:
-        """These rows are rightly left out. Each counts under the first reason that it is given."""
+        """Leave out valid rows. Each is counted under the first reason that is given for it."""
         self._left_out.append((mask, reason))
 
     def check(self, rows: pl.DataFrame) -> pl.Series:

@@ -12,7 +12,7 @@ from intently.offline.ingest.columns import Layout
 from intently.offline.ingest.events.people import without_placeholders
 from intently.offline.ingest.formats.opening import open_sheet
 from intently.offline.ingest.formats.text_file import encoding_of, open_text
-from intently.offline.ingest.sheet import LINE, Batch, Sheet
+from intently.offline.ingest.sheet import LINE, RowBatch, Sheet
 
 # Of several, the first is taken: in an export of orders, `id` is the order's.
 ID_COLUMNS = ("user_id", "customer_id", "visitor_id", "customer", "user", "id")
@@ -68,4 +68,4 @@ def _plain_list(path: Path) -> Sheet:
             raise UserError(f"{path}, line {number}: this is not a single id. {_ADVICE}")
         ids.append("".join(rows[0]))
     table = pl.DataFrame({"id": pl.Series(ids, dtype=pl.String)}).with_row_index(LINE, 1)
-    return Sheet(path, ["id"], lambda _: iter([Batch(table, 1, 1)]))
+    return Sheet(path, ["id"], lambda _: iter([RowBatch(table, 1, 1)]))

@@ -1,7 +1,7 @@
 """Shop files into the archive and the catalog: all of them, or none."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from intently.offline.archive.archive import Archive, Change
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.log_items import forget_unnamed
-from intently.offline.ingest.events.reading import Log, read_log
+from intently.offline.ingest.events.reading import LogFile, read_log
 from intently.offline.ingest.formats.opening import expand
 from intently.offline.progress import Report, silent
 from intently.storage.database.catalog import CatalogDatabase
@@ -63,15 +63,16 @@ def import_files(
 
     With `replace` the catalog file is complete; `force` takes it even if it looks truncated.
     """
-    paths, account = expand(events), Account()
+    archive, paths, account = Archive(storage), expand(events), Account()
     items = sum(1 for _ in read_catalog(catalog, report, reading, account)) if catalog else 0
     with storage.scratch() as scratch:
         # A folder of exports may hold the catalog too.
         paths = [path for path in paths if not (catalog and path.resolve() == catalog.resolve())]
         logs = [read_log(path, scratch, report, reading) for path in paths]
         logged = [item for log in logs for item in log.items]
-        with Archive(storage).writing() as change:
-            added = [_add(change, log, report) for log in logs]
+        # A feed's refresh must not wait for a purge, nor need the objects.
+        with archive.writing() if logs else nullcontext() as change:
+            added = [_add(change, log, report) for log in logs] if change else []
             # Last, and inside the change: if the catalog is refused, the events are too.
             stored, from_logs = None, 0
             if catalog or logged:
@@ -81,7 +82,7 @@ def import_files(
                         outcome = _put(database, catalog, listed, replace, force)
                         stored = CatalogSummary(catalog, account, items, *outcome)
                     from_logs = database.put_logged(logged)
-    return ImportSummary(added, stored, change.manifest.events, from_logs)
+    return ImportSummary(added, stored, archive.manifest().events, from_logs)
 
 
 def undo_import(storage: Storage, import_id: int) -> tuple[int, int]:
@@ -94,7 +95,7 @@ def undo_import(storage: Storage, import_id: int) -> tuple[int, int]:
     return removed, change.manifest.events
 
 
-def _add(change: Change, log: Log, report: Report) -> LogSummary:
+def _add(change: Change, log: LogFile, report: Report) -> LogSummary:
     if not log.rows:
         return LogSummary(log.path, log.account, 0, 0)
     held, new = change.add(log, report)

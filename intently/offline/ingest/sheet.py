@@ -18,12 +18,12 @@ LINE = "line number"
 BATCH_CELLS = 300_000
 BROKEN_PERCENT = 1
 LISTED_ROWS = 20
-_HOPELESS = 1000
+_EARLY_REFUSAL_ROWS = 1000
 _SHOWN_LENGTH = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class RowBatch:
     rows: pl.DataFrame
     done: int
     total: int
@@ -36,10 +36,10 @@ class Sheet:
     path: Path
     columns: list[str]
     # Reads the given columns from the top of the file, and leaves the account alone.
-    scan: Callable[[Sequence[str]], Iterator[Batch]]
+    scan: Callable[[Sequence[str]], Iterator[RowBatch]]
     # Cells of Parquet and JSON have types; the others are all text.
     typed: bool = False
-    # Such files come from places where 1.234 can be a thousand and more.
+    # Files with semicolons come from countries where 1.234 can mean 1234.
     semicolons: bool = False
     place: Callable[[int], str] = "line {}".format
     reading: Reading = AS_IS
@@ -63,7 +63,7 @@ class Sheet:
             self.account.encoding, self.account.word = encoding, telling_word(self.path, encoding)
         return self
 
-    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[str]) -> Iterator[RowBatch]:
         """Counts `account.rows`. After the last batch, raises if too many rows were broken."""
         rows = 0
         for batch in self.scan(columns):
@@ -73,10 +73,10 @@ class Sheet:
             self.skip(problems, {n: f"{self.place(n)}: {why}." for n, why in problems.items()})
             if len(batch.rows):
                 yield batch
-            # A hopeless file is not read to its end. Its length is an estimate, hence the margin.
-            if self.account.broken > _HOPELESS:
-                self._judge(2 * rows * max(batch.total / max(batch.done, 1), 1))
-        self._judge(rows)
+            # Refuse a badly broken file early. Its length is only estimated, so allow double.
+            if self.account.broken > _EARLY_REFUSAL_ROWS:
+                self._refuse_if_broken(2 * rows * max(batch.total / max(batch.done, 1), 1))
+        self._refuse_if_broken(rows)
 
     def skip(self, lines: Iterable[int], examples: dict[int, str]) -> None:
         """Count rows as broken, each once however many events or passes it takes part in."""
@@ -95,7 +95,7 @@ class Sheet:
     def error(self, line: int, column: str, problem: str, cell: object = None) -> UserError:
         return UserError(f"{self.path}, {self.describe(line, column, problem, cell)}")
 
-    def _judge(self, rows: float) -> None:
+    def _refuse_if_broken(self, rows: float) -> None:
         account = self.account
         if account.broken * 100 > rows * BROKEN_PERCENT:
             raise UserError(

@@ -110,7 +110,7 @@ def _parse(cells: Cells, text: pl.Series, zone: str) -> pl.Series:
 
 def _kind_of_numbers(text: pl.Series) -> str:
     numbers = text.cast(pl.Float64, strict=False)
-    # By the great majority, so that a stray 0 does not turn the rest into times of 1970.
+    # Judge by most values, so that a stray 0 does not turn the rest into times of 1970.
     for kind, spans in (("days", [_SPREADSHEET_DAYS]), ("digits", _DIGITS)):
         if sum(numbers.is_between(*span).sum() for span in spans) > 0.9 * numbers.count():
             return kind
@@ -195,7 +195,7 @@ def _each(text: pl.Series, read: Callable[[str], int | None]) -> pl.Series:
 
 
 def _from_local(clock: pl.Series, zone: str) -> pl.Series:
-    """An hour that came twice is the first; one that was skipped is read by the clock before."""
+    """When clocks change, a repeated or skipped hour is read with the earlier offset."""
     if zone == "UTC":
         return clock
 

@@ -19,7 +19,7 @@ TITLES = "titles.json"  # for writing the report again
 def save(jobs: Jobs, job: StoredJob, replay: Replay) -> None:
     """Make a replay the job's results, unless the job has changed since it was read.
 
-    The files are written again until no erasure has crossed the writing.
+    If someone is erased while the files are written, they are written again.
     """
     while jobs.is_unchanged(job):
         erasures = read_erasures(jobs.storage)
@@ -27,7 +27,7 @@ def save(jobs: Jobs, job: StoredJob, replay: Replay) -> None:
         erased = list(filter(erasures.erased_at, replay.cases["visitor_id"].unique()))
         replay = replace(replay, cases=replay.cases.filter(~pl.col("visitor_id").is_in(erased)))
         if replay.cases.is_empty():
-            raise NoCases("Everyone whom this replay asked about has been erased.")
+            raise NoCases("Everyone in this replay's cases has been erased.")
         with jobs.storage.scratch() as folder:
             (folder / RESULT).write_text(replay.result.model_dump_json(), encoding="utf-8")
             (folder / TITLES).write_text(json.dumps(replay.titles), encoding="utf-8")

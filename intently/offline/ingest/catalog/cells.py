@@ -26,7 +26,7 @@ _TEXTS = ("title", "url", "image_url", "currency", "sale_period", "sale_starts",
 def rows_of(
     cells: Cells, batch: pl.DataFrame, columns: Sequence[str], platform: Platform
 ) -> Iterator[Row]:
-    """Notes with `cells` the rules that the rows break."""
+    """Broken rows are reported to `cells`."""
     given = {
         name: batch[name] if platform.is_table else _export_text(cells, batch[name], platform)
         for name in columns
@@ -108,7 +108,7 @@ def _currency(cells: Cells, given: dict[str, pl.Series]) -> dict[str, pl.Series]
 
 
 def _sale_dates(cells: Cells, rows: pl.DataFrame) -> dict[str, list[datetime | None]]:
-    """Only of rows that have a sale: shops leave anything in the others."""
+    """Read only for rows with a sale, since other rows' date cells may hold anything."""
     texts = {name: rows[name] for name in ("sale_starts", "sale_ends") if name in rows}
     if "sale_period" in rows:
         halves = rows["sale_period"].str.split("/").list

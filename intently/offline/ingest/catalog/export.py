@@ -6,16 +6,23 @@ from collections.abc import Sequence
 from intently.core.catalog.item import Fields
 from intently.offline.ingest.catalog.fields import ExportFields, holds
 from intently.offline.ingest.catalog.prices import PRICE_COLUMNS, prices
-from intently.offline.ingest.catalog.rows import NO_ID, BrokenRow, Claims, LeftOut, Row, variant_id
+from intently.offline.ingest.catalog.rows import (
+    NO_ID,
+    BrokenRow,
+    LeftOut,
+    NameOwners,
+    Row,
+    variant_id,
+)
 from intently.offline.ingest.platforms.platform import Platform
 
 _LISTED_SKU = re.compile(r"(?:^|[|,])sku=([^,|]+)")
 
 
-class ExportProducts:
+class ExportRows:
     def __init__(self, platform: Platform, columns: Sequence[str]) -> None:
         self._platform, self._fields = platform, ExportFields(platform, columns)
-        self._claims, self._skus = Claims(), Claims()
+        self._name_owners, self._skus = NameOwners(), NameOwners()
         # For each product, the filled cells of the row that describes it.
         self._heads: dict[str, Row] = {}
         self._ids_by_sku: dict[str, str] = {}
@@ -32,7 +39,7 @@ class ExportProducts:
 
     def note(self, row: Row | None, line: int) -> None:
         if row is None:
-            # It may have been a product, whose variants must not pass to the one before.
+            # The unreadable row may be a product. Do not give its variants to the one before.
             self._last = None
             return
         if self._left_out(row):
@@ -45,7 +52,7 @@ class ExportProducts:
         if parent := self._parent_named(row, line):
             self._parents.add(parent)
         owner = row["item_id"] if self._platform.link == "parent" else parent or row["item_id"]
-        self._claims.claim(owner, self._names(row))
+        self._name_owners.claim(owner, self._names(row))
         self._skus.claim(str(line), [row.get("sku")])
 
     def items(self, row: Row, line: int) -> list[Fields]:
@@ -59,7 +66,7 @@ class ExportProducts:
             raise BrokenRow(*NO_ID)
         has_variants = not self._parents.isdisjoint((item_id, row.get("sku")))
         product = self._fields.descriptions(row) | {"item_id": item_id}
-        product["aliases"] = self._claims.aliases(item_id, self._names(row), row)
+        product["aliases"] = self._name_owners.aliases(item_id, self._names(row), row)
         if self._platform.whole_variants:
             product["group_id"], has_variants = row["group_id"], False
         product |= self._fields.options(row) | prices(row, self._platform)
@@ -132,10 +139,10 @@ class ExportProducts:
             sold = self._fields.in_stock(row)
             if sold is False or "available" not in product:
                 product |= _available(sold)
-            aliases = self._claims.aliases(item_id, [*names, *_codes(row)], row)
+            aliases = self._name_owners.aliases(item_id, [*names, *_codes(row)], row)
             return [product | offer | {"aliases": aliases}]
-        product["aliases"] = self._claims.aliases(item_id, names, {})
-        # What it cost while it had no variants would otherwise still be shown.
+        product["aliases"] = self._name_owners.aliases(item_id, names, {})
+        # Clear its price, or the one from before it had variants would still be shown.
         return [product | dict.fromkeys(offer), self._variant(row, item_id)]
 
     def _variant(self, row: Row, product: str) -> Fields:
@@ -145,12 +152,12 @@ class ExportProducts:
         names = self._names(row)
         if platform.shared_row:
             # How an order's lines name it.
-            known = title and not self._claims.shared(title)
+            known = title and not self._name_owners.shared(title)
             names = [f"{title} - {label}" if known else None, *_codes(row)]
         item_id = self._variant_id(row, product, label)
         variant = self._fields.options(row, head) | self._fields.own_image(row)
         variant |= {"item_id": item_id, "group_id": product}
-        variant["aliases"] = self._claims.aliases(item_id, names, row)
+        variant["aliases"] = self._name_owners.aliases(item_id, names, row)
         variant |= prices(_priced(row, head), platform)
         return variant | _available(self._fields.variant_on_sale(row, head))
 

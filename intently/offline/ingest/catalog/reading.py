@@ -15,12 +15,12 @@ from intently.core.catalog.item import Fields, Item
 from intently.core.errors import field_errors
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.cells import further_columns, is_readable, rows_of
-from intently.offline.ingest.catalog.export import ExportProducts
+from intently.offline.ingest.catalog.export import ExportRows
 from intently.offline.ingest.catalog.fields import SWITCHES
 from intently.offline.ingest.catalog.file import open_catalog, refusal
 from intently.offline.ingest.catalog.prices import PRICE_COLUMNS
-from intently.offline.ingest.catalog.rows import BrokenRow, LeftOut, Products, Row
-from intently.offline.ingest.catalog.table import MerchantProducts, TableProducts
+from intently.offline.ingest.catalog.rows import BrokenRow, CatalogRows, LeftOut, Row
+from intently.offline.ingest.catalog.table import MerchantRows, TableRows
 from intently.offline.ingest.cells import Cells
 from intently.offline.ingest.platforms.merchant import MERCHANT
 from intently.offline.ingest.platforms.platform import Platform
@@ -68,10 +68,10 @@ def read_catalog(
         setattr(account, field.name, getattr(sheet.account, field.name))
 
 
-def _products(platform: Platform, sheet: Sheet) -> Products:
+def _products(platform: Platform, sheet: Sheet) -> CatalogRows:
     if not platform.is_table:
-        return ExportProducts(platform, sheet.columns)
-    return (MerchantProducts if platform is MERCHANT else TableProducts)(platform, sheet.typed)
+        return ExportRows(platform, sheet.columns)
+    return (MerchantRows if platform is MERCHANT else TableRows)(platform, sheet.typed)
 
 
 def _sources(sheet: Sheet, platform: Platform, columns: list[str]) -> dict[str, list[str]]:
@@ -93,7 +93,9 @@ def _sources(sheet: Sheet, platform: Platform, columns: list[str]) -> dict[str, 
     }
 
 
-def _survey(sheet: Sheet, platform: Platform, products: Products, columns: list[str]) -> list[str]:
+def _survey(
+    sheet: Sheet, platform: Platform, products: CatalogRows, columns: list[str]
+) -> list[str]:
     """Show every row to `products`. Returns those of the columns that can be read."""
     cells = Cells(sheet)
     for batch in sheet.scan(columns):
@@ -106,8 +108,8 @@ def _survey(sheet: Sheet, platform: Platform, products: Products, columns: list[
     return columns
 
 
-def _make(cells: Cells, products: Products, rows: list[tuple[Row, int]]) -> list[list[Item]]:
-    """Each row's items. Where it has none, `cells` is told why."""
+def _make(cells: Cells, products: CatalogRows, rows: list[tuple[Row, int]]) -> list[list[Item]]:
+    """Each row's items. Rows that are broken or left out are reported to `cells`."""
     made: list[list[Item]] = [[] for _ in rows]
     broken: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     left_out: defaultdict[str, list[int]] = defaultdict(list)

@@ -23,13 +23,13 @@ class BrokenRow(Exception):
 
 
 class LeftOut(Exception):
-    """The row rightly gives no item, for this reason."""
+    """The row is valid but is not an item. The message is the reason."""
 
 
 NO_ID = "item_id", "every item needs it"
 
 
-class Products(Protocol):
+class CatalogRows(Protocol):
     """Turns one file's rows into items. It sees them all first, so their order is free."""
 
     def wants(self, column: str) -> bool:
@@ -42,7 +42,7 @@ class Products(Protocol):
         """The row's item, after its product if that has no row of its own."""
 
 
-class Claims:
+class NameOwners:
     """Which product each name is for. A name that two products share is an alias of neither."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from intently.offline.ingest.catalog.prices import prices
 from intently.offline.ingest.catalog.rows import (
     NO_ID,
     BrokenRow,
-    Claims,
+    NameOwners,
     Row,
     in_stock,
     is_positive,
@@ -34,10 +34,10 @@ _HTML = re.compile(r"</[a-z]\w*>|<(br|p|img)\b[^<>]*>", re.IGNORECASE)
 _WRAPPED_ID = re.compile(r"(?:shopify_[A-Z]{2}_\d+|gla|woocommerce_gpf)_(\d+)")
 
 
-class TableProducts:
+class TableRows:
     def __init__(self, platform: Platform, typed: bool) -> None:
         self._platform, self._typed = platform, typed
-        self._claims = Claims()
+        self._name_owners = NameOwners()
         self._ids_by_sku: dict[str, str] = {}
         self._skus_by_id: dict[str, str | None] = {}
         # Products that have a row for each of several SKUs.
@@ -51,7 +51,7 @@ class TableProducts:
         if not (row and row["item_id"]):
             return
         item_id, sku = row["item_id"], row.get("sku")
-        self._claims.claim(row.get("group_id") or item_id, self._names(row))
+        self._name_owners.claim(row.get("group_id") or item_id, self._names(row))
         if sku:
             self._ids_by_sku[sku] = item_id
             if self._skus_by_id.setdefault(item_id, sku) != sku:
@@ -83,7 +83,7 @@ class TableProducts:
             ids = {"item_id": row["sku"], "group_id": row["item_id"]}
         names = self._names(row)
         if names or "aliases" in row:
-            ids["aliases"] = self._claims.aliases(ids["item_id"], names, row)
+            ids["aliases"] = self._name_owners.aliases(ids["item_id"], names, row)
         return ids
 
     def _names(self, row: Row) -> list[str | None]:
@@ -103,7 +103,7 @@ class TableProducts:
         return values_of(cell, "[|,]") if name == "tags" else values_of(cell)
 
 
-class MerchantProducts(TableProducts):
+class MerchantRows(TableRows):
     def items(self, row: Row, line: int) -> list[Fields]:
         row = {name.removeprefix("g:"): cell for name, cell in row.items()}
         # The shop's own path comes first. Google's may be a number, which still groups items.

@@ -77,7 +77,7 @@ def _runs(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _count_equal_rows(rows: pl.DataFrame) -> pl.DataFrame:
-    """Equal rows with no id are separate events: mix in how many came before.
+    """Equal rows with no id are separate events, so a key includes its row's rank among them.
 
     So are two guests' events under one placeholder and one event id. Only the lowest bits change,
     so the key stays near its part's range.

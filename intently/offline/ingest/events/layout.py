@@ -52,7 +52,7 @@ class _EventLayout(Layout):
         return [name for name in self.needed if name not in found]
 
     def check(self, header: Sequence[str], place: str) -> None:
-        # The usual message lists the header, which here is a customer's row.
+        # The usual message quotes the header, which here would be a customer's data.
         if self.missing(header) and any("@" in cell for cell in header):
             raise UserError(
                 f"{place}: the file has no header. Export it with one, or give each of "

@@ -1,4 +1,4 @@
-"""Item features that ride in a log."""
+"""Item features, such as a brand, that a log's rows carry."""
 
 import polars as pl
 

@@ -1,4 +1,4 @@
-"""What other tools call our event fields and types. `log_platforms.py` has the exceptions."""
+"""What other tools call our event fields and types. `platforms/logs.py` has the exceptions."""
 
 from intently.core.events import TYPE_NAMES
 
@@ -68,7 +68,7 @@ _TYPES = {
 TYPES = TYPE_NAMES | {name: ours for ours, names in _TYPES.items() for name in _names(names)}
 # A column whose name holds one of these may well hold types.
 TYPE_WORDS = _names("event action behavior behaviour activity interaction")
-# Columns that say nothing against reading a table with no types as purchases.
+# A table with no type column may have these, and still be read as purchases.
 NOT_TYPES = _names("rating rating:float event_value impression country")
 
 # An order with one of these as its status was not a sale.
@@ -90,7 +90,7 @@ NO_ITEM = [*GA4_PLACEHOLDERS, "undefined", "[object Object]"]
 
 
 def other_half(column: str) -> list[str]:
-    """For the letters of a date's column, those that its time's may have, and the other way."""
+    """The possible names of a date column's time column, or the reverse, as `letters`."""
     pairs = [way for pair in _DATE_AND_TIME for way in (pair, pair[::-1])]
     return [
         name

@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from intently.core.emails import customer_id
 from intently.core.placeholders import PLACEHOLDER_PATTERN, PLACEHOLDERS
 from intently.offline.ingest.cells import Cells
 from intently.offline.ingest.events import names
-from intently.offline.ingest.events.emails import hashed
 from intently.offline.ingest.platforms.logs import GA4_NESTED, Platform
 
 _PEOPLE = ("visitor_id", "user_id")
@@ -43,9 +43,9 @@ def read_ids(
         # Under its usual name, a column holds the ids that the shop's pages send, which must
         # stay equal. Any other that is taken for a person may well hold addresses.
         if orders or name in cells.sheet.reading.columns:
-            ids[name] = hashed(ids[name])
+            ids[name] = _hashed(ids[name])
 
-    customers = hashed(without_placeholders(emails), every=True)
+    customers = _hashed(without_placeholders(emails), every=True)
     if orders or not any(name in columns for name in _PEOPLE):
         ids["user_id"] = ids["user_id"].fill_null(customers)
     visitors = ids["visitor_id"].fill_null(ids["user_id"])
@@ -53,7 +53,7 @@ def read_ids(
     if "visitor_id" not in columns:
         # A guest of a shop that numbers only the customers who have an account.
         visitors = visitors.fill_null(customers)
-        written_visitors = written_visitors.fill_null(hashed(emails, every=True))
+        written_visitors = written_visitors.fill_null(_hashed(emails, every=True))
 
     if visitors.has_nulls():
         if not orders:
@@ -69,3 +69,10 @@ def read_ids(
     first = written["session_id"].eq_missing("0")
     ids["session_id"] = written["session_id"].zip_with(first, ids["session_id"])
     return ids | {"visitor_id": visitors, "written_visitor": written_visitors.fill_null(visitors)}
+
+
+def _hashed(cells: pl.Series, *, every: bool = False) -> pl.Series:
+    """Replace e-mail addresses by their customer ids. With `every`, all texts are replaced."""
+    texts = cells.drop_nulls().unique().to_list()
+    ids = {text: customer_id(text) for text in texts if every or "@" in text}
+    return cells.replace(ids) if ids else cells

@@ -11,7 +11,7 @@ import polars as pl
 from intently.app.reading import AS_IS, Reading
 from intently.core.catalog.item import Item
 from intently.core.errors import UserError
-from intently.offline.archive.parts import scan_parts, split_known
+from intently.offline.archive.table import scan_parts, split_known
 from intently.offline.ingest.account import Account
 from intently.offline.ingest.events.keys import unique_parts, with_keys
 from intently.offline.ingest.events.layout import FIELDS, LAYOUT
@@ -25,7 +25,7 @@ from intently.offline.progress import Report, silent
 
 
 @dataclass(slots=True)
-class Log:
+class LogFile:
     """One file, read whole and found valid."""
 
     path: Path
@@ -34,7 +34,7 @@ class Log:
     parts: list[Path] = field(default_factory=list)
     rows: int = 0  # its events, with their repeats
     merged: int = 0  # those of them that are a further line of one item in one order
-    items: list[Item] = field(default_factory=list)  # those whose features rode in it
+    items: list[Item] = field(default_factory=list)  # the items that its rows describe
 
 
 def read_events(paths: Sequence[Path], scratch: Path, report: Report = silent) -> pl.LazyFrame:
@@ -44,8 +44,8 @@ def read_events(paths: Sequence[Path], scratch: Path, report: Report = silent) -
 
 def read_logs(
     paths: Sequence[Path], scratch: Path, report: Report = silent, reading: Reading = AS_IS
-) -> tuple[pl.LazyFrame, list[Log]]:
-    logs: list[Log] = []
+) -> tuple[pl.LazyFrame, list[LogFile]]:
+    logs: list[LogFile] = []
     kept: list[Path] = []
     start = 0
     for path in expand(paths):
@@ -61,12 +61,14 @@ def read_logs(
     return scan_parts(kept), logs
 
 
-def read_log(path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS) -> Log:
+def read_log(
+    path: Path, scratch: Path, report: Report = silent, reading: Reading = AS_IS
+) -> LogFile:
     for name in reading.columns:
         if name not in FIELDS and name not in (*Item.model_fields, *TABLE.names):
             raise UserError(f"--column {name}: there is no such field. Use {', '.join(FIELDS)}.")
     sheet = open_sheet(path, LAYOUT, reading)
-    log = Log(path, sheet.account)
+    log = LogFile(path, sheet.account)
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(mkdtemp(dir=scratch, prefix="log-")).absolute()
     rows = EventRows(sheet)
@@ -80,7 +82,7 @@ def read_log(path: Path, scratch: Path, report: Report = silent, reading: Readin
     return log
 
 
-def _batches(sheet: Sheet, rows: EventRows, log: Log, report: Report) -> Iterator[pl.DataFrame]:
+def _batches(sheet: Sheet, rows: EventRows, log: LogFile, report: Report) -> Iterator[pl.DataFrame]:
     features = Features()
     for batch in sheet.batches(rows.columns):
         if len(events := rows.read(batch.rows)):

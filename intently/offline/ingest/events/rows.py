@@ -55,7 +55,7 @@ class EventRows:
         if self._first_batch:
             self._first_batch = False
             self._refuse_line_numbers(events)
-        # No message shows a cell of an orders export: if it has slipped, it may be an address.
+        # Never quote a cell of an orders export: in a shifted row it may be an address.
         return events.filter(cells.check(rows.select(LINE) if self._orders else rows))
 
     def finish(self) -> None:

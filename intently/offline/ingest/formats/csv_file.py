@@ -18,7 +18,7 @@ import polars as pl
 from intently.offline.ingest.columns import Layout
 from intently.offline.ingest.formats.header import HEADER_WITHIN, Header, find_header
 from intently.offline.ingest.formats.text_file import BLOCK, bytes_read, open_text
-from intently.offline.ingest.sheet import BATCH_CELLS, LINE, Batch, Sheet
+from intently.offline.ingest.sheet import BATCH_CELLS, LINE, RowBatch, Sheet
 
 _SEPARATORS = ",;\t|"
 _OPEN_QUOTE = "check the row's quotes: a cell that opens with a double quote must end with one"
@@ -34,7 +34,7 @@ def open_csv(path: Path, layout: Layout, encoding: str, short_rows: bool = False
     width = max(places.values(), default=0) + 1
     least = max(layout.places(header.cells).values(), default=0) + 1 if short_rows else width
 
-    def batches(columns: Sequence[str]) -> Iterator[Batch]:
+    def batches(columns: Sequence[str]) -> Iterator[RowBatch]:
         size, step = path.stat().st_size, width + 1
         with open_text(path, encoding) as text:
             rows = _rows(islice(text, header.line, None), header, least, width)
@@ -54,7 +54,7 @@ def open_csv(path: Path, layout: Layout, encoding: str, short_rows: bool = False
                     pl.Series(name, flat[places[name] :: step], pl.String) for name in columns
                 ]
                 frame = pl.DataFrame([*series, pl.Series(LINE, flat[width::step], pl.Int64)])
-                yield Batch(frame, bytes_read(text), size, unreadable)
+                yield RowBatch(frame, bytes_read(text), size, unreadable)
 
     sheet = Sheet(path, list(places), batches, semicolons=header.separator == ";")
     return sheet.named(layout, header.cells)

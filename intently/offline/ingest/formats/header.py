@@ -16,18 +16,18 @@ class Header:
     separator: str = ","
 
     def fit(self, layout: Layout) -> tuple[int, int, int]:
-        """The least is the best."""
+        """A sort key: the smallest is the likeliest header."""
         width = sum(1 for cell in self.cells if cell.strip())
         return len(layout.missing(self.cells)), -len(layout.places(self.cells)), -width
 
 
 def find_header(top: Sequence[Header], layout: Layout) -> Header:
-    """`top` has the first rows in order, each split in every way that it might be."""
+    """Choose among the first rows. `top` has each of them once for each possible separator."""
     best = min(top, key=lambda row: row.fit(layout), default=Header(1, [""]))
     by_name = replace(layout, chosen={k: v for k, v in layout.chosen.items() if not v.isdecimal()})
     if not layout.numbers() or not by_name.missing(best.cells):
         return best
-    # Numbers fit any row that is wide enough: the table starts at the first.
+    # Columns given by number fit any row that is wide enough, so take the first such row.
     rows = [row for row in top if row.separator == best.separator and _fills(row, best)]
     if not rows or _names_columns(rows, by_name):
         return rows[0] if rows else best

@@ -18,7 +18,7 @@ from intently.offline.ingest.columns import Layout
 from intently.offline.ingest.formats.json_records import line_records, listed_records
 from intently.offline.ingest.formats.nested import Steps, check, steps_of, unambiguous, with_nested
 from intently.offline.ingest.formats.text_file import BLOCK, bytes_read, open_text
-from intently.offline.ingest.sheet import LINE, Batch, Sheet
+from intently.offline.ingest.sheet import LINE, RowBatch, Sheet
 
 BATCH_RECORDS = 4_000
 MAX_KEYS = 2_000
@@ -58,14 +58,14 @@ def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
     check(layout, header, types, str(path))
     keys = {name: header[at] for name, at in layout.columns(header).items()}
 
-    def batches(columns: Sequence[str]) -> Iterator[Batch]:
+    def batches(columns: Sequence[str]) -> Iterator[RowBatch]:
         for good, bad, done in chunks():
             series = [pl.Series(LINE, list(good), pl.Int64)]
             for name in columns:
                 cells = [record.get(keys[name]) for record in good.values()]
                 series.insert(-1, _series(path, name, cells, types[keys[name]]))
             unreadable = [(line, "this is not a whole JSON object") for line in bad]
-            yield Batch(pl.DataFrame(series), done, path.stat().st_size, unreadable)
+            yield RowBatch(pl.DataFrame(series), done, path.stat().st_size, unreadable)
 
     return Sheet(path, list(keys), batches, typed=True, place=unit.format).named(layout, header)
 
@@ -97,7 +97,7 @@ def _type(cells: list[Any]) -> pl.DataType:
             found = pl.scan_ndjson(BytesIO(b"\n".join(lines)), infer_schema_length=None)
             return found.collect_schema()["cell"]
         except pl.exceptions.PolarsError:
-            # As text, it is in nobody's way unless it is needed.
+            # Its values differ in shape. Keep them as text, so that an unused column stops nothing.
             return pl.String()
     if kinds <= {int, float} and any(abs(cell) >= 2**63 for cell in cells if cell):
         return pl.String()

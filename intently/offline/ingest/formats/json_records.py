@@ -1,4 +1,8 @@
-"""The records of a JSON or JSON Lines file, one at a time, however large the file."""
+"""The records of a JSON or JSON Lines file, one at a time, however large the file.
+
+The parsing is the libraries'; this only feeds them. ijson would not do: it has no limit on a
+record's size, and refuses NaN and, when it reads floats, whole numbers from 2**63 on.
+"""
 
 import json
 import re

@@ -9,7 +9,7 @@ import polars as pl
 from intently.core.errors import UserError
 from intently.offline.ingest.columns import Layout
 from intently.offline.ingest.formats.nested import check, nested_columns, steps_of, unambiguous
-from intently.offline.ingest.sheet import BATCH_CELLS, LINE, Batch, Sheet
+from intently.offline.ingest.sheet import BATCH_CELLS, LINE, RowBatch, Sheet
 
 MAGIC = b"PAR1"
 
@@ -31,14 +31,14 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
         if not header[at].startswith("__index_level_")
     }
 
-    def batches(columns: Sequence[str]) -> Iterator[Batch]:
+    def batches(columns: Sequence[str]) -> Iterator[RowBatch]:
         chosen = table.select(fields[header[places[name]]].alias(name) for name in columns)
         done = 0
         with _readable(path):
             for rows in chosen.collect_batches(chunk_size=BATCH_CELLS // len(columns) + 1):
                 lines = pl.int_range(done + 1, done + 1 + len(rows), eager=True)
                 done += len(rows)
-                yield Batch(rows.with_columns(lines.alias(LINE)), done, total)
+                yield RowBatch(rows.with_columns(lines.alias(LINE)), done, total)
 
     return Sheet(path, list(places), batches, typed=True, place="row {}".format).named(
         layout, header

@@ -13,7 +13,7 @@ from intently.core.errors import UserError
 from intently.offline.ingest.columns import Layout
 from intently.offline.ingest.formats.header import HEADER_WITHIN, Header, find_header
 from intently.offline.ingest.formats.text_file import BLOCK, not_a_table
-from intently.offline.ingest.sheet import BATCH_CELLS, LINE, Batch, Sheet
+from intently.offline.ingest.sheet import BATCH_CELLS, LINE, RowBatch, Sheet
 
 MAGIC = b"PK\x03\x04"
 MAX_UNPACKED = 500_000_000
@@ -39,11 +39,11 @@ def open_workbook(path: Path, layout: Layout) -> Sheet:
     same = [n for n, one in enumerate(headers) if layout.columns(one.cells) == places]
     rows = pl.concat(_rows(tables[n], headers[n], places, n * _SHEET) for n in same)
 
-    def batches(columns: Sequence[str]) -> Iterator[Batch]:
+    def batches(columns: Sequence[str]) -> Iterator[RowBatch]:
         done = 0
         for part in rows.select(*columns, LINE).iter_slices(BATCH_CELLS // (len(columns) + 1) + 1):
             done += len(part)
-            yield Batch(part, done, len(rows))
+            yield RowBatch(part, done, len(rows))
 
     def place(line: int) -> str:
         return f"sheet {titles[line // _SHEET]!r}, row {line % _SHEET}"

@@ -19,7 +19,7 @@ from intently.core.errors import UserError
 from intently.offline.ingest.catalog.rows import LIST_SEPARATOR
 from intently.offline.ingest.columns import Layout
 from intently.offline.ingest.formats.text_file import encoding_of, is_unicode, open_bytes, open_text
-from intently.offline.ingest.sheet import LINE, Batch, Sheet
+from intently.offline.ingest.sheet import LINE, RowBatch, Sheet
 
 MAX_ITEM_BYTES = 4 << 20
 MAX_TAGS = 500
@@ -57,7 +57,7 @@ def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
     layout.check(header, str(path))
     places = layout.columns(header)
 
-    def scan(columns: Sequence[str]) -> Iterator[Batch]:
+    def scan(columns: Sequence[str]) -> Iterator[RowBatch]:
         entries, done = _entries(path, encoding), 0
         while found := list(islice(entries, _BATCH_ITEMS)):
             done += len(found)
@@ -66,7 +66,7 @@ def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
                 for name in columns
             ]
             lines = pl.Series(LINE, [line for line, _ in found], pl.Int64)
-            yield Batch(pl.DataFrame([*series, lines]), done, total)
+            yield RowBatch(pl.DataFrame([*series, lines]), done, total)
 
     return Sheet(path, list(places), scan, reading=reading).named(layout, header).decoded(encoding)
 
