@@ -6,10 +6,10 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/intently UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_
 WORKDIR /source
 # Dependencies first, so that a change to the source does not download them again.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-dev --no-install-project
+RUN uv sync --locked --no-dev --extra cluster --no-install-project
 COPY README.md ./
 COPY intently intently
-RUN uv sync --locked --no-dev --no-editable
+RUN uv sync --locked --no-dev --extra cluster --no-editable
 
 FROM ${BASE}
 # implicit's BPR links against the system's OpenMP library.
@@ -28,6 +28,6 @@ RUN python -c "import intently.app.engine"
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK --interval=10s --timeout=5s --start-period=60s CMD ["python", "-c", "import http.client, os, sys; api = http.client.HTTPConnection('127.0.0.1', int(os.environ.get('INTENTLY_PORT') or 8000)); api.request('GET', '/healthz'); sys.exit(api.getresponse().status != 200)"]
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s CMD ["python", "-c", "import http.client, os, sys; api = http.client.HTTPConnection('127.0.0.1', int(port) if (port := os.environ.get('INTENTLY_PORT', '')).isdigit() else 8000); api.request('GET', '/healthz'); sys.exit(api.getresponse().status != 200)"]
 ENTRYPOINT ["intently"]
 CMD ["serve", "--host", "0.0.0.0"]

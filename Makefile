@@ -9,19 +9,30 @@ UV_VERSION = 0.14.0
 PIP_WHEEL = https://files.pythonhosted.org/packages/81/58/267b69da183283de67d6f1567dca30b7725f556a5a96451a096e426097e4/pip-26.3.1-py3-none-any.whl
 PIP_SHA256 = 5a08f47025d7d2502ca1434017098ba9ad26ab253cbfde8065aa4accc0d22afb
 
-.PHONY: demo test check setup
+.PHONY: demo test test-quick test-spark check setup compiled
 
-# The tests run a Spark cluster, and mypy reads its types. The demo can do without the download.
-test check: EXTRAS = --extra spark
+# Spark is a large download, and needs Java. mypy reads its types.
+test test-quick: EXTRAS = --extra cluster
+test-spark check: EXTRAS = --all-extras
+
+PYTEST = $(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 demo: setup
 	$(RUN) intently demo
 
-test: setup
-	@# Compile once, before the many processes of the tests would each do it.
+test: compiled
+	$(PYTEST) -m "not spark"
+
+test-quick: compiled
+	$(PYTEST) -m quick
+
+test-spark: compiled
+	$(RUN) pytest -m spark
+
+# Once, before the many processes of the tests would each do it.
+compiled: setup
 	$(RUN) python -m compileall -q intently
 	$(RUN) python -c "import intently.app.server"
-	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 check: setup
 	$(RUN) ruff check .

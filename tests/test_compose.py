@@ -1,4 +1,4 @@
-"""The compose file, as Compose itself reads it. No Docker engine is needed."""
+"""The compose files, as Compose itself reads them. No Docker engine is needed."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from intently.settings import load_settings
 from tests.support.needs import missing
 
 FILE = Path(__file__).parents[1] / "docker-compose.yml"
+CLUSTER = FILE.with_name("deploy") / "compose.cluster.yml"
 
 
 def compose():
@@ -28,9 +29,9 @@ def compose():
 def resolve():
     command = compose()
 
-    def resolve(**variables):
+    def resolve(file=FILE, **variables):
         done = subprocess.run(
-            [*command, "--file", FILE, "--env-file", os.devnull, "config", "--format", "json"],
+            [*command, "--file", file, "--env-file", os.devnull, "config", "--format", "json"],
             env=os.environ | variables,
             capture_output=True,
             text=True,
@@ -86,3 +87,29 @@ def test_the_api_takes_the_variables_that_compose_gives_it(resolve, monkeypatch,
     assert settings.secret_key.get_secret_value() == "a secret"
     assert settings.public_key is None
     assert (given["ports"][0]["published"], given["ports"][0]["target"]) == ("9000", settings.port)
+
+
+@pytest.fixture(scope="module")
+def cluster(resolve):
+    return resolve(CLUSTER, POSTGRES_PASSWORD="p@ss/word", S3_SECRET="s3 secret")
+
+
+def test_the_clusters_replicas_are_alike_and_keep_nothing(cluster, monkeypatch, tmp_path):
+    first, second, worker = (cluster[name] for name in ("api-1", "api-2", "worker"))
+    assert first == second
+    assert (worker["environment"], worker["deploy"]["replicas"]) == (first["environment"], 2)
+    assert "volumes" not in first | worker
+    for name, value in first["environment"].items():
+        monkeypatch.setenv(name, value)
+    settings = load_settings(data=tmp_path)
+    assert settings.redis_url and settings.database_url and settings.storage_url
+    assert os.environ["PGPASSWORD"] == cluster["postgres"]["environment"]["POSTGRES_PASSWORD"]
+    assert cluster["s3"]["environment"].items() <= first["environment"].items()
+
+
+def test_the_cluster_publishes_only_its_proxy_and_keeps_its_servers_data(cluster, services):
+    ports = {name: one["ports"] for name, one in cluster.items() if "ports" in one}
+    assert ports == {"proxy": services["api"]["ports"]}
+    assert cluster["redis"]["command"] == services["redis"]["command"]
+    for name in ("postgres", "redis", "s3"):
+        assert [volume["source"] for volume in cluster[name]["volumes"]] == [name]

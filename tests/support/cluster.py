@@ -10,8 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
 import psycopg
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from tests.support.needs import missing
 from tests.support.servers import free_port, running, wait_for
@@ -118,14 +119,17 @@ class S3(Server):
         flags = [f"{name}={port}" for name, port in zip(names, self._ports, strict=True)]
         flags += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0"]
         flags += ["-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=20"]
-        env = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
         command = [self._weed, "server", f"-dir={self._folder}", *flags]
-        return running(command, cwd=self._folder, env=env, **_QUIET)
+        # It takes the keys in its variables for its administrator's.
+        return running(command, cwd=self._folder, env=os.environ | self.env, **_QUIET)
 
     def _answers(self):
-        with httpx.Client(base_url=self.endpoint, timeout=30, trust_env=False) as client:
-            client.put(f"/{BUCKET}")
-            return client.put(f"/{BUCKET}/ready", content=b"x" * 10_000).is_success
+        """An administrator's first write also makes the bucket."""
+        config = {name.lower(): value for name, value in self.env.items()}
+        options = {"client_options": {"allow_http": True}, "retry_config": {"max_retries": 0}}
+        with suppress(BaseError, FileNotFoundError):
+            return S3Store(BUCKET, config=config, **options).put("ready", b"x" * 10_000)
+        return False
 
 
 @contextmanager
