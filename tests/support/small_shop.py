@@ -5,8 +5,8 @@ import polars as pl
 from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
-from intently.settings import Settings
 from tests.support.shop import event
+from tests.support.storage import storage_at
 
 ITEMS = [
     {
@@ -35,9 +35,9 @@ def write_files(folder):
     return folder / "events.csv", folder / "catalog.csv"
 
 
-def install(data):
+def install(data, env=None):
     """Import and train, as `intently train` does. Returns the snapshot's id."""
     events, catalog = write_files(data / "files")
-    settings = Settings(data=data)
-    import_files(settings, [events], catalog, silent)
-    return train_and_publish(settings, silent)[0]
+    with storage_at(data, env) as storage:
+        import_files(storage, [events], catalog, silent)
+        return train_and_publish(storage, silent)[0]

@@ -39,8 +39,8 @@ class Traffic:
         enough = len(self.acknowledged) + 100
         wait_for(lambda: len(self.acknowledged) >= enough)
 
-    def assert_archived_once(self, data):
-        ids = Archive(data / "archive").scan().select("event_id").drop_nulls().collect()
+    def assert_archived_once(self, storage):
+        ids = Archive(storage).scan().select("event_id").drop_nulls().collect()
         counts = Counter(ids["event_id"])
         assert self.acknowledged <= counts.keys() <= self.sent
         assert set(counts.values()) == {1}
