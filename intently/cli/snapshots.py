@@ -11,16 +11,16 @@ def snapshots(data: DataFlag = None) -> None:
     """List the snapshots, oldest first. A star marks the current one."""
     from intently.storage.snapshots import Snapshots
 
-    folder = Snapshots(open_storage(load_settings(data=data)))
-    if not folder.ids():
+    stored = Snapshots(open_storage(load_settings(data=data)))
+    if not stored.ids():
         messages.print("There is no snapshot yet. Make one with `intently train`.")
-    for snapshot_id in folder.ids():
+    for snapshot_id in stored.ids():
         try:
-            counts = folder.manifest(snapshot_id).counts
+            counts = stored.manifest(snapshot_id).counts
             about = ", ".join(f"{counts[name]:,} {name}" for name in ("events", "items"))
         except UserError as error:
             about = str(error)
-        results.print(f"{'*' if snapshot_id == folder.current() else ' '} {snapshot_id}  {about}")
+        results.print(f"{'*' if snapshot_id == stored.current() else ' '} {snapshot_id}  {about}")
 
 
 def promote(
@@ -29,8 +29,8 @@ def promote(
     """Make a snapshot current, to roll back or forward."""
     from intently.storage.snapshots import Snapshots
 
-    folder = Snapshots(open_storage(load_settings(data=data)))
-    folder.promote(snapshot_id)
+    stored = Snapshots(open_storage(load_settings(data=data)))
+    stored.promote(snapshot_id)
     results.print(f"Snapshot {snapshot_id} is current.")
-    if snapshot_id != folder.ids()[-1]:
+    if snapshot_id != stored.ids()[-1]:
         messages.print("No training is scheduled until you train, or promote the latest snapshot.")

@@ -1,10 +1,13 @@
 """Adding, loading and promoting snapshots."""
 
 import secrets
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
+from intently.clock import now
 from intently.core.errors import UserError
-from intently.core.fields import to_micros
+from intently.core.fields import to_datetime, to_micros
 from intently.core.snapshot.models import Models
 from intently.storage import snapshot_format
 from intently.storage.database import state
@@ -37,23 +40,20 @@ class Snapshots:
         return [one.id for one in list_snapshots(self._storage).all]
 
     def manifest(self, snapshot_id: str) -> Manifest:
-        path = self._storage.objects.local(f"{self._folder(snapshot_id)}/{MANIFEST}")
-        return snapshot_format.read_manifest(path.parent)
+        if snapshot_id not in self.ids():
+            raise _no_such(snapshot_id)
+        with self._fetched(snapshot_id, [MANIFEST]) as folder:
+            return snapshot_format.read_manifest(folder)
 
     def load(self, snapshot_id: str) -> Snapshot:
         """Fetch it if need be, check every file, and map it."""
-        objects, folder = self._storage.objects, f"{FOLDER}/{snapshot_id}"
-        keys = [f"{folder}/{name}" for name in (*self.manifest(snapshot_id).checksums, MANIFEST)]
-        paths = [objects.local(key) for key in keys]
-        try:
-            return snapshot_format.read(paths[-1].parent)
-        except UserError:
-            objects.evict(keys)  # the damage may be only in this machine's copy
-            raise
+        names = [*self.manifest(snapshot_id).checksums, MANIFEST]
+        with self._fetched(snapshot_id, names) as folder:
+            return snapshot_format.read(folder)
 
     def add(self, models: Models, summary: Summary, origin: Origin | None = None) -> str:
         """Store a snapshot whole, and return its id. It is not current until it is promoted."""
-        storage, created = self._storage, datetime.now(UTC)
+        storage, created = self._storage, to_datetime(now())
         snapshot_id = f"{created:%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(2)
         events = summary.counts.get("events", 0)
         with storage.leases.hold(FOLDER):
@@ -70,7 +70,8 @@ class Snapshots:
             with storage.database.writing() as connection:
                 row = StoredSnapshot(snapshot_id, to_micros(created), events, origin or Origin())
                 insert_snapshot(connection, row)
-            delete_snapshots(storage, self.ids()[:-KEPT])
+            with suppress(StorageUnavailable):  # this one stands, and the next deletes too
+                delete_snapshots(storage, self.ids()[:-KEPT])
         return snapshot_id
 
     def promote(self, snapshot_id: str, *, rollbacks: int | None = None) -> bool:
@@ -93,10 +94,16 @@ class Snapshots:
             current.save(connection)
         return True
 
-    def _folder(self, snapshot_id: str) -> str:
-        if snapshot_id not in self.ids():
-            raise _no_such(snapshot_id)
-        return f"{FOLDER}/{snapshot_id}"
+    @contextmanager
+    def _fetched(self, snapshot_id: str, names: list[str]) -> Iterator[Path]:
+        """A folder on this machine that has these files of the snapshot."""
+        keys = [f"{FOLDER}/{snapshot_id}/{name}" for name in names]
+        paths = [self._storage.objects.local(key) for key in keys]
+        try:
+            yield paths[0].parent
+        except UserError:
+            self._storage.objects.evict(keys)  # the damage may be only in this machine's copy
+            raise
 
 
 def _no_such(snapshot_id: str) -> UserError:

@@ -1,81 +1,119 @@
-import sqlite3
+"""Jobs and periodic tasks, shared by two workers."""
+
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
-from intently.app.jobs.replay_spec import ReplaySpec
-from intently.core.errors import UserError
-from intently.offline.worker.replay_progress import WRITING, ReplayProgress
-from intently.settings import Settings
-from intently.storage.database.jobs import CUT_OFF, Jobs
+from intently.offline.worker import tasks
+from intently.storage.database import leases
+from intently.storage.database.jobs import CUT_OFF, MOST_ATTEMPTS, Jobs
+from intently.storage.database.tasks import Tasks
+from tests.support.servers import wait_for
 
 
-def submit(jobs):
-    hold = jobs.prepare()
-    jobs.submit(hold, "replay", "{}")
-    hold.release()
-    return hold.job_id
+def finish(jobs, job, text="result"):
+    with jobs.storage.scratch() as folder:
+        (folder / "result").write_text(text)
+        return jobs.finish(job, folder)
 
 
-def test_workers_at_once_take_each_job_once_and_oldest_first(jobs, tmp_path):
-    ids = [submit(jobs) for _ in range(20)]
+def submit(jobs, text="upload"):
+    with jobs.storage.scratch() as folder:
+        (folder / "upload").write_text(text)
+        return jobs.add("replay", "{}", folder)
 
-    def work(_):
-        with closing(Jobs(Settings(data=tmp_path))) as own:
-            taken = []
-            while hold := own.claim():
-                own.sweep()
-                own.end(hold.job_id, "done")
-                hold.release()
-                taken.append(hold.job_id)
-            return taken
 
-    with ThreadPoolExecutor(3) as pool:
-        shares = list(pool.map(work, range(3)))
+def test_workers_at_once_take_each_job_once_and_oldest_first(jobs, other):
+    ids = [jobs.add("replay", "{}") for _ in range(20)]
+
+    def work(own):
+        taken = []
+        while job := own.claim():
+            own.sweep()
+            assert finish(own, job)
+            own.release(job)
+            taken.append(job.id)
+        return taken
+
+    with ThreadPoolExecutor(2) as pool:
+        shares = list(pool.map(work, [jobs, Jobs(other)]))
     assert sorted(one for share in shares for one in share) == sorted(ids)
     assert all(share == sorted(share, key=ids.index) for share in shares)
-    assert {jobs.status(one) for one in ids} == {"done"}
+    assert {(job.status, job.attempt) for job in jobs.latest("replay")} == {("done", 1)}
 
 
-def test_a_sweep_takes_only_what_nobody_holds_or_waits_for(jobs):
-    running, queued = submit(jobs), submit(jobs)
-    holds = jobs.claim(), jobs.prepare()
-    jobs.results(running).mkdir()
-    jobs.sweep()
-    assert jobs.status(running) == "running"
-    assert all(hold.folder.exists() for hold in holds)
-    for hold in holds:
-        hold.release()
-    jobs.sweep()
-    assert (jobs.status(running), jobs.get(running).error) == ("failed", CUT_OFF)
-    assert list(jobs.work(queued).parent.iterdir()) == [jobs.work(queued)]
-    assert not jobs.results(running).exists()
+def test_a_sweep_queues_again_what_nobody_holds_but_not_for_ever(jobs, other):
+    cut_off, queued = submit(jobs), submit(jobs)
+    for _ in range(MOST_ATTEMPTS):
+        job = jobs.claim()
+        Jobs(other).sweep()
+        Jobs(other).delete_unneeded()
+        assert (job.id, jobs.get(cut_off).status) == (cut_off, "running")
+        assert jobs.upload(job, "upload").exists()
+        jobs.release(job)
+        Jobs(other).sweep()
+    assert (jobs.get(cut_off).status, jobs.get(cut_off).error) == ("failed", CUT_OFF)
+    jobs.delete_unneeded()
+    assert other.objects.keys("jobs") == [f"jobs/work/{queued}/upload"]
+
+
+def test_an_attempt_whose_lease_has_lapsed_cannot_change_the_job(jobs, other, monkeypatch):
+    theirs, job_id = Jobs(other), submit(jobs)
+    stale = jobs.claim()
+    jobs.storage.leases._closed.set()  # its heartbeat stops, as in a paused process
+    with monkeypatch.context() as patch:
+        patch.setattr(leases, "BEAT_SECONDS", 0.05)
+        patch.setattr(leases, "MISSED_BEATS", 3)
+        fresh = wait_for(lambda: other.leases.reap() or theirs.sweep() or theirs.claim())
+
+    jobs.advance(stale, "Asking", 0.9)
+    jobs.fail(stale, "too late")
+    assert not finish(jobs, stale, "stale")
+    assert (jobs.get(job_id).status, jobs.get(job_id).progress) == ("running", 0)
+    assert finish(theirs, fresh, "fresh")
+    assert not finish(jobs, stale, "stale")
+    theirs.release(fresh)
+    theirs.delete_unneeded()
+    assert other.objects.keys("jobs") == [f"{jobs.get(job_id).results}/result"]
+    assert jobs.result(jobs.get(job_id), "result").read_text() == "fresh"
+
+
+def test_uploads_and_results_reach_another_process(jobs, other):
+    theirs, job_id = Jobs(other), submit(jobs, "the log")
+    job = theirs.claim()
+    assert finish(theirs, job, theirs.upload(job, "upload").read_text().upper())
+    assert jobs.result(jobs.get(job_id), "result").read_text() == "THE LOG"
 
 
 def test_progress_never_goes_back_and_a_job_ends_once(jobs):
     job_id = submit(jobs)
-    hold = jobs.claim()
-    jobs.advance(job_id, "Asking", 0.5)
-    jobs.advance(job_id, "BPR", 0.2)
-    jobs.end(job_id, "cancelled")
-    jobs.end(job_id, "done")
-    hold.release()
+    claimed = jobs.claim()
+    jobs.advance(claimed, "Asking", 0.5)
+    jobs.advance(claimed, "BPR", 0.2)
+    jobs.cancel(job_id)
+    assert not finish(jobs, claimed)
     job = jobs.get(job_id)
     assert (job.status, job.stage, job.progress) == ("cancelled", "BPR", 0.5)
 
 
-def test_progress_rises_through_every_file_and_subsample():
-    spec = ReplaySpec(protocol="session", density=[3, 5], subsamples=2)
-    stages = ["Reading a", "Reading b", *["BPR", "Asking (3-3)"] * 2, *["BPR", "Asking (5-5)"] * 2]
-    progress = ReplayProgress(spec, ["a", "b"])
-    shares = [progress.at(stage, done, 2) for stage in stages for done in (1, 2)]
-    assert shares == sorted(set(shares))
-    assert shares[-1] == pytest.approx(WRITING)
+@pytest.mark.parametrize("name", tasks.TASKS)
+def test_a_periodic_task_runs_in_one_worker_at_a_time(storage, other, monkeypatch, name):
+    ran, may_end = [], threading.Event()
 
+    def task(where, _):
+        ran.append(where)
+        if where is storage:
+            may_end.wait(60)
 
-def test_a_queue_from_a_later_release_is_refused(jobs, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "jobs.db")) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(UserError, match="format 2"):
-        Jobs(Settings(data=tmp_path))
+    monkeypatch.setitem(tasks.TASKS, name, task)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(tasks.run_task, storage, name)
+        wait_for(lambda: ran)
+        tasks.run_task(other, name)
+        assert not Tasks.read(other.database).done_at
+        may_end.set()
+    assert ran == [storage]
+    tasks.run_task(other, name)
+    assert ran == [storage, other]
+    assert list(Tasks.read(storage.database).done_at) == [name]

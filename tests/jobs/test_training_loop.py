@@ -1,8 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from intently.cli.train import run_training
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.core.fields import DAY
@@ -10,17 +12,19 @@ from intently.offline.archive.archive import Archive
 from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train import gate
-from intently.offline.train.publish import train_and_publish
+from intently.offline.train.publish import ROLLED_BACK, train_and_publish
+from intently.offline.worker import training_job
 from intently.offline.worker.schedule import RETRY, SOONEST, train_if_due
-from intently.settings import Settings
+from intently.storage.database.jobs import Jobs
 from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import Shop, event
-from tests.support.small_shop import EVENTS, ITEMS, install, write_files
+from tests.support.small_shop import EVENTS, ITEMS, write_files
 
 
-def test_a_new_shop_learns_from_its_traffic_with_nobody_at_hand(tmp_path):
-    with api_server(tmp_path, env={"INTENTLY_DRAIN_SECONDS": "0.3"}, worker=True) as api:
+def test_a_new_shop_learns_from_its_traffic_with_nobody_at_hand(tmp_path, storage_env):
+    env = storage_env | {"INTENTLY_DRAIN_SECONDS": "0.3"}
+    with api_server(tmp_path, env=env, worker=True) as api:
         api.track(event("a", "view", "x"), event("b", "view", "x"), event("b", "view", "y"))
         first = wait_for(lambda: api.ask()["snapshot"])
         assert api.ids(strategy="poprank") == ["x", "y"]
@@ -40,48 +44,88 @@ def test_a_new_shop_learns_from_its_traffic_with_nobody_at_hand(tmp_path):
         wait_for(lambda: api.ask()["snapshot"] == first)
 
 
-def test_training_is_daily_and_one_at_a_time(tmp_path, jobs):
-    settings = Settings(data=tmp_path)
-    assert not train_if_due(settings, jobs, now())
-    install(tmp_path)
-    assert not train_if_due(settings, jobs, now() + DAY // 2)
-    assert not train_if_due(Settings(data=tmp_path, train_hours=0), jobs, now() + 9 * DAY)
-    assert train_if_due(settings, jobs, now() + DAY)
-    assert not train_if_due(settings, jobs, now() + 2 * DAY)
+def test_training_is_daily_and_one_at_a_time(storage, other, first):
+    assert not train_if_due(storage, now() + DAY // 2)
+    other.settings.train_hours = 0
+    assert not train_if_due(other, now() + 9 * DAY)
+    other.settings.train_hours = 24
+    with ThreadPoolExecutor() as pool:
+        queued = pool.map(train_if_due, [storage, other], [now() + DAY] * 2)
+    assert len(list(filter(None, queued))) == 1
+    assert not train_if_due(storage, now() + 2 * DAY)
 
 
 def test_an_archive_that_has_doubled_trains_sooner_but_a_failure_does_not_loop(tmp_path, jobs):
-    settings, log = Settings(data=tmp_path), tmp_path / "first.csv"
+    storage, log = jobs.storage, tmp_path / "first.csv"
+    assert not train_if_due(storage, now())
     log.write_text("timestamp,visitor_id,type,item_id\n2024-01-01,v,view,x\n")
-    import_files(settings, [log], None, silent)
-    jobs.end(train_if_due(settings, jobs, now()), "failed")
-    assert not train_if_due(settings, jobs, now() + SOONEST)
-    jobs.end(retry := train_if_due(settings, jobs, now() + RETRY), "failed")
-    assert retry
-    import_files(settings, [write_files(tmp_path)[0]], None, silent)
-    assert not train_if_due(settings, jobs, now())
-    assert train_if_due(settings, jobs, now() + SOONEST)
+    import_files(storage, [log], None)
+    jobs.fail(jobs.get(train_if_due(storage, now())), "refused")
+    assert not train_if_due(storage, now() + SOONEST)
+    jobs.fail(jobs.get(train_if_due(storage, now() + RETRY)), "refused")
+    import_files(storage, [write_files(tmp_path)[0]], None)
+    assert not train_if_due(storage, now())
+    assert train_if_due(storage, now() + SOONEST)
 
 
-def test_the_schedule_respects_a_rollback_until_someone_trains(tmp_path, jobs):
-    settings, first, _ = Settings(data=tmp_path), install(tmp_path), install(tmp_path)
-    snapshots = Snapshots(tmp_path / "snapshots")
+def test_the_schedule_respects_a_rollback_until_someone_trains(storage, jobs, first):
+    snapshots = Snapshots(storage)
+    train_and_publish(storage, silent)
+    assert train_if_due(storage, now() + 2 * DAY)
     snapshots.promote(first)
-    assert not train_if_due(settings, jobs, now() + 2 * DAY)
-    train_and_publish(settings, silent, scheduled=True)
+    training_job.run(jobs, jobs.claim())
     assert snapshots.current() == first
-    assert train_and_publish(settings, silent)[0] == snapshots.current()
-    assert train_if_due(settings, jobs, now() + 2 * DAY)
+    assert not train_if_due(storage, now() + 2 * DAY)
+    run_training(storage, [], None)
+    assert snapshots.current() == snapshots.ids()[-1]
+    assert train_if_due(storage, now() + 2 * DAY)
 
 
-def test_a_snapshot_with_far_fewer_events_is_refused_unless_forced(tmp_path):
-    settings, first = Settings(data=tmp_path), install(tmp_path)
-    with Archive(tmp_path / "archive").writing() as change:
+@pytest.mark.parametrize("moment", ["before it is asked for", "while it waits", "while it runs"])
+def test_train_now_ends_only_an_earlier_rollback(jobs, other, storage_env, first, moment):
+    def roll_back(at):
+        if at == moment:
+            api.post(f"/v1/snapshots/{first}/promote").raise_for_status()
+
+    class Interrupted(Jobs):
+        def advance(self, *_):
+            roll_back("while it runs")
+
+    train_and_publish(jobs.storage, silent)
+    with api_server(other.settings.data, env=storage_env) as api:
+        roll_back("before it is asked for")
+        job = api.post("/v1/trainings").headers["location"]
+        roll_back("while it waits")
+        training_job.run(Interrupted(jobs.storage), jobs.claim())
+        result, kept = api.get(job).json()["result"], api.get("/v1/snapshots").json()
+    held = moment.startswith("while")
+    [current] = [one["id"] for one in kept["snapshots"] if one["current"]]
+    assert (current, kept["held"]) == (first if held else result["snapshot"], held)
+    assert (result["promoted"], ROLLED_BACK in result["notes"]) == (not held, held)
+
+
+def test_the_command_does_not_undo_a_rollback_made_while_it_waits(storage, other, first, capsys):
+    train_and_publish(storage, silent)
+    events, _ = write_files(storage.settings.data / "again")
+    with ThreadPoolExecutor() as pool, other.leases.hold("training"):
+        written = Archive(other).manifest().version
+        training = pool.submit(run_training, storage, [events], None)
+        wait_for(lambda: Archive(other).manifest().version > written)
+        Snapshots(other).promote(first)
+    training.result()
+    assert (Snapshots(other).current(), len(Snapshots(other).ids())) == (first, 3)
+    said = capsys.readouterr()
+    assert "is stored" in said.out
+    assert "because of a rollback" in said.err
+
+
+def test_a_snapshot_with_far_fewer_events_is_refused_unless_forced(storage, first):
+    with Archive(storage).writing() as change:
         change.undo(1)
     with pytest.raises(UserError, match=f"0 events, and the current one has {len(EVENTS)}"):
-        train_and_publish(settings, silent)
-    assert Snapshots(tmp_path / "snapshots").ids() == [first]
-    assert train_and_publish(settings, silent, force=True)[1].counts["events"] == 0
+        train_and_publish(storage, silent)
+    assert Snapshots(storage).ids() == [first]
+    assert train_and_publish(storage, silent, force=True)[1].counts["events"] == 0
 
 
 def test_models_that_are_not_finite_or_not_checked_have_faults():

@@ -1,5 +1,6 @@
 """A catalog that the worker reads again and again."""
 
+import os
 import threading
 from contextlib import closing
 from functools import partial
@@ -10,11 +11,11 @@ import pytest
 from intently.core.catalog.item import Item
 from intently.core.errors import UserError
 from intently.offline.worker import feed
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.state import last_done
+from intently.storage.database.tasks import Tasks
 from tests.support.command import COMMAND
 from tests.support.servers import free_port, running, wait_for
+from tests.support.storage import storage_at
 
 ITEMS = [f"mug-{number}" for number in range(8)]
 
@@ -25,8 +26,13 @@ def write(path, items):
     draft.replace(path)
 
 
-def on_sale(data):
-    with closing(CatalogDatabase(data / "catalog.db")) as catalog:
+def read(data, env=None, **settings):
+    with storage_at(data, env, **settings) as storage:
+        feed.read_feed(storage)
+
+
+def on_sale(data, env=None):
+    with storage_at(data, env) as storage, closing(CatalogDatabase(storage)) as catalog:
         return sorted(catalog.on_sale())
 
 
@@ -39,27 +45,29 @@ def site(tmp_path):
         server.shutdown()
 
 
-def test_the_worker_follows_a_feed_at_an_address(tmp_path, site):
+def test_the_worker_follows_a_feed_at_an_address(tmp_path, site, storage_env):
     write(tmp_path / "feed.csv", ITEMS)
     (tmp_path / "intently.toml").write_text(
         f'catalog_feed = "{site}/feed.csv"\ncatalog_feed_minutes = 0.03\n'
         "catalog_feed_complete = true"
     )
-    with running([*COMMAND, "worker", "--data", tmp_path]):
-        wait_for(lambda: "feed" in last_done(Settings(data=tmp_path)))
-        assert on_sale(tmp_path) == ITEMS
+    with (
+        storage_at(tmp_path, storage_env) as storage,
+        running([*COMMAND, "worker", "--data", tmp_path], env=os.environ | storage_env),
+    ):
+        wait_for(lambda: "feed" in Tasks.read(storage.database).done_at)
+        assert on_sale(tmp_path, storage_env) == ITEMS
         write(tmp_path / "feed.csv", ITEMS[1:])
-        wait_for(lambda: on_sale(tmp_path) == ITEMS[1:])
+        wait_for(lambda: on_sale(tmp_path, storage_env) == ITEMS[1:])
 
 
-def test_an_unchanged_feed_does_not_bring_back_what_sold_out_since(tmp_path):
-    settings = Settings(data=tmp_path, catalog_feed="feed.csv")
+def test_an_unchanged_feed_does_not_bring_back_what_sold_out_since(tmp_path, storage_env):
     write(tmp_path / "feed.csv", ITEMS)
-    feed.run(settings)
-    with closing(CatalogDatabase(tmp_path / "catalog.db")) as catalog:
+    read(tmp_path, storage_env, catalog_feed="feed.csv")
+    with storage_at(tmp_path, storage_env) as storage, closing(CatalogDatabase(storage)) as catalog:
         catalog.put([Item(item_id=ITEMS[0], available=False)])
-    feed.run(settings)
-    assert on_sale(tmp_path) == ITEMS[1:]
+    read(tmp_path, storage_env, catalog_feed="feed.csv")
+    assert on_sale(tmp_path, storage_env) == ITEMS[1:]
 
 
 @pytest.mark.parametrize(
@@ -76,11 +84,9 @@ def test_a_bad_feed_changes_nothing_and_its_address_stays_secret(tmp_path, site,
     write(tmp_path / "feed.csv", ITEMS)
     write(tmp_path / "short.csv", ITEMS[:2])
     write(tmp_path / "large.csv", range(100_000))
-    feed.run(Settings(data=tmp_path, catalog_feed="feed.csv"))
+    read(tmp_path, catalog_feed="feed.csv")
     url = address.format(site=site, closed=free_port()) + "?token=hush"
     with pytest.raises(UserError, match=message) as refusal:
-        feed.run(
-            Settings(data=tmp_path, catalog_feed=url, catalog_feed_complete=True, max_upload_mb=1)
-        )
+        read(tmp_path, catalog_feed=url, catalog_feed_complete=True, max_upload_mb=1)
     assert "hush" not in str(refusal.value)
     assert on_sale(tmp_path) == ITEMS

@@ -11,6 +11,7 @@ from intently.storage.snapshot_format import Snapshot
 from intently.storage.snapshots import KEPT, Snapshots
 from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
+from tests.support.storage import storage_at
 
 
 @pytest.fixture
@@ -19,8 +20,14 @@ def shop():
 
 
 @pytest.fixture
-def snapshots(tmp_path):
-    return Snapshots(tmp_path)
+def snapshots(storage):
+    return Snapshots(storage)
+
+
+def overwrite(storage, key, content):
+    with storage.scratch() as folder:
+        (folder / "file").write_bytes(content)
+        storage.objects.put(key, folder / "file")
 
 
 @pytest.mark.parametrize("events", [EVENTS, EVENTS[:1]], ids=["all models", "few models"])
@@ -37,28 +44,40 @@ def test_a_snapshot_from_disk_gives_the_same_lists(snapshots, events):
 
 
 @pytest.mark.parametrize("name", ["popularity.npy", "manifest.json"])
-def test_a_damaged_snapshot_does_not_become_current(snapshots, shop, name):
+def test_a_damaged_snapshot_does_not_become_current(storage, snapshots, shop, name):
     good, bad = (snapshots.add(shop.models, shop.summary) for _ in range(2))
     snapshots.promote(good)
-    path = snapshots.folder / bad / name
-    path.write_bytes(path.read_bytes()[:-1] + b"\x01")
+    key = f"snapshots/{bad}/{name}"
+    overwrite(storage, key, storage.objects.local(key).read_bytes()[:-1] + b"\x01")
     with pytest.raises(UserError, match=f"damaged.*{name}"):
         snapshots.promote(bad)
     assert snapshots.current() == good
 
 
-def test_a_snapshot_from_a_later_release_is_refused(snapshots, shop):
+def test_a_snapshot_from_a_later_release_is_refused(storage, snapshots, shop):
     added = snapshots.add(shop.models, shop.summary)
-    (snapshots.folder / added / "manifest.json").write_text(json.dumps({"format": 99}))
+    overwrite(storage, f"snapshots/{added}/manifest.json", json.dumps({"format": 99}).encode())
     with pytest.raises(UserError, match="format 99"):
         snapshots.load(added)
 
 
-def test_old_snapshots_go_but_never_the_current_one(snapshots, shop):
+def test_old_snapshots_go_but_never_the_current_one(storage, snapshots, shop):
     first = snapshots.add(shop.models, shop.summary)
     snapshots.promote(first)
     later = [snapshots.add(shop.models, shop.summary) for _ in range(KEPT + 1)]
     assert snapshots.ids() == [first, *later[1:]]
+    assert {key.split("/")[1] for key in storage.objects.keys("snapshots")} == {first, *later[1:]}
+
+
+@pytest.mark.parametrize("name", ["popularity.npy", "manifest.json"])
+def test_another_machine_fetches_a_snapshot_and_mends_its_copy(tmp_path, cluster_env, shop, name):
+    with storage_at(tmp_path / "a", cluster_env) as storage:
+        added = Snapshots(storage).add(shop.models, shop.summary)
+    with storage_at(tmp_path / "b", cluster_env) as storage:
+        storage.objects.local(f"snapshots/{added}/{name}").write_bytes(b"damaged")
+        with pytest.raises(UserError, match="damaged"):
+            Snapshots(storage).promote(added)
+        assert Snapshots(storage).promote(added)
 
 
 def test_an_item_that_became_a_variant_still_resolves_after_a_training(shop):

@@ -1,6 +1,7 @@
 """What the routes of replays and of trainings share."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
@@ -45,5 +46,11 @@ def _reworded(job: StoredJob) -> StoredJob:
 
 def outcome_of(jobs: Jobs, job: StoredJob) -> Outcome:
     done = job.status == "done"
-    result = json.loads(jobs.result(job, RESULT).read_bytes()) if done else None
+    result = json.loads(result_file(jobs, job, RESULT).read_bytes()) if done else None
     return Outcome(**dict(job), result=result)
+
+
+def result_file(jobs: Jobs, job: StoredJob, name: str) -> Path:
+    if not (path := jobs.result(job, name)).exists():
+        raise HTTPException(503, "An erasure has just rewritten this result, or its file is lost.")
+    return path

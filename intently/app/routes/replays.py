@@ -1,8 +1,8 @@
-"""Routes that are plain functions run in threads, so the queue's disk never holds up a list."""
+"""Routes that are plain functions run in threads, so the storage never holds up a list."""
 
 import asyncio
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -10,13 +10,22 @@ from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import BaseModel, Field
 
 from intently.app.access import require_secret_key
-from intently.app.jobs.access import Accepted, Outcome, Queue, find_job, latest_jobs, outcome_of
+from intently.app.jobs.access import (
+    Accepted,
+    Outcome,
+    Queue,
+    find_job,
+    latest_jobs,
+    outcome_of,
+    result_file,
+)
 from intently.app.jobs.job import CASES, REPORT, ReplayRequest
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.app.openapi import described
 from intently.app.service import service_of
 from intently.app.uploads import receive_replay
 from intently.storage.database.jobs import Job, Jobs, StoredJob
+from intently.storage.errors import StorageUnavailable
 
 # Both files hold visitors' histories, and the shop's own text.
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -89,7 +98,8 @@ def cancel_replay(id: str, jobs: Queue) -> Outcome:
     job = find_job(jobs, "replay", id)
     if job.status != "cancelled":
         raise HTTPException(409, f"This replay has already ended: its status is {job.status}.")
-    jobs.delete_unneeded()
+    with suppress(StorageUnavailable):  # it is cancelled, and a worker deletes its uploads too
+        jobs.delete_unneeded()
     return Outcome(**dict(job))
 
 
@@ -98,7 +108,7 @@ def cancel_replay(id: str, jobs: Queue) -> Outcome:
 )
 def replay_report(id: str, jobs: Queue) -> Response:
     """The result as one self-contained page."""
-    page = jobs.result(_done(jobs, id), REPORT)
+    page = result_file(jobs, _done(jobs, id), REPORT)
     return FileResponse(page, headers=_PRIVATE | {"Content-Security-Policy": _POLICY})
 
 
@@ -108,7 +118,7 @@ def replay_report(id: str, jobs: Queue) -> Response:
 def replay_cases(id: str, jobs: Queue) -> Response:
     """Every list that was asked for, with its marks, as Parquet."""
     return FileResponse(
-        jobs.result(_done(jobs, id), CASES),
+        result_file(jobs, _done(jobs, id), CASES),
         headers=_PRIVATE,
         media_type="application/vnd.apache.parquet",
         filename=CASES,

@@ -32,6 +32,11 @@ from intently.storage.storage import Storage
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+ROLLED_BACK = (
+    "This snapshot is not current, because of a rollback made after its training was asked for. "
+    "Promote it to end the rollback."
+)
+
 
 def train_and_publish(
     storage: Storage,
@@ -41,19 +46,23 @@ def train_and_publish(
     rollbacks: int | None = None,
     spark: "SparkSession | None" = None,
 ) -> tuple[str, Summary]:
-    """`force` accepts much less data than before. For `rollbacks`, see `Snapshots.promote`."""
+    """Returns the new snapshot's id and summary. Raises UserError if it is refused.
+
+    `force` accepts much less data than before. For `rollbacks`, see `Snapshots.promote`.
+    """
     settings, snapshots, notes = storage.settings, Snapshots(storage), []
     # One at a time, or an older view of the archive could be published last.
     with (
         storage.leases.hold("training"),
         closing(CatalogDatabase(storage)) as catalog,
     ):
+        time = trusted_time(storage.database)
         try:
             drain(storage)
         except StoreUnavailable as error:
             notes.append(f"The latest live events could not be fetched. {error}")
         archive = Archive(storage)
-        if purged := _purge_first(storage):
+        if purged := _purge_first(storage, time):
             notes.append(f"Events deleted by erasures or `retention_days`: {purged:,}.")
         with archive.reading():
             origin = _origin(storage)
@@ -79,20 +88,18 @@ def train_and_publish(
         summary.checks, summary.notes = checks, notes + summary.notes
         _refuse(storage, summary, list(gate.faults(models, summary, catalog)), "")
         if not force:
-            shrunk = list(gate.collapses(summary, _yardstick(storage, origin)))
+            shrunk = list(gate.collapses(summary, _baseline(storage, origin)))
             _refuse(storage, summary, shrunk, " If that is as it should be, train with --force.")
         snapshot_id = snapshots.add(models, summary, origin)
         keep_refused(storage, None)
         if not snapshots.promote(snapshot_id, rollbacks=rollbacks):
-            summary.notes.append("It is not current, because of a rollback while it trained.")
+            summary.notes.append(ROLLED_BACK)
     return snapshot_id, summary
 
 
-def _purge_first(storage: Storage) -> int:
+def _purge_first(storage: Storage, time: int) -> int:
     """So that the snapshot holds nothing that the worker is about to delete."""
     manifest, days = Archive(storage).manifest(), storage.settings.retention_days
-    # Where no worker runs, trainings alone show that a step of the clock has lasted.
-    time = trusted_time(storage.database, DAY // 2)
     outdated = days is not None and manifest.purged.holds_older(time - days * DAY)
     if manifest.listed and (outdated or manifest.purged.misses(read_erasures(storage))):
         with suppress(StoreUnavailable):  # `scan` hides the erased all the same
@@ -110,7 +117,7 @@ def _origin(storage: Storage) -> Origin:
     )
 
 
-def _yardstick(storage: Storage, origin: Origin) -> Summary:
+def _baseline(storage: Storage, origin: Origin) -> Summary:
     """The current snapshot's counts, less what was deleted on purpose since."""
     if not (current := list_snapshots(storage).current):
         return Summary()

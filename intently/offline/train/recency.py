@@ -8,6 +8,7 @@ from intently.core.fields import DAY
 from intently.core.kernels import Longs
 
 _LONG_SILENCE = 2 * DAY
+_CLOCK_JUMP = 30 * DAY
 _FEW_SESSIONS = 0.05  # of all, and at most a usual day's
 
 
@@ -20,6 +21,10 @@ def log_end(session_ends: Longs) -> int:
     past = session_ends[session_ends <= now() + DAY]
     if not len(times := past if len(past) else session_ends):
         return 0
+    # On a small shop, the sessions of a clock that is far ahead right now are more than a few.
+    earlier = times[times <= times[-1] - DAY]
+    if 2 * len(earlier) > len(times) and times[len(earlier)] - earlier[-1] > _CLOCK_JUMP:
+        times = earlier
     few = min(int(_FEW_SESSIONS * len(times)), len(times) // len(np.unique(times // DAY)))
     last = times[-few - 1 :]
     silences = np.flatnonzero(np.diff(last) > _LONG_SILENCE)

@@ -1,10 +1,14 @@
 """A worker for as long as the API runs: `python -m` runs it, and `worker_beside` keeps it up."""
 
 import logging
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from intently.app.json_log import log_as_json
+from intently.core.errors import UserError
 from intently.offline.worker import child
 from intently.offline.worker.loop import work
 from intently.storage.storage import Storage
@@ -38,6 +42,11 @@ def worker_beside(storage: Storage) -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    let_go = threading.Event()
-    with child.attach(let_go.set)[0] as opened:
-        work(opened, let_go)
+    parent_gone = threading.Event()
+    log_as_json()
+    try:
+        with child.attach(parent_gone.set)[0] as opened:
+            work(opened, parent_gone)
+    except UserError as error:
+        log.error("The worker cannot open its storage. %s", error)
+        sys.exit(os.EX_TEMPFAIL)

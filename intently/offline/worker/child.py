@@ -33,20 +33,20 @@ def start(module: str, *arguments: object) -> subprocess.Popen[bytes]:
 
 
 def end(child: subprocess.Popen[bytes], storage: Storage) -> None:
-    """Let the process go and wait for it. Its leases are then free at once, however it ended."""
+    """Tell the process to end, and wait for it. Its leases are then free, however it ended."""
     assert child.stdin
     child.stdin.close()
     child.wait()
     storage.leases.release_for(child.pid)
 
 
-def attach(when_let_go: Callable[[], object]) -> Any:
-    """In the child: the arguments of `start`."""
+def attach(on_parent_gone: Callable[[], object]) -> Any:
+    """In the child: returns the arguments of `start`. The callback runs on `end` too."""
     arguments = pickle.load(sys.stdin.buffer)
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
-        when_let_go()
+        on_parent_gone()
 
     threading.Thread(target=watch, daemon=True).start()
     return arguments

@@ -10,6 +10,7 @@ from intently.storage.database.archive import READERS, RETIRED_FOR, Manifest
 from intently.storage.database.connection import checkpoint
 from intently.storage.database.erasures import read_erasures
 from intently.storage.database.jobs import Jobs
+from intently.storage.database.trusted_clock import redate
 from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
@@ -25,6 +26,7 @@ _BATCH = DAY // 4
 
 def expire(storage: Storage, time: int) -> None:
     try:
+        redate(storage.database, snapshots.snapshots.c.created_at)
         Jobs(storage).expire(time - LIFETIME)
         _expire_snapshots(storage, time - LIFETIME)
         erase_from_replays(storage)  # what a request left undone, or a restore brought back

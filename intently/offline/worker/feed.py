@@ -14,7 +14,7 @@ log = logging.getLogger("intently")
 
 _PATIENCE_SECONDS = 60
 _LONGEST_DOWNLOAD_SECONDS = 1800
-# Raise it when the same file comes to give other items, so that an unchanged feed is read again.
+# Raise it when the feed readers change their output, so that an unchanged feed is read again.
 _READER_VERSION = 2
 
 
@@ -30,7 +30,7 @@ def read_feed(storage: Storage) -> None:
             shutil.copyfile(settings.data / source, copy)
         with copy.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        # An unchanged feed is no news, and would undo a later change made through the API.
+        # Importing an unchanged feed would undo a later change made through the API.
         mark = f"{digest} {settings.catalog_feed_complete} {_READER_VERSION}"
         if Tasks.read(storage.database).feed != mark:
             _import(storage, copy)

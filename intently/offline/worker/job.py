@@ -25,8 +25,8 @@ _MODULES: dict[Kind, str] = {
 }
 
 
-def _give_way() -> None:
-    """To the API: for the processor, and as the first to be killed when memory runs out."""
+def _lower_priority() -> None:
+    """Let the API have the processor first, and be the first to die when memory runs out."""
     os.nice(_NICENESS)  # before any thread starts, since on Linux each has its own
     with suppress(OSError):  # Linux alone has it
         Path("/proc/self/oom_score_adj").write_text("1000")
@@ -52,7 +52,7 @@ def _explain(error: BaseException, settings: Settings) -> str:
 
 
 def main() -> None:
-    _give_way()
+    _lower_priority()
     log_as_json()
     try:
         storage, job = child.attach(lambda: os.killpg(os.getpid(), signal.SIGKILL))

@@ -8,7 +8,6 @@ import threading
 import time
 from contextlib import closing, suppress
 
-from intently.app.json_log import log_as_json
 from intently.core.errors import UserError
 from intently.offline.worker import child
 from intently.offline.worker.tasks import PeriodicTasks
@@ -20,11 +19,12 @@ log = logging.getLogger("intently")
 _STEP_SECONDS = 0.2
 _RETRY_SECONDS = 5
 _TAKEN_AWAY = ("cancelled", "queued")
+# By an outage, or by a service manager that is stopping all our processes. The job runs again.
+_INTERRUPTED = (os.EX_TEMPFAIL, -signal.SIGTERM)
 
 
 def work(storage: Storage, stop: threading.Event) -> None:
     """Run jobs, one at a time, until `stop` is set or a signal asks for the same."""
-    log_as_json()
     signalled: list[int] = []  # an Event's lock must not be taken in a signal handler
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signalled.append(number))
@@ -49,7 +49,7 @@ class _Runner:
     def step(self) -> None:
         if self._running:
             job, process = self._running
-            if (code := process.poll()) == os.EX_TEMPFAIL:  # an outage, which may last a while
+            if (code := process.poll()) in _INTERRUPTED:
                 self._pause_until = time.monotonic() + _RETRY_SECONDS
             elif code:
                 self._jobs.fail(job, _death(code))

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from intently.app.jobs.job import ReplayRequest
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.core.errors import UserError
+from intently.offline.progress import Report
 from intently.offline.replay.run import replay
 from intently.offline.replay.saved import save
-from intently.offline.worker.replay_progress import WRITING, ReplayProgress
 from intently.storage.database.jobs import Jobs, StoredJob
 
 _SAVE_SECONDS = 0.25
@@ -22,16 +22,15 @@ def run(jobs: Jobs, job: StoredJob) -> None:
     paths = {upload.file: jobs.upload(job, upload.file) for upload in uploads}
     folder = next((f"{path.parent}/" for path in paths.values()), "")
     as_sent = _renamer(folder, {upload.file: upload.name for upload in uploads})
-    progress = ReplayProgress(spec, [upload.file for upload in uploads])
     saved_stage, saved_at = "", 0.0
 
-    def report(stage: str, done: int, total: int) -> None:
+    def advance(stage: str, _done: int, _total: int, share: float) -> None:
         nonlocal saved_stage, saved_at
-        share = progress.at(stage, done, total)
         if stage != saved_stage or time.monotonic() - saved_at > _SAVE_SECONDS:
             jobs.advance(job, as_sent(stage), round(share, 3))
             saved_stage, saved_at = stage, time.monotonic()
 
+    report = Report(advance, end=0.95)
     events = [paths[upload.file] for upload in asked.events]
     catalog = paths[asked.catalog.file] if asked.catalog else None
     jobs.advance(job, "Loading the log", 0)
@@ -41,7 +40,7 @@ def run(jobs: Jobs, job: StoredJob) -> None:
     except UserError as error:
         raise UserError(as_sent(str(error))) from None
     found.result.notes[:] = map(as_sent, found.result.notes)
-    jobs.advance(job, "Writing the report", WRITING)
+    jobs.advance(job, "Writing the report", report.end)
     save(jobs, job, found)
 
 

@@ -9,12 +9,12 @@ from intently.storage.database.jobs import Jobs
 from intently.storage.database.snapshots import list_snapshots
 from intently.storage.storage import Storage
 
-# A new shop's archive doubles again and again, and each time it has much more to teach.
+# After the archive has doubled, as a new shop's does again and again.
 SOONEST = 10 * MINUTE
 RETRY = 60 * MINUTE  # after a first training that failed
 # Between trainings, while the current snapshot holds someone who has been erased.
 AFTER_ERASURE = 60 * MINUTE
-# So long such a snapshot may serve when no training is scheduled. It leaves a week out of 30 days.
+# How long such a snapshot may serve with no training scheduled. A week of the 30 days is left.
 ERASED_KEPT_FOR = 21 * DAY
 
 
@@ -60,8 +60,11 @@ def _due(storage: Storage, time: int) -> TrainingRequest | None:
 
 
 def _since(times: list[int], time: int) -> int:
-    """From the latest of these times, leaving out those of a clock that was far ahead.
+    """How long ago the latest of these times was, leaving out those of a clock that was ahead.
 
-    While the clock's step is in doubt, `time` lags, and the times that it wrote are not far off.
+    While a step of the clock is in doubt, `time` lags, so times from after the step are measured
+    by the system's clock.
     """
-    return time - max((one for one in times if one <= max(time, now()) + DAY), default=0)
+    clocks = time, max(time, now())
+    ages = (clock - one for clock in clocks for one in times if one <= clock + DAY)
+    return min(ages, default=time)

@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from intently.app.json_log import log_as_json
 from intently.clock import now
 from intently.core.errors import UserError
-from intently.core.fields import SECOND
 from intently.offline.archive.draining import drain
 from intently.offline.earnings.crediting import credit
 from intently.offline.worker import child
@@ -46,10 +45,8 @@ class PeriodicTasks:
         storage = self._storage
         if storage.settings.catalog_feed:
             self._feed.step()
-        if self._archive.step():
-            time = trusted_time(storage.database, int(storage.settings.drain_seconds * SECOND))
-            if job_id := train_if_due(storage, time):
-                log.info("Job %s: a scheduled training is queued.", job_id)
+        if self._archive.step() and (job := train_if_due(storage, trusted_time(storage.database))):
+            log.info("Job %s: a scheduled training is queued.", job)
 
     def close(self) -> None:
         self._archive.close()

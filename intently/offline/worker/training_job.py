@@ -3,23 +3,22 @@
 import json
 
 from intently.app.jobs.job import RESULT, TrainingRequest
-from intently.offline.train.publish import train_and_publish
+from intently.offline.progress import Report
+from intently.offline.train.publish import ROLLED_BACK, train_and_publish
 from intently.storage.database.jobs import Jobs, StoredJob
-
-# Where the two long stages begin and end, roughly.
-_SHARES = {"Learning auto": (0.05, 0.5), "BPR": (0.6, 0.9)}
 
 
 def run(jobs: Jobs, job: StoredJob) -> None:
-    def report(stage: str, done: int, total: int) -> None:
-        start, end = _SHARES.get(stage, (0, 0))
-        jobs.advance(job, stage, round(start + (end - start) * done / max(total, 1), 3))
+    def advance(stage: str, _done: int, _total: int, share: float) -> None:
+        jobs.advance(job, stage, round(share, 3))
 
+    report = Report(advance, start=0.05, end=0.95)  # checks come before, and publishing after
     asked = TrainingRequest.model_validate_json(job.request)
     snapshot_id, summary = train_and_publish(
         jobs.storage, report, force=asked.force, rollbacks=asked.rollbacks
     )
-    result = {"snapshot": snapshot_id, **summary.model_dump(mode="json")}
+    promoted = ROLLED_BACK not in summary.notes
+    result = {"snapshot": snapshot_id, "promoted": promoted, **summary.model_dump(mode="json")}
     with jobs.storage.scratch() as folder:
         (folder / RESULT).write_text(json.dumps(result), encoding="utf-8")
         jobs.finish(job, folder)

@@ -21,6 +21,7 @@ from intently.core.fields import to_datetime
 from intently.storage.database.erasures import are_all
 from intently.storage.database.leases import leases
 from intently.storage.database.schema import Name, Serial, metadata
+from intently.storage.database.trusted_clock import redate
 from intently.storage.errors import StorageUnavailable
 from intently.storage.storage import Storage
 
@@ -141,10 +142,8 @@ class Jobs:
             if erasures and not are_all(connection, erasures):
                 return False
             known = erasures.version if erasures else 0
-            change = (
-                jobs.update().where(_as_read(job)).values(results=folder, erasures=known, **done)
-            )
-            return bool(connection.execute(change).rowcount)
+            change = jobs.update().values(results=folder, erasures=known, **done)
+            return bool(connection.execute(change.where(_as_read(job))).rowcount)
 
     def checked(self, job: StoredJob, erasures: Erasures) -> None:
         """Its results hold none of these people."""
@@ -172,6 +171,7 @@ class Jobs:
 
     def expire(self, before: int) -> None:
         """Delete the jobs that were submitted before this time, and all files that none needs."""
+        redate(self.storage.database, jobs.c.created_at, jobs.c.started_at, jobs.c.ended_at)
         with self.storage.database.writing() as connection:
             connection.execute(jobs.delete().where(jobs.c.created_at < before))
         self.delete_unneeded()
@@ -195,7 +195,8 @@ class Jobs:
         """Make objects of the files, and then begin the transaction that names them."""
         with self.storage.leases.share(f"job:{job_id}"):
             for file in list(files.iterdir()) if files else ():
-                self.storage.objects.put(f"{folder}/{file.name}", file)
+                self.storage.objects.put(key := f"{folder}/{file.name}", file)
+                self.storage.objects.evict([key])  # its reader is most often on another machine
             with self.storage.database.writing() as connection:
                 yield connection
 
