@@ -27,17 +27,21 @@ messages = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, s
 
 
 def open_storage(settings: Settings) -> "Storage":
-    """The shop's storage, made if there is none."""
+    """The shop's storage, made if there is none and upgraded if it is an earlier release's."""
     from intently.storage.storage import Storage
+    from intently.upgrade.folder import upgrade
 
+    if upgrade(settings):
+        messages.print(f"Upgraded {settings.data}. Earlier releases can no longer open it.")
     return Storage(settings)
 
 
 def existing_storage(settings: Settings) -> "Storage | None":
     """For a command that makes no shop."""
     from intently.storage.storage import Storage
+    from intently.upgrade.folder import is_old
 
-    return open_storage(settings) if Storage.exists(settings) else None
+    return open_storage(settings) if is_old(settings.data) or Storage.exists(settings) else None
 
 
 @contextmanager
@@ -46,9 +50,9 @@ def progress_bars() -> Iterator[Report]:
     stages = {}
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=messages) as bars:
 
-        def report(stage: str, done: int, total: int) -> None:
+        def show(stage: str, done: int, total: int, _share: float) -> None:
             if stage not in stages:
                 stages[stage] = bars.add_task(escape(stage))
             bars.update(stages[stage], completed=done, total=total)
 
-        yield report
+        yield Report(show)

@@ -1,123 +1,145 @@
-"""A copy of the data folder whose parts agree, made while the service runs."""
+"""A copy of a shop whose parts agree, made while the service runs.
+
+Whatever the shop's storage, a backup is laid out as a data folder: an SQLite database, and the
+objects that it names.
+"""
 
 import json
 import os
+import pkgutil
 import shutil
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
-from filelock import FileLock
+import sqlalchemy as sa
 
-from intently.app.earnings import inbox
+import intently.storage.database
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.core.fields import to_datetime
+from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
-from intently.offline.archive.readers import reading
+from intently.offline.earnings.crediting import credit
 from intently.settings import Settings
-from intently.storage.database import erasures
-from intently.storage.database.archive import Manifest
-from intently.storage.database.jobs import Jobs
-from intently.storage.files import replace_text, sync
+from intently.storage.database import archive, snapshots
+from intently.storage.database.connection import Database
+from intently.storage.database.erasures import add_erasures
+from intently.storage.database.jobs import jobs
+from intently.storage.database.leases import leases
+from intently.storage.database.schema import REVISION, metadata
+from intently.storage.files import drafted, sync
 from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.objects import Folder, Objects
+from intently.storage.storage import MARK, Storage
 
-FORMAT = 1
-# Written last, so a backup that was cut short has none.
-MARKER = "backup.json"
-_PLAIN_FILES = ("intently.toml", "keys.json", "pseudonyms.json", "feed/last-read")
+FORMAT = int(REVISION)
+MARKER = "backup.json"  # written last, so a backup that was cut short has none
+SETTINGS = "intently.toml"
 _UNFINISHED = "The job had not ended when the backup was made. Submit it again."
+_ATTEMPTS = 3
+_ROWS_AT_ONCE = 10_000
 
 
-def back_up(settings: Settings, target: Path) -> list[str]:
-    """Returns warnings."""
-    data, warnings = settings.data, []
-    if not any(data.glob("*.db")) and not (data / "archive").exists():
-        raise UserError(f"{data} is no data folder. Name yours with --data.")
+def back_up(storage: Storage, target: Path) -> list[str]:
+    """Fill the folder `target`, which must be new or empty. Returns warnings."""
+    data, warnings = storage.settings.data, []
     if target.resolve().is_relative_to(data.resolve()):
         raise UserError("A backup inside the data folder would be lost with it. Choose another.")
-    with filling(target), FileLock(settings.path("purge.lock")):  # nothing expires meanwhile
+    with filling(target):
+        add_erasures(storage, [])  # a restore asks for the recovery copy, even an empty one
         try:
-            drain(settings)
+            drain(storage)
+            credit(storage, now())
         except StoreUnavailable as error:
             warnings.append(f"Events that are not yet archived may be missing. {error}")
-        # What a queue feeds is copied after it, so that nothing slips by between the two: the
-        # earnings after the served lists, and the archive after everything.
-        for path in sorted(data.glob("*.db"), key=lambda path: path.name != inbox.FILE):
-            _copy_database(path, target / path.name)
-        _copy_results(settings, target)
-        if (data / "snapshots").exists():
-            with FileLock(data / "snapshots" / ".lock"):
-                hidden = shutil.ignore_patterns(".*")
-                shutil.copytree(data / "snapshots", target / "snapshots", ignore=hidden)
-        _copy_archive(data / "archive", target / "archive")
-        erasures.Erasures(settings).close()  # makes the key that later erasures will need
-        for name in (*_PLAIN_FILES, erasures.FILE):
-            if (data / name).exists():
-                (target / name).parent.mkdir(exist_ok=True)
-                shutil.copy2(data / name, target / name)
-        files = {
-            str(path.relative_to(target)): path.stat().st_size
-            for path in sorted(target.rglob("*"))
-            if path.is_file() and path.suffix != ".lock"
-        }
-        sync_all(target)
+        with (
+            closing(Database.of(Settings.model_construct(data=target))) as copy,
+            storage.leases.hold(snapshots.FOLDER),
+            Archive(storage).reading(),
+        ):
+            _copy_shop(storage, copy, Folder(target))
+        if (data / SETTINGS).exists():
+            shutil.copyfile(data / SETTINGS, target / SETTINGS)
+        files = {name: (target / name).stat().st_size for name in Folder(target).keys("")}
+        for path in {one for name in map(Path, files) for one in (name, *name.parents)}:
+            sync(target / path)
         marker = {"format": FORMAT, "made": to_datetime(now()).isoformat(), "files": files}
-        replace_text(target / MARKER, json.dumps(marker, indent=1))
+        with drafted(target, json.dumps(marker, indent=1).encode()) as draft:
+            Folder(target).put(MARKER, draft)
     return warnings
 
 
 @contextmanager
-def filling(folder: Path) -> Iterator[None]:
-    """An empty, private folder, which a failure leaves empty. It may be a mount point."""
+def filling(folder: Path, *allowed: str) -> Iterator[None]:
+    """A private folder that holds nothing but the allowed names, as it does again on failure."""
+    allowed += ("lost+found",)  # it may be a mount point
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if any(path.name != "lost+found" for path in folder.iterdir()):
+    if not (before := {path.name for path in folder.iterdir()}).issubset(allowed):
         raise UserError(f"{folder} is not empty. Name a new folder, or an empty one.")
     if folder.stat().st_uid == os.getuid():
         folder.chmod(0o700)
     try:
         yield
-    except BaseException as error:
+    except BaseException:
         for path in folder.iterdir():
-            if path.is_dir() and path.name != "lost+found":
-                shutil.rmtree(path, ignore_errors=True)
-            elif path.is_file():
-                path.unlink()
-        if isinstance(error, sqlite3.DatabaseError):
-            raise UserError(f"A database could not be copied: {error}.") from None
+            if path.name not in before:
+                (shutil.rmtree if path.is_dir() else os.unlink)(path)
         raise
 
 
-def sync_all(folder: Path) -> None:
-    for path in (*folder.rglob("*"), folder):
-        if path.name != "lost+found":
-            sync(path)
+def copy_tables(source: Database, writing: sa.Connection) -> None:
+    """Replace every table's rows by those that the source has at one moment."""
+    package = intently.storage.database
+    for module in pkgutil.iter_modules(package.__path__):  # each declares its tables
+        if not module.ispkg:
+            import_module(f"{package.__name__}.{module.name}")
+    with source.reading() as reading:
+        for table in metadata.sorted_tables:
+            if table is leases:
+                continue
+            writing.execute(table.delete())
+            rows = reading.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
+            for part in rows.mappings().partitions():
+                writing.execute(table.insert(), list(map(dict, part)))
+            serial = table.autoincrement_column
+            if serial is not None and writing.dialect.name == "postgresql":
+                sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
+                last = sa.func.greatest(sa.func.max(serial), 1)
+                writing.execute(sa.select(sa.func.setval(sequence, last)))
 
 
-def _copy_database(path: Path, copy: Path) -> None:
-    with (
-        closing(sqlite3.connect(path, timeout=30)) as source,
-        closing(sqlite3.connect(copy)) as target,
-    ):
-        source.backup(target)  # in one step, which sees one state and holds up no writer
+def named_objects(database: Database, objects: Objects) -> list[str]:
+    """The keys that the database names: the mark first, then archive, snapshots and results."""
+    with database.reading() as connection:
+        parts = archive.Manifest.load(connection).listed
+        folders = [f"{snapshots.FOLDER}/{one.id}" for one in snapshots.listing(connection).all]
+    folders += _results(database)
+    files = [key for folder in folders for key in objects.keys(folder)]
+    return [MARK, *(f"{archive.FOLDER}/{name}" for name in parts), *files]
 
 
-def _copy_results(settings: Settings, target: Path) -> None:
-    with closing(Jobs(settings.model_copy(update={"data": target}))) as jobs:
-        jobs.cut_off(_UNFINISHED)
-        for folder in (settings.data / "jobs" / "results").glob("*"):
-            if jobs.status(folder.name) == "done":
-                shutil.copytree(folder, jobs.results(folder.name))
+def _copy_shop(storage: Storage, copy: Database, files: Folder) -> None:
+    """No lease keeps a deleted job's results, or the spares of an undo. If any go, start again."""
+    for _ in range(_ATTEMPTS):
+        with copy.writing() as connection:
+            copy_tables(storage.database, connection)
+            failed = {"status": "failed", "error": _UNFINISHED, "ended_at": now()}
+            connection.execute(jobs.update().where(jobs.c.ended_at.is_(None)).values(failed))
+        keys = named_objects(copy, storage.objects)
+        for key in keys:
+            if not (path := files.local(key)).exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(storage.objects.local(key), path)
+        missing = [key for key in keys if not files.local(key).exists()]
+        if not (missing := missing or sorted(_results(copy) - _results(storage.database))):
+            files.delete({*files.keys(archive.FOLDER), *files.keys("jobs")} - set(keys))
+            return
+    raise UserError(f"Nothing was backed up: {missing[0]} is missing.")
 
 
-def _copy_archive(folder: Path, copy: Path) -> None:
-    if not (folder / "manifest.json").exists():
-        return
-    copy.mkdir(mode=0o700)
-    with reading(folder):
-        manifest = Manifest.load(folder / "manifest.json")
-        for name in manifest.listed:
-            shutil.copy2(folder / name, copy / name)
-    manifest.retired = {}
-    manifest.save(copy / "manifest.json")
+def _results(database: Database) -> set[str]:
+    with database.reading() as connection:
+        return set(connection.scalars(sa.select(jobs.c.results))) - {None}

@@ -15,13 +15,14 @@ from intently.offline.archive.draining import drain
 from intently.offline.archive.purging import purge
 from intently.offline.earnings.crediting import credit
 from intently.offline.ingest.importing import import_files, undo_import
-from intently.settings import Settings
-from intently.storage.database.keys import load_keys, rotate_key
+from intently.storage.database.keys import load_keys, rotate_key, set_keys
+from intently.storage.database.schema import REVISION
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import write_files
+from tests.support.storage import storage_at
 
-FOLDER = Path(__file__).parent / "format-1"
+FOLDER = Path(__file__).parent / f"format-{REVISION}"
 BROWSER = "anon_" + "0" * 32
 _SETTINGS = """format = 1
 currency = "EUR"
@@ -38,15 +39,14 @@ _HEADER = "timestamp,visitor_id,type,item_id,order_id\n"
 _ORDER = "1700000100,ada,purchase,mug-1,o1\n"
 
 
-def fill(data: Path, scratch: Path) -> None:
-    (data / "intently.toml").write_text(_SETTINGS)
-    settings = Settings(data=data)
+def fill(storage, scratch):
+    data = storage.settings.data
     events, catalog = write_files(scratch)
-    import_files(settings, [events], catalog)
+    import_files(storage, [events], catalog)
     # The second repeats the first's order, which makes it a spare.
     for name, rows in (("orders", _ORDER), ("again", _ORDER + "1700000200,ada,view,mug-2,\n")):
         (scratch / f"{name}.csv").write_text(_HEADER + rows)
-        import_files(settings, [scratch / f"{name}.csv"], None)
+        import_files(storage, [scratch / f"{name}.csv"], None)
 
     with api_server(data, worker=True) as api:
 
@@ -69,9 +69,9 @@ def fill(data: Path, scratch: Path) -> None:
         api.post("/v1/events", json=said, headers=AS_PUBLIC).raise_for_status()
         spec = {"protocol": "session", "strategies": ["poprank"], "reveal": ["v2p2"], "k": 3}
         finish(api.post("/v1/replays", json=spec))
-    drain(settings)
-    credit(settings, now())
-    purge(settings, now())
+    drain(storage)
+    credit(storage, now())
+    purge(storage, now())
 
     # All that follows is still waiting for the worker.
     with api_server(data) as api:
@@ -80,15 +80,13 @@ def fill(data: Path, scratch: Path) -> None:
         api.delete("/v1/visitors/customer-4").raise_for_status()
         api.post("/v1/trainings").raise_for_status()
     (scratch / "wrong.csv").write_text(_HEADER + "1700000300,nobody,view,mug-3,\n")
-    undo_import(settings, import_files(settings, [scratch / "wrong.csv"], None).logs[0].import_id)
-    rotate_key(settings, "public")
-    text = (data / "keys.json").read_text()
-    for name, key in load_keys(settings)._asdict().items():  # so that none looks like a real one
-        text = text.replace(key, f"made-up-{name}") if key else text
-    (data / "keys.json").write_text(text)
+    undo_import(storage, import_files(storage, [scratch / "wrong.csv"], None).logs[0].import_id)
+    rotate_key(storage, "public")
+    names = [name for name, key in load_keys(storage)._asdict().items() if key]
+    set_keys(storage, {name: f"made-up-{name}" for name in names})  # none looks like a real one
 
 
-def shrink(database: Path) -> None:
+def shrink(database):
     with closing(sqlite3.connect(database)) as opened:
         opened.executescript(
             "PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM;PRAGMA journal_mode = WAL"
@@ -98,8 +96,10 @@ def shrink(database: Path) -> None:
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         (data := Path(folder) / "data").mkdir()
-        fill(data, Path(folder) / "files")
+        (data / "intently.toml").write_text(_SETTINGS)
+        with storage_at(data) as storage:
+            fill(storage, Path(folder) / "files")
         for database in data.glob("*.db"):
             shrink(database)
         shutil.rmtree(FOLDER, ignore_errors=True)
-        shutil.copytree(data, FOLDER, ignore=shutil.ignore_patterns("*.lock", "lock", "chores"))
+        shutil.copytree(data, FOLDER, ignore=shutil.ignore_patterns("scratch"))

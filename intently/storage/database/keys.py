@@ -70,11 +70,12 @@ def retire_key(storage: Storage, role: Role) -> None:
             raise UserError(f"Only one {role} key works. First: intently keys --rotate {role}")
 
 
-def set_keys(storage: Storage, keys: dict[str, str]) -> None:
-    """Replace the stored keys, given by their names in `Keys`."""
+def set_keys(storage: Storage, keys: dict[str, str] | None = None) -> None:
+    """Write the recovery copy, after replacing the stored keys if others are given."""
     with _stored(storage) as stored:
-        stored.clear()
-        stored |= keys
+        if keys:
+            stored.clear()
+            stored |= keys
 
 
 def read_copy(path: Path) -> dict[str, str]:
