@@ -18,7 +18,7 @@ from intently.storage.live.redis import RedisStore
 from tests.support.redis_setups import DURABLE, Server
 from tests.support.servers import api_server, wait_for
 from tests.support.small_shop import install
-from tests.support.writes import view
+from tests.support.writes import MARK, view
 
 CLIENTS, SECONDS = 4, 5
 
@@ -62,7 +62,7 @@ async def costs(url):
             await call(number)
         print(f"{name:<42}{(time.process_time() - start) / calls * 1e6:>5.0f} µs of CPU")
 
-    store, client = RedisStore(url, patient=True), redis.asyncio.from_url(url)
+    store, client = RedisStore(url, MARK, patient=True), redis.asyncio.from_url(url)
     script = client.register_script("return redis.call('GET', KEYS[1])")
     views = [view(f"v{number % 5000}", "sku-1") for number in range(30_000)]
     await measure("a one-line script on redis.asyncio", 5000, lambda n: script([f"v{n}"]))

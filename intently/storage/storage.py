@@ -16,7 +16,7 @@ from intently.storage.database.leases import Leases
 from intently.storage.database.state import Document
 from intently.storage.errors import FOLDER_GONE, OtherShop, StorageUnavailable
 from intently.storage.live import open_store
-from intently.storage.live.protocol import Store
+from intently.storage.live.protocol import Mark, Store
 from intently.storage.objects import Objects, open_objects
 
 MARK = "shop-id"  # the object that says whose the others are
@@ -89,7 +89,11 @@ class Storage:
 
         A `patient` one is for a caller that would rather wait for a profile than go without.
         """
-        return open_store(self.settings, patient=patient)
+        if self.database.is_sqlite and not self.settings.redis_url:
+            with self.database.reading():  # or a deleted data folder would get a new, empty store
+                pass
+        mark = Mark(self.identity.id, self.identity.upgraded)
+        return open_store(self.settings, mark, patient=patient)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

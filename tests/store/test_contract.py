@@ -8,13 +8,24 @@ import pytest
 from intently.core.events import Event
 from intently.core.profile.entries import PROFILE_BYTES, PROFILE_EVENTS, to_write
 from intently.settings import Settings
-from intently.storage.live import open_store
+from intently.storage.errors import OtherShop
+from intently.storage.live import open_store, redis, sqlite
+from intently.storage.live.protocol import Mark, StoreUnavailable
 from tests.support import redis_setups
-from tests.support.writes import items, numbers, profile, view
+from tests.support.writes import MARK, closing_store, items, numbers, profile, view
 
 pytestmark = pytest.mark.anyio
 
-KINDS = ["sqlite", "plain", "password_and_tls", "valkey", "managed", "sentinel", "cluster"]
+KINDS = [
+    "sqlite",
+    "plain",
+    "password_and_tls",
+    "valkey",
+    "oldest",
+    "managed",
+    "sentinel",
+    "cluster",
+]
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -35,7 +46,7 @@ def settings(setup, tmp_path):
 
 @pytest.fixture
 async def store(settings):
-    store = open_store(settings, patient=True)
+    store = open_store(settings, MARK, patient=True)
     yield store
     await store.close()
 
@@ -94,7 +105,7 @@ async def test_ids_that_look_like_keys_or_queries_stay_apart(store):
 
 
 async def test_two_connections_lose_no_concurrent_write(store, settings):
-    other = open_store(settings, patient=True)
+    other = open_store(settings, MARK, patient=True)
     await asyncio.gather(*((store, other)[n % 2].exchange([view("a", str(n))]) for n in range(300)))
     assert sorted(map(int, await profile(other, "a"))) == list(range(300))
     await other.close()
@@ -166,3 +177,60 @@ async def test_served_lists_have_a_stream_of_their_own(store):
     await store.add_served(b"x")
     await store.trim(rest.marks)  # as a second worker would
     assert (await store.served(10**6)).records == [b"x"]
+
+
+async def test_with_no_worker_the_oldest_served_lists_make_room(store, monkeypatch):
+    for module in (redis, sqlite):
+        monkeypatch.setattr(module, "SERVED_BYTES", 30)
+    batches = [b"%03d" % number for number in range(25)]
+    for batch in batches:
+        await store.add_served(batch)
+    assert (await store.served(10**6)).records == batches[-10:]
+
+
+async def test_served_lists_grow_old(store):
+    store._served_lifetime = 1000  # a millisecond
+    await store.add_served(b"old")
+    await asyncio.sleep(0.01)
+    await store.add_served(b"new")
+    assert (await store.served(10**6)).records == [b"new"]
+
+
+async def test_another_shop_can_neither_read_nor_write(store, settings):
+    await store.exchange([view("a", "1")])
+    await store.add_served(b"lists")
+    marks = (await store.backlog(100)).marks | (await store.served(100)).marks
+    async with closing_store(open_store(settings, Mark("other", True), patient=True)) as other:
+        for call in [
+            other.check,
+            other.records,
+            other.forget_everyone,
+            other.waiting,
+            lambda: other.exchange([], ["a"]),
+            lambda: other.exchange([view("a", "2")]),
+            lambda: other.newest(5),
+            lambda: other.add_served(b"more"),
+            lambda: other.served(100),
+            lambda: other.trim(marks),
+            lambda: other.forget(["a"]),
+        ]:
+            with pytest.raises(OtherShop, match="another shop's") as refused:
+                await call()
+            assert not isinstance(refused.value, StoreUnavailable)  # which a job would wait out
+    assert (await profile(store, "a"), numbers(await store.records())) == (["1"], [1])
+    assert (await store.served(100)).records == [b"lists"]
+
+
+async def test_a_restore_takes_over_the_store_and_drops_only_its_profiles(store, settings):
+    again = view("a", "1", event_id="e")
+    await store.exchange([again, view("b", "2")])
+    async with closing_store(open_store(settings, Mark("restored"), patient=True)) as restored:
+        for _ in range(2):
+            await restored.take_over()
+            assert await profile(restored, "a") == await profile(restored, "b") == []
+            assert (await restored.exchange([again, view("a", "3")]))[0] == 2
+            assert (await restored.exchange([again, view("a", "4")]))[0] == 1
+            assert await profile(restored, "a") == ["1", "3", "4"]
+        assert await restored.waiting() == 8
+    with pytest.raises(OtherShop):
+        await profile(store, "a")

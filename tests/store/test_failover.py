@@ -11,7 +11,7 @@ from tests.support import redis_setups
 from tests.support.proxy import proxy_to
 from tests.support.redis_setups import Server, node_id
 from tests.support.servers import free_port, wait_for
-from tests.support.writes import closing_store, numbers, profile, view
+from tests.support.writes import MARK, closing_store, numbers, profile, view
 
 pytestmark = pytest.mark.anyio
 
@@ -44,7 +44,7 @@ def wait_until_watched(setup):
 async def test_sentinels_replace_a_killed_master_and_one_of_them_may_be_gone(tmp_path):
     with redis_setups.sentinel(tmp_path) as setup:
         (master,), (replica,) = setup.masters, setup.replicas
-        async with closing_store(RedisStore(setup.url, patient=True)) as store:
+        async with closing_store(RedisStore(setup.url, MARK, patient=True)) as store:
             await store.exchange(views(0, 100))
             wait_until_watched(setup)
             wait_until_copied(master, replica)
@@ -59,7 +59,7 @@ async def test_sentinels_replace_a_killed_master_and_one_of_them_may_be_gone(tmp
 async def test_a_master_that_sentinels_have_replaced_is_left_though_it_still_runs(tmp_path):
     with redis_setups.sentinel(tmp_path) as setup:
         (master,), (replica,) = setup.masters, setup.replicas
-        async with closing_store(RedisStore(setup.url, patient=True)) as store:
+        async with closing_store(RedisStore(setup.url, MARK, patient=True)) as store:
             await store.exchange(views(0, 1))
             wait_until_watched(setup)
             # So that nothing but the Sentinels' word can move the store.
@@ -75,7 +75,7 @@ async def test_a_master_that_sentinels_have_replaced_is_left_though_it_still_run
 async def test_a_cluster_moves_a_shard_and_replaces_the_one_node_that_was_named(tmp_path):
     with redis_setups.cluster(tmp_path, replicas=1) as setup:
         first, source, target = setup.masters
-        async with closing_store(RedisStore(setup.url, patient=True)) as store:
+        async with closing_store(RedisStore(setup.url, MARK, patient=True)) as store:
             await store.exchange(views(0, 100))
             assert all(master.client.dbsize() for master in setup.masters)
 
@@ -103,17 +103,62 @@ async def test_a_cluster_moves_a_shard_and_replaces_the_one_node_that_was_named(
 async def test_a_cluster_under_a_plain_url_is_named_as_the_mistake(tmp_path):
     with Server(tmp_path, "--cluster-enabled", "yes", "--cluster-port", free_port()) as node:
         node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
-        async with closing_store(RedisStore(node.url)) as store:
+        async with closing_store(RedisStore(node.url, MARK)) as store:
             with pytest.raises(StoreUnavailable, match=r"start redis_url with redis\+cluster://"):
                 await store.exchange(views(0, 50))
 
 
-async def test_an_address_that_moves_to_a_new_master_is_followed(tmp_path):
-    with Server(tmp_path) as old, Server(tmp_path) as new:
-        async with proxy_to(old.port) as address, closing_store(RedisStore(address.url)) as store:
+@pytest.mark.parametrize("oldest", [False, True])
+@pytest.mark.parametrize("worker", [False, True])
+async def test_an_address_that_moves_to_a_new_master_is_followed(tmp_path, oldest, worker):
+    binary = redis_setups.oldest_redis() if oldest else None
+    with Server(tmp_path, binary=binary) as old, Server(tmp_path, binary=binary) as new:
+        async with (
+            proxy_to(old.port) as address,
+            closing_store(RedisStore(address.url, MARK)) as store,
+        ):
             await store.exchange(views(0, 1))
-            old.client.replicaof("127.0.0.1", new.port)
+            old.client.replicaof("127.0.0.1", free_port())
             address.target = new.port
             with pytest.raises(StoreUnavailable, match="is a replica"):
-                await store.exchange(views(1, 2))
+                await (store.forget(["v0"]) if worker else store.exchange(views(1, 2)))
             assert (await store.exchange(views(1, 2)))[0] == 1
+
+
+async def test_a_removed_node_may_be_first_in_the_url(tmp_path):
+    options = "--cluster-enabled", "yes", "--cluster-port", free_port()
+    with redis_setups.cluster(tmp_path) as setup:
+        (tmp_path / "removed").mkdir()
+        tls = redis_setups.Tls(tmp_path / "certificate.pem", tmp_path / "key.pem")
+        # As `redis-cli --cluster del-node` leaves it: it runs, and knows no other node.
+        with Server(tmp_path / "removed", *options, tls=tls) as removed:
+            removed.client.execute_command(
+                "ACL SETUSER shop on ~* +@all", f">{redis_setups.PASSWORD}"
+            )
+            url = setup.url.replace("@", f"@127.0.0.1:{removed.port},")
+            for start in range(0, 80, 10):  # redis-py asks the nodes in a random order
+                if start == 60:
+                    removed.kill()
+                async with closing_store(RedisStore(url, MARK)) as store:
+                    assert (await store.exchange(views(start, start + 10)))[0] == 10
+
+
+async def test_a_cluster_replaces_a_master_that_hangs(tmp_path):
+    with redis_setups.cluster(tmp_path, replicas=1) as setup:
+        async with closing_store(RedisStore(setup.url, MARK)) as store:
+            await store.exchange(views(0, 100))
+            wait_until_copied(setup.masters[0], setup.replicas[0])
+            with setup.masters[0].paused():
+                lists = [profile(store, f"v{number}") for number in range(50)]
+                outcomes = await asyncio.gather(*lists, return_exceptions=True)
+                assert set(map(type, outcomes)) == {list, StoreUnavailable}
+                await send_until_taken(store, views(100, 200))
+                assert sorted(numbers(await store.records())) == list(range(200))
+
+
+async def test_a_cluster_user_without_its_rights_is_told(tmp_path):
+    with redis_setups.cluster(tmp_path) as setup:
+        setup.masters[0].client.execute_command("ACL SETUSER shop -cluster")
+        async with closing_store(RedisStore(setup.url, MARK)) as store:
+            with pytest.raises(StoreUnavailable, match="may not run a command"):
+                await store.exchange(views(0, 1))

@@ -1,3 +1,5 @@
+import ssl
+
 import pytest
 
 from intently.core.errors import UserError
@@ -5,7 +7,7 @@ from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.live.redis import RedisStore
 from intently.storage.live.redis_url import parse_url
 from tests.support.redis_setups import LOGIN, PASSWORD, Server, Tls
-from tests.support.writes import closing_store, view
+from tests.support.writes import MARK, closing_store, view
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def test_hosts_take_their_default_ports():
 @pytest.mark.anyio
 async def test_each_way_of_failing_to_log_in_has_its_own_message(tmp_path):
     async def outcome(url):
-        async with closing_store(RedisStore(url)) as store:
+        async with closing_store(RedisStore(url, MARK)) as store:
             try:
                 return (await store.exchange([view("visitor-1", "x")]))[0]
             except StoreUnavailable as error:
@@ -76,6 +78,24 @@ async def test_each_way_of_failing_to_log_in_has_its_own_message(tmp_path):
 async def test_a_unix_socket_works(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unix")  # a socket's path has to be short
     with Server(folder, "--unixsocket", folder / "s") as server:
-        async with closing_store(RedisStore(f"unix://{folder / 's'}?db=2")) as store:
+        async with closing_store(RedisStore(f"unix://{folder / 's'}?db=2", MARK)) as store:
             await store.exchange([view("a", "x")])
         assert list(server.client.info("keyspace")) == ["db2"]
+
+
+@pytest.mark.anyio
+async def test_an_ordinary_private_authority_is_trusted(tmp_path, monkeypatch):
+    def strict(*arguments, **options):
+        context = usual(*arguments, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT  # the default from Python 3.13
+        return context
+
+    authority, tls = Tls.signed(tmp_path)
+    server = Server(tmp_path, tls=tls)
+    server.client.connection_pool.connection_kwargs["ssl_cert_reqs"] = "none"
+    with server:
+        usual = ssl.create_default_context
+        monkeypatch.setattr(ssl, "create_default_context", strict)
+        url = f"rediss://127.0.0.1:{server.port}?ssl_ca_certs={authority.certificate}"
+        async with closing_store(RedisStore(url, MARK)) as store:
+            assert await store.exchange([view("a", "x")]) == (1, [])

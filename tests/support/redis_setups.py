@@ -12,7 +12,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from tests.support.needs import program
+from tests.support.needs import missing, program
 from tests.support.servers import free_port, running, wait_for
 
 PASSWORD = "p@ss/w:rd #1"
@@ -20,6 +20,7 @@ LOGIN = f":{quote(PASSWORD, safe='')}@"
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 # The rule that docs/redis.md gives.
 RIGHTS = "~intently:* +ping +info +select +asking +eval +evalsha +get +mget +set +del +@stream"
+CLUSTER_RIGHTS = "+cluster|slots +command"
 
 
 class Server:
@@ -107,6 +108,22 @@ class Tls(NamedTuple):
         )
         return tls
 
+    @classmethod
+    def signed(cls, folder):
+        """As most guides do it: an authority with no key usage, and a certificate that it signs."""
+        (folder / "authority").mkdir()
+        authority = cls.make(folder / "authority")
+        tls = cls(folder / "certificate.pem", folder / "key.pem")
+        (folder / "names").write_text("subjectAltName=IP:127.0.0.1")
+        for command in [
+            "req -newkey rsa:2048 -nodes -subj /CN=server -keyout key.pem -out request.pem",
+            "x509 -req -in request.pem -days 2 -extfile names -out certificate.pem"
+            " -CA authority/certificate.pem -CAkey authority/key.pem -CAcreateserial",
+        ]:
+            words = [program("openssl"), *command.split()]
+            subprocess.run(words, cwd=folder, check=True, capture_output=True)
+        return authority, tls
+
 
 def _hosts(servers):
     return ",".join(f"127.0.0.1:{server.port}" for server in servers)
@@ -134,10 +151,24 @@ def valkey(folder):
         yield Setup(f"valkey://{_hosts([server])}", [server])
 
 
+def oldest_redis():
+    own = shutil.which(Path(__file__).parents[2] / ".tools/redis-6.2/bin/redis-server")
+    return own or missing("Redis 6.2 is not in .tools/redis-6.2; .ci/run installs it")
+
+
 @contextmanager
-def managed(folder):
+def oldest(folder):
+    """Redis 6.2, as `managed` sets it up."""
+    with managed(folder, oldest_redis()) as setup:
+        yield setup
+
+
+@contextmanager
+def managed(folder, binary=None):
     """No CONFIG, and a user who may do only what Intently needs."""
-    with Server(folder, "--rename-command", "CONFIG", "", password="admin") as server:
+    with Server(
+        folder, "--rename-command", "CONFIG", "", password="admin", binary=binary
+    ) as server:
         server.client.execute_command("ACL SETUSER shop on", f">{PASSWORD}", *RIGHTS.split())
         yield Setup(f"redis://shop{LOGIN}{_hosts([server])}", [server])
 
@@ -169,7 +200,7 @@ def sentinel(folder):
 
 @contextmanager
 def cluster(folder, replicas=0):
-    """Three masters, with TLS and a password. The first has the replicas, and alone is named."""
+    """Three masters, with TLS and the least rights. The first has the replicas, and alone is named."""
     tls = Tls.make(folder)
     with ExitStack() as stack:
         nodes, buses = [], []
@@ -191,7 +222,10 @@ def cluster(folder, replicas=0):
         for node in nodes[3:]:
             node.client.execute_command("CLUSTER", "REPLICATE", node_id(nodes[0]))
             wait_for(lambda node=node: node.client.info()["master_link_status"] == "up")
-        url = f"rediss+cluster://{LOGIN}{_hosts(nodes[:1])}?ssl_ca_certs={tls.certificate}"
+        for node in nodes:
+            rights = f"{RIGHTS} {CLUSTER_RIGHTS}".split()
+            node.client.execute_command("ACL SETUSER shop on", f">{PASSWORD}", *rights)
+        url = f"rediss+cluster://shop{LOGIN}{_hosts(nodes[:1])}?ssl_ca_certs={tls.certificate}"
         yield Setup(url, nodes[:3], tuple(nodes[3:]))
 
 

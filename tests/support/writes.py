@@ -5,6 +5,9 @@ from contextlib import asynccontextmanager
 
 from intently.core.events import Event
 from intently.core.profile.entries import HEADER, to_write
+from intently.storage.live.protocol import Mark
+
+MARK = Mark("shop")
 
 
 def view(visitor, item, time=1, **more):

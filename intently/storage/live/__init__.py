@@ -1,15 +1,20 @@
-"""Live profiles, and the stream of events that the archive does not have yet."""
+"""Live profiles, and the streams of events and served lists that wait for the worker."""
 
+from intently.core.fields import DAY
 from intently.settings import Settings
-from intently.storage.live.protocol import Store
+from intently.storage.live.protocol import SERVED_LIFETIME, Mark, Store
+
+FILE = "store.db"
 
 
-def open_store(settings: Settings, *, patient: bool = False) -> Store:
-    """A `patient` store is for a caller that would rather wait for a profile than go without."""
+def open_store(settings: Settings, mark: Mark, *, patient: bool = False) -> Store:
+    """The store that the settings name, for the shop with this mark. See `Storage.live`."""
+    kept_for = min(SERVED_LIFETIME, (settings.retention_days or 0) * DAY or SERVED_LIFETIME)
     if settings.redis_url:
         from intently.storage.live.redis import RedisStore
 
-        return RedisStore(settings.redis_url.get_secret_value(), patient=patient)
+        url = settings.redis_url.get_secret_value()
+        return RedisStore(url, mark, patient=patient, served_lifetime=kept_for)
     from intently.storage.live.sqlite import SqliteStore
 
-    return SqliteStore(settings.path("store.db"))
+    return SqliteStore(settings.path(FILE), mark, patient=patient, served_lifetime=kept_for)

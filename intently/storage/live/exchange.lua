@@ -1,10 +1,18 @@
 -- Store.exchange for Redis. Entries are laid out as entries.py says.
--- KEYS: a profile and its stream for each owner that is written; then the profiles to read.
--- ARGV: the number of owners written; then for each of those owners a count, and that many
+-- KEYS[2..]: a profile and its stream for each owner that is written; then the profiles to read.
+-- ARGV[2..]: the number of owners written; then for each of those owners a count, and that many
 --       writes: an entry, a record, and the key of an entry that it may repeat.
 -- Returns how many entries were new, or why Redis takes no writes; then the profiles.
 local HEADER, EVENTS, BYTES, LIFETIME = $header, $events, $bytes, '$lifetime'
-local written = tonumber(ARGV[1])
+local written = tonumber(ARGV[2])
+
+-- After a restore, profiles begin with its stamp of 16 bytes. Those from before count as empty.
+local function read(key)
+  local value = redis.call('GET', key) or ''
+  local found = string.sub(value, 1, 8) == 'restored' and string.sub(value, 1, 16) or ''
+  if found ~= stamp then return '' end
+  return stamp == '' and value or string.sub(value, 17)
+end
 
 local function keep_latest(profile)
   if #profile <= EVENTS * HEADER then return profile end
@@ -38,9 +46,9 @@ local function is_retry(entry, profile, repeats)
 end
 
 local function write()
-  local accepted, argument = 0, 2
+  local accepted, argument = 0, 3
   for owner = 1, written do
-    local profile = redis.call('GET', KEYS[2 * owner - 1]) or ''
+    local profile = read(KEYS[2 * owner])
     local added, seen = {}, {}
     for _ = 1, tonumber(ARGV[argument]) do
       local entry, record = ARGV[argument + 1], ARGV[argument + 2]
@@ -50,7 +58,7 @@ local function write()
       if new or (not retry and string.byte(entry, $kind_at + 1) == $purchase) then
         -- The stream comes first: an error does not undo earlier writes, and a profile that held
         -- the key alone would turn the client's retry into a lost event.
-        local done = redis.pcall('XADD', KEYS[2 * owner], '*', 'e', record)
+        local done = redis.pcall('XADD', KEYS[2 * owner + 1], '*', 'e', record)
         if type(done) == 'table' then return done.err end
       end
       if new then seen[key], added[#added + 1] = true, entry end
@@ -58,7 +66,8 @@ local function write()
     end
     argument = argument + 1
     if #added > 0 then
-      redis.call('SET', KEYS[2 * owner - 1], keep_latest(profile .. table.concat(added)), 'EX', LIFETIME)
+      profile = stamp .. keep_latest(profile .. table.concat(added))
+      redis.call('SET', KEYS[2 * owner], profile, 'EX', LIFETIME)
       accepted = accepted + #added
     end
   end
@@ -66,7 +75,7 @@ local function write()
 end
 
 local reply = {write()}
-for index = 2 * written + 1, #KEYS do
-  reply[#reply + 1] = redis.call('GET', KEYS[index]) or ''
+for index = 2 * written + 2, #KEYS do
+  reply[#reply + 1] = read(KEYS[index])
 end
 return reply

@@ -1,14 +1,20 @@
 """What every store does."""
 
+import logging
+import time
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from intently.core.fields import DAY
 from intently.core.profile.entries import Write
+from intently.storage.errors import OtherShop
 
-FORMAT = 1
+log = logging.getLogger("intently")
+
 # What names a person is kept for less than 30 days, even if the worker is a little late.
 SERVED_LIFETIME = 29 * DAY
+# A full store, or a cluster that lacks a node, fails some requests and serves others.
+_QUIET_SECONDS = 5
 
 
 class StoreUnavailable(Exception):
@@ -23,12 +29,30 @@ class StoreUnavailable(Exception):
         self.profiles = profiles
 
 
+class _OtherShopWhileServing(StoreUnavailable, OtherShop):
+    """The API treats this as any outage: lists are degraded, and events get 503."""
+
+
+def other_shop(message: str, patient: bool) -> OtherShop:
+    """A patient caller is a command or a job, which must stop and not go on without the store."""
+    return OtherShop(message) if patient else _OtherShopWhileServing(message)
+
+
+class Mark(NamedTuple):
+    """Whose a store is."""
+
+    shop_id: str
+    upgraded: bool = False  # whether the shop is older than marks, and may take unmarked data
+
+
 class Backlog(NamedTuple):
     records: list[bytes]
     marks: dict[str, str]  # for each stream, the position of the last record taken
 
 
 class Store(Protocol):
+    """Every call checks the mark first, and raises OtherShop if the store is another shop's."""
+
     async def exchange(
         self, writes: Sequence[Write], owners: Sequence[str] = ()
     ) -> tuple[int, list[bytes]]:
@@ -71,6 +95,34 @@ class Store(Protocol):
         """Delete these owners' profiles. Their records stay in the streams."""
 
     async def forget_everyone(self) -> None:
-        """Delete every profile, and leave the streams."""
+        """Drop every profile, and leave the streams."""
+
+    async def check(self) -> None:
+        """Mark a store that has no mark yet, and refuse another shop's."""
+
+    async def take_over(self) -> None:
+        """For a restore: make the store this shop's, whoever's it was, and forget everyone."""
 
     async def close(self) -> None: ...
+
+
+class Outage:
+    """Makes an outage a few lines in the log, however many requests meet it."""
+
+    def __init__(self) -> None:
+        self._causes: set[str] = set()
+        self._failures = 0
+        self._last = 0.0
+
+    def failed(self, error: StoreUnavailable) -> None:
+        self._failures += 1
+        self._last = time.monotonic()
+        if (cause := str(error)) not in self._causes:
+            self._causes.add(cause)
+            log.error("The store is unavailable. %s", cause)
+
+    def succeeded(self) -> None:
+        if self._causes and time.monotonic() - self._last > _QUIET_SECONDS:
+            log.info("The store works again. Calls that failed: %d.", self._failures)
+            self._causes.clear()
+            self._failures = 0

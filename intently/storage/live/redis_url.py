@@ -3,13 +3,13 @@
 import re
 import ssl
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from intently.core.errors import UserError
 
 # A host and a port, or the path of a Unix socket and 0.
 Address = tuple[str, int]
-Command = tuple[str | bytes | int, ...]
 
 _URL = re.compile(
     r"(?:unix|(?:redis|valkey)(?P<tls>s)?(?:\+(?P<kind>sentinel|cluster))?)://"
@@ -31,9 +31,11 @@ class RedisUrl:
     addresses: list[Address]
     cluster: bool
     master: str | None  # its name among the Sentinels at `addresses`
-    tls: ssl.SSLContext | None
-    greeting: list[Command] = field(repr=False)
-    sentinel_greeting: list[Command] = field(repr=False)
+    database: int
+    # These are arguments for redis-py. Without TLS, `tls` is empty.
+    tls: dict[str, Any]
+    login: dict[str, Any] = field(repr=False)
+    sentinel_login: dict[str, Any] = field(repr=False)
 
 
 def parse_url(url: str) -> RedisUrl:
@@ -68,13 +70,13 @@ def _parse(url: str) -> RedisUrl:
     database = int(path or options.get("db", "0"))
     if master == "" or (len(addresses) > 1 and not kind) or (database and kind == "cluster"):
         raise ValueError
-    greeting = _login(unquote(parts["user"] or ""), unquote(parts["password"] or ""))
     return RedisUrl(
         addresses,
         kind == "cluster",
         master and unquote(master),
-        _tls(options) if parts["tls"] else None,
-        [*greeting, ("SELECT", database)] if database else greeting,
+        database,
+        _tls(options) if parts["tls"] else {},
+        _login(unquote(parts["user"] or ""), unquote(parts["password"] or "")),
         _login(options.get("sentinel_username", ""), options.get("sentinel_password", "")),
     )
 
@@ -87,23 +89,27 @@ def _address(text: str, default_port: int) -> Address:
     return parts.hostname, parts.port or default_port
 
 
-def _login(user: str, password: str) -> list[Command]:
-    if user:
-        return [("AUTH", user, password)]
-    return [("AUTH", password)] if password else []
+def _login(user: str, password: str) -> dict[str, Any]:
+    return {"username": user or None, "password": password or None}
 
 
-def _tls(options: dict[str, str]) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=options.get("ssl_ca_certs"))
-        if certificate := options.get("ssl_certfile"):
-            context.load_cert_chain(certificate, options.get("ssl_keyfile"), password="")
+def _tls(options: dict[str, str]) -> dict[str, Any]:
+    names = "ssl_ca_certs", "ssl_certfile", "ssl_keyfile"
+    files = {name: options[name] for name in names if options.get(name)}
+    try:  # redis-py reads them only as it connects, and would ask for a key's passphrase
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if authority := files.get("ssl_ca_certs"):
+            context.load_verify_locations(authority)
+        if certificate := files.get("ssl_certfile"):
+            context.load_cert_chain(certificate, files.get("ssl_keyfile"), password="")
     except OSError as error:
         raise UserError(
             f"A certificate or key that redis_url names cannot be read: {error.strerror}."
         ) from None
-    if options.get("ssl_check_hostname", "").lower() == "false":
-        context.check_hostname = False
-    if options.get("ssl_cert_reqs", "").lower() == "none":
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
+    unchecked = options.get("ssl_cert_reqs", "").lower() == "none"
+    return files | {
+        "ssl_cert_reqs": "none" if unchecked else "required",
+        "ssl_check_hostname": options.get("ssl_check_hostname", "").lower() != "false",
+        # From 3.13, Python refuses an authority without extensions that `openssl req` leaves out.
+        "ssl_exclude_verify_flags": [ssl.VERIFY_X509_STRICT],
+    }

@@ -1,0 +1,129 @@
+"""Transactions on store.db that never make the event loop wait for the disk or for a lock.
+
+Reads run on the loop, since they take less time than a hop to a thread would. Writes run in a
+thread, and those that wait meanwhile share the next commit and its sync.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from intently.storage.database.connection import connect_sqlite, create_sqlite
+from intently.storage.errors import FOLDER_GONE, cause
+from intently.storage.live.protocol import StoreUnavailable
+
+Result = TypeVar("Result")
+Work = Callable[[sqlite3.Connection], Result]
+
+_LOCKED = "The store is locked: another process is holding store.db."
+_SLOW = "The disk does not answer in time."
+_TICK_SECONDS = 0.05
+_LOCK_MILLISECONDS = 10
+
+
+class SqliteFile:
+    def __init__(self, path: Path, setup: Work[object]) -> None:
+        """Open the file, making it if need be. `setup` runs first, and may wait for the lock."""
+        self._path = path = path.absolute()
+        create_sqlite(path)
+        self._inode = path.stat().st_ino
+        self._reader, self._writer = connect_sqlite(path), connect_sqlite(path)
+        setup(self._writer)
+        for connection in (self._reader, self._writer):
+            connection.execute(f"PRAGMA busy_timeout = {_LOCK_MILLISECONDS}")
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._waiting: list[tuple[Work[Any], asyncio.Future[Any]]] = []
+        self._committer: asyncio.Task[None] | None = None
+        self._locked = False
+
+    def read(self, work: Work[Result]) -> Result:
+        self._check_file()
+        try:
+            return work(self._reader)
+        except sqlite3.DatabaseError as error:
+            raise StoreUnavailable(cause(error)) from error
+
+    async def write(self, work: Work[Result], seconds: float) -> Result:
+        """Returns once the work is on the disk. After `seconds` it may still get there."""
+        done: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting.append((work, done))
+        self._committer = self._committer or asyncio.create_task(self._commit_all())
+        try:
+            # In ticks, so that a busy process does not blame the disk for its own delay.
+            for _ in range(round(seconds / _TICK_SECONDS)):
+                await asyncio.wait([done], timeout=_TICK_SECONDS)
+                if done.done():
+                    return done.result()
+        finally:
+            done.cancel()
+        raise StoreUnavailable(_LOCKED if self._locked else _SLOW)
+
+    async def close(self) -> None:
+        if self._committer:
+            await self._committer
+        self._reader.close()
+        await asyncio.wrap_future(self._thread.submit(self._writer.close))
+        self._thread.shutdown()
+
+    async def _commit_all(self) -> None:
+        while batch := [(work, done) for work, done in self._waiting if not done.done()]:
+            self._waiting, works = [], [work for work, _ in batch]
+            try:
+                results = await asyncio.wrap_future(self._thread.submit(self._commit, works))
+            except Exception as error:
+                for _, done in batch:
+                    if not done.done():
+                        done.set_exception(error)
+                continue
+            if results is None:
+                self._waiting[:0] = batch
+                continue
+            for (_, done), result in zip(batch, results, strict=True):
+                if not done.done():
+                    done.set_result(result)
+        self._waiting, self._committer = [], None
+
+    def _commit(self, works: list[Work[Any]]) -> list[Any] | None:
+        """Each work's result, or None if another process holds the lock."""
+        try:
+            self._writer.execute("BEGIN IMMEDIATE")
+            self._locked = False
+            with self._writer:
+                results = [work(self._writer) for work in works]
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                raise StoreUnavailable(cause(error)) from error
+            self._locked = True
+            return None
+        self._check_file()
+        return results
+
+    def _check_file(self) -> None:
+        """An open connection would go on using a file that has been deleted."""
+        with suppress(OSError):
+            if self._path.stat().st_ino == self._inode:
+                return
+        raise StoreUnavailable(FOLDER_GONE)
+
+
+class SqliteMemory:
+    """The same calls on a private database, for replay and training. None of them waits."""
+
+    def __init__(self, setup: Work[object]) -> None:
+        self._db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        setup(self._db)
+
+    def read(self, work: Work[Result]) -> Result:
+        return work(self._db)
+
+    async def write(self, work: Work[Result], seconds: float) -> Result:
+        self._db.execute("BEGIN")
+        with self._db:
+            return work(self._db)
+
+    async def close(self) -> None:
+        self._db.close()
