@@ -1,9 +1,12 @@
 """What it costs to record lists, to credit them and to report on them, with made-up traffic.
 
 python benchmarks/earnings.py [LISTS]
+
+With INTENTLY_DATABASE_URL set to an empty database, it measures PostgreSQL.
 """
 
 import asyncio
+import os
 import secrets
 import sys
 import tempfile
@@ -26,23 +29,25 @@ from intently.offline.archive.archive import Archive
 from intently.offline.archive.table import EVENTS
 from intently.offline.earnings.crediting import credit
 from intently.settings import Settings
+from intently.storage.storage import Storage
 
 A_BATCH = 1000
 PLACEMENTS = {"home": {"arms": {"old": {}, "new": {"strategy": "poprank"}}}}
-seconds = Counter()
+seconds, elapsed = Counter(), Counter()
 
 
 @contextmanager
 def timed(name):
-    start = process_time()
+    start, began = process_time(), perf_counter()
     yield
     seconds[name] += process_time() - start
+    elapsed[name] += perf_counter() - began
 
 
-async def serve(settings, lists):
+async def serve(storage, lists):
     """Half of the lists are in a split test. Returns the clicks and purchases that follow."""
     random, events = Random(0), []
-    recorder, plans, start = Recorder(settings), Plans(settings.placements), now() - DAY
+    recorder, plans, start = Recorder(storage), Plans(storage.settings.placements), now() - DAY
     for first in range(0, lists, A_BATCH):
         ids, durations = [], []
         for number in range(first, first + A_BATCH):
@@ -70,21 +75,25 @@ async def serve(settings, lists):
 
 def main(lists):
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(data=Path(folder), placements=PLACEMENTS)
-        events = asyncio.run(serve(settings, lists))
-        with Archive(settings.path("archive")).writing() as change:
+        url = os.environ.get("INTENTLY_DATABASE_URL")
+        storage = Storage(Settings(data=Path(folder), placements=PLACEMENTS, database_url=url))
+        events = asyncio.run(serve(storage, lists))
+        with Archive(storage).writing() as change:
             change.add_live(change.positioned(events))
         with timed("worker"):
-            credit(settings, now())
+            credit(storage, now())
         with timed("worker, with nothing new"):
-            credit(settings, now())
+            credit(storage, now())
         with timed("report"):
-            report = earnings(settings, 30, now())
-        size = settings.path("earnings.db").stat().st_size
+            report = earnings(storage, 30, now())
+        storage.close()
+        size = storage.database.path and storage.database.path.stat().st_size
     print(f"{report.served:,} lists, {report.clicks:,} clicks, {report.bought:,} of them bought")
     for name, spent in seconds.items():
-        print(f"{name:26}{spent:8.2f} s of CPU{spent / lists * 1e6:8.1f} µs a list")
-    print(f"earnings.db: {size / lists:.0f} bytes a list")
+        each = f"{spent / lists * 1e6:8.1f} µs a list"
+        print(f"{name:26}{elapsed[name] or spent:8.2f} s{spent:8.2f} s of CPU{each}")
+    if size:
+        print(f"The database: {size / lists:.0f} bytes a list")
 
 
 if __name__ == "__main__":

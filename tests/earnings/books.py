@@ -1,10 +1,10 @@
-"""A shop's data folder with the real engine, recorder and chores, on a clock that a test sets."""
+"""A shop with the real engine, recorder and periodic tasks, on a clock that a test sets."""
 
 import asyncio
-from contextlib import closing
 from hashlib import sha256
 
-from intently.app.earnings.ledger import open_ledger
+import sqlalchemy as sa
+
 from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
 from intently.app.engine import Engine
@@ -17,10 +17,10 @@ from intently.core.query import Query
 from intently.core.snapshot.models import Models
 from intently.offline.archive.draining import drain
 from intently.offline.earnings.crediting import credit
-from intently.settings import Settings
+from intently.storage.database import earnings as tables
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.live import open_store
 from intently.storage.snapshot_format import Snapshot
+from tests.support.storage import storage_at
 
 ITEMS = [
     {"item_id": "mug", "price": 10, "aliases": ["4001"]},
@@ -29,24 +29,26 @@ ITEMS = [
     {"item_id": "bag", "price": 50},
 ]
 TWO_ARMS = {"arms": {"old": {}, "new": {"strategy": "poprank"}}}
+TABLES = [one for one in vars(tables).values() if isinstance(one, sa.Table)]
 
 
 class Books:
-    def __init__(self, data, items=ITEMS, **settings):
-        self.settings = Settings(data=data, **settings)
+    def __init__(self, data, items=ITEMS, env=None, **settings):
+        self.storage = storage_at(data, env, **settings)
+        self.settings = self.storage.settings
         self.time = (now() // DAY - 20) * DAY
-        self.catalog = CatalogDatabase(self.settings.path("catalog.db"))
+        self.catalog = CatalogDatabase(self.storage)
         self.catalog.put(map(Item.model_validate, items))
-        store, snapshot = open_store(self.settings), Snapshot(None, Models.untrained())
+        store, snapshot = self.storage.live(patient=True), Snapshot(None, Models.untrained())
         self.engine = Engine(store, snapshot, self.catalog, self.settings)
-        self.recorder = Recorder(self.settings)
+        self.recorder = Recorder(self.storage)
         self._runner = asyncio.Runner()
         self.run = self._runner.run
 
     def close(self):
         self.run(self.recorder.close())
         self.run(self.engine.store.close())
-        self.catalog.close()
+        self.storage.close()
         self._runner.close()
 
     def client(self, address):
@@ -79,15 +81,19 @@ class Books:
     def settle(self):
         """One round of the worker, and the report after it."""
         self.run(self.recorder.write())
-        drain(self.settings)
-        credit(self.settings, self.time)
-        return earnings(self.settings, 365, self.time)
+        drain(self.storage)
+        credit(self.storage, self.time)
+        return earnings(self.storage, 3650, self.time)
 
     def figures(self, *names):
         report = self.settle()
         return tuple(getattr(report, name) for name in names or ("clicks", "bought", "revenue"))
 
+    def rows(self, table):
+        with self.storage.database.reading() as connection:
+            return connection.execute(sa.select(table)).all()
+
     def stored(self):
-        """The ledger's rows, as SQL text."""
-        with closing(open_ledger(self.settings)) as ledger:
-            return "\n".join(ledger.iterdump()).lower()
+        """The ledger's ids and pseudonyms, in hex."""
+        rows = (row for table in TABLES for row in self.rows(table))
+        return " ".join(one.hex() for row in rows for one in row if isinstance(one, bytes))

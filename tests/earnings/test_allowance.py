@@ -1,14 +1,14 @@
 """What one client of the public key can add to earnings and split tests."""
 
-from contextlib import closing
-
 import pytest
+import sqlalchemy as sa
 
-from intently.app.earnings.ledger import CLICK, open_ledger
+from intently.app.earnings.batch import UNKNOWN_CLIENT
 from intently.core.clients import CRAWLER, MAX_LISTS, MAX_VISITORS
 from intently.core.events import Event
 from intently.core.fields import DAY
 from intently.core.query import Query
+from intently.storage.database.earnings import earning_click, purchases
 
 
 def test_a_flood_of_purchases_after_one_click_earns_one_orders_worth(books):
@@ -39,6 +39,21 @@ def test_lists_and_clicks_are_bounded_and_a_crawlers_count_nothing(books):
     reply = books.run(books.engine.recommend(query, books.time))
     books.recorder.served(query, reply, books.time, CRAWLER)
     assert books.figures("served", "clicks") == (MAX_LISTS, MAX_VISITORS)
+
+
+def test_an_allowance_lasts_from_round_to_round_and_a_member_does_not_use_it_again(books):
+    for visitor in ("ann", "ann", "bo", "ann", "cy", "di", "bo"):
+        books.serve(visitor, placement="home", address="one")
+        [home] = books.settle().placements
+    assert (home.served, sum(arm.visitors for arm in home.test.arms)) == (6, MAX_VISITORS)
+
+
+def test_the_lists_of_unknown_clients_are_a_pages_and_share_no_allowance(books):
+    query = Query(visitor_id="ann")
+    for _ in range(MAX_LISTS + 1):
+        reply = books.run(books.engine.recommend(query, books.time))
+        books.recorder.served(query, reply, books.time, UNKNOWN_CLIENT)
+    assert books.figures("served", "shown") == (MAX_LISTS + 1, 0)
 
 
 def test_the_shops_own_orders_earn_for_everyone_in_an_office(books):
@@ -98,11 +113,24 @@ def test_crediting_a_purchase_takes_no_more_steps_after_more_clicks(books, user_
         books.run(books.engine.track(events, books.time))
         books.buy("mug", order_id="1", user_id=user_id, timestamp=books.time + DAY // 2)
         books.settle()
-        steps = []
-        with closing(open_ledger(books.settings)) as ledger:
-            ledger.set_progress_handler(lambda: steps.append(1), 1)
-            assert ledger.execute(f"SELECT {CLICK} FROM purchases p").fetchone()[0]
-        return len(steps)
+        query = sa.select(earning_click()).select_from(purchases)
+        with books.storage.database.reading() as connection:
+            assert connection.scalar(query)
+            return steps(connection, query)
 
     few = steps_after(3)
     assert steps_after(300) < 2 * few
+
+
+def steps(connection, query):
+    """SQLite's instructions, or the rows that PostgreSQL reads from any table."""
+    if connection.dialect.name == "sqlite":
+        taken, driver = [], connection.connection.driver_connection
+        driver.set_progress_handler(lambda: taken.append(1), 1)
+        connection.execute(query).all()
+        driver.set_progress_handler(None, 1)
+        return len(taken)
+    read = sa.text("SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables")
+    before = connection.scalar(read)
+    connection.execute(query).all()
+    return connection.scalar(read) - before

@@ -1,21 +1,25 @@
 """Which clicks and purchases a list is credited with."""
 
+import pickle
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import suppress
+from itertools import count
 
 import polars as pl
 import pytest
 
-from intently.app.earnings.inbox import Inbox
 from intently.app.earnings.recorder import Recorder
-from intently.core.erasures import Erasures, Pseudonyms
+from intently.app.earnings.report import earnings
 from intently.core.fields import DAY, MINUTE
 from intently.offline.archive.archive import Archive
-from intently.offline.earnings import claims
-from intently.offline.earnings.events import Events
+from intently.offline.archive.draining import drain
+from intently.offline.earnings import claims, ledger
+from intently.offline.earnings.crediting import credit
 from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
+from intently.storage.database.earnings import allowances
+from intently.storage.database.erasures import erase
 
 
 def test_figures_are_by_placement_and_by_the_day_of_the_list(books):
@@ -63,7 +67,7 @@ def test_repeated_and_forged_reports_and_clicks_count_nothing_and_do_not_pile_up
 
 
 def test_a_click_and_a_report_wait_for_a_list_that_another_process_still_holds(books):
-    other = Recorder(books.settings)
+    other = Recorder(books.storage)
     seen, clicked = books.serve(recorder=other), books.serve(recorder=other)
     books.recorder.shown([seen])
     books.click(clicked, "mug")
@@ -138,29 +142,49 @@ def test_imported_orders_earn_until_their_import_is_undone(books, tmp_path):
     books.click(books.serve(), "mug")
     order = {"type": "purchase", "visitor_id": "ann", "item_id": "mug", "price": 9}
     pl.DataFrame([order | {"timestamp": books.time + MINUTE}]).write_csv(tmp_path / "orders.csv")
-    import_files(books.settings, [tmp_path / "orders.csv"], None, silent)
+    import_files(books.storage, [tmp_path / "orders.csv"], None, silent)
     assert books.figures() == (1, 1, 9)
-    with Archive(tmp_path / "archive").writing() as change:
+    with Archive(books.storage).writing() as change:
         change.undo(1)
     assert books.figures() == (1, 0, 0)
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Inbox, "remove"), (Events, "file")])
-def test_a_round_that_dies_before_it_marks_its_progress_doubles_nothing(
-    books, monkeypatch, owner, step
+@pytest.mark.parametrize("mishap", ["dies", "is overtaken"])
+def test_a_round_that_stops_before_any_of_its_writes_counts_each_thing_once(
+    books, monkeypatch, mishap
 ):
-    def die(*arguments):
-        if owner is Events:
-            work(*arguments)
-        raise SystemExit
+    writing, left = ledger.Ledger.writing, -1
 
-    books.click(books.serve(from_page=False), "mug")
-    books.buy("mug")
-    work = getattr(owner, step)
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(owner, step, die)
-        books.settle()
-    assert books.figures("served", "shown", "clicks", "revenue") == (1, 1, 1, 10)
+    def interrupted(self):
+        nonlocal left
+        if (left := left - 1) == 0:
+            if mishap == "dies":
+                raise SystemExit
+            credit(books.storage, books.time)  # by the worker that took over the lease
+        return writing(self)
+
+    monkeypatch.setattr(ledger.Ledger, "writing", interrupted)
+    monkeypatch.setattr(ledger, "ROWS_AT_ONCE", 2)
+    books.time -= 30 * 30 * DAY
+    for visits in count(1):
+        books.time += 30 * DAY  # so the round also closes the last visit's clicks
+        visitor = f"visitor-{visits}"
+        lists = [books.serve(visitor, placement="home") for _ in range(3)]
+        books.recorder.shown(lists[1:2])
+        books.click(lists[0], "mug", visitor)
+        books.buy("mug", visitor)
+        books.run(books.recorder.write())
+        drain(books.storage)
+        left = visits
+        with suppress(SystemExit):
+            credit(books.storage, books.time)
+        was_stopped, left = left <= 0, -1
+        figures = books.figures("served", "shown", "clicks", "revenue")
+        assert figures == (3 * visits, 2 * visits, visits, 10 * visits)
+        assert sorted(row.used for row in books.rows(allowances)) == [1, 3]
+        if not was_stopped:
+            break
+    assert visits > 10
 
 
 def test_within_30_days_only_nameless_totals_are_left(books):
@@ -169,13 +193,13 @@ def test_within_30_days_only_nameless_totals_are_left(books):
     books.time += 2 * DAY
     books.click(books.serve(), "mug")
     books.buy("mug", recommendation_id=first)
-    before, names = books.settle(), [Pseudonyms(books.settings)("ann").hex(), first]
+    before, names = books.settle(), [books.storage.pseudonyms("ann").hex(), first]
     assert all(name in books.stored() for name in names)
     for days in (28, 2):  # the first click goes, and its purchase must not pass to the second
         books.time += days * DAY
         after = books.settle()
         assert [one.days for one in after.placements] == [one.days for one in before.placements]
-    assert "x'" not in books.stored()
+    assert not books.stored()
 
 
 def test_an_erased_person_leaves_the_records_even_those_still_on_their_way(books):
@@ -188,11 +212,10 @@ def test_an_erased_person_leaves_the_records_even_those_still_on_their_way(books
     visit("bo")
     books.settle()
     visit("ann")
-    with closing(Erasures(books.settings)) as erasures:
-        erasures.erase({"ann": books.time, "customer-ann": books.time})
+    erase(books.storage, {"ann": books.time, "customer-ann": books.time})
     [home] = books.settle().placements
     assert (sum(arm.visitors for arm in home.test.arms), home.revenue) == (1, 20)
-    pseudonym, stored = Pseudonyms(books.settings), books.stored()
+    pseudonym, stored = books.storage.pseudonyms, books.stored()
     people = ("ann", "customer-ann", "bo", "customer-bo")
     assert [one for one in people if pseudonym(one).hex() in stored] == ["bo", "customer-bo"]
 
@@ -203,9 +226,10 @@ def test_a_round_with_no_new_events_loads_no_heavy_library(books):
     books.serve()
     books.run(books.recorder.write())
     code = (
-        "import sys; from intently.settings import Settings;"
-        "from intently.offline.worker.credit import run; run(Settings(data=sys.argv[1]));"
+        "import pickle, sys; from intently.offline.earnings.crediting import credit;"
+        "credit(*pickle.load(sys.stdin.buffer));"
         "print({'polars', 'numba', 'numpy'} & set(sys.modules))"
     )
-    printed = subprocess.check_output([sys.executable, "-c", code, books.settings.data], text=True)
-    assert printed == "set()\n"
+    given = pickle.dumps((books.storage, books.time))
+    assert subprocess.check_output([sys.executable, "-c", code], input=given) == b"set()\n"
+    assert earnings(books.storage, 1, books.time).served == 2

@@ -1,21 +1,19 @@
 """What the lists earned, by placement and by the day on which they were served."""
 
-import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import closing
 from datetime import date
 from typing import Any, NamedTuple
 
+import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from intently.app.earnings.ledger import CLICK, open_ledger
-from intently.app.earnings.outcomes import samples
+from intently.app.earnings.outcomes import Clicks, Samples, open_clicks, samples
 from intently.app.earnings.verdict import Estimate, Measure, estimate, verdict, winner
 from intently.core.fields import DAY, to_datetime
 from intently.core.placements.split import Split, splits_of
-from intently.settings import Settings
-from intently.storage.files import transaction
+from intently.storage.database import earnings as tables
+from intently.storage.database.earnings import COUNTS
+from intently.storage.storage import Storage
 
 
 class Figures(BaseModel):
@@ -63,35 +61,19 @@ class _Tally(NamedTuple):
     placement: str
     test: str
     arm: str
-    counts: Sequence[Any]
+    counts: dict[str, float]
 
 
-_EARNED = f"""
-INSERT INTO earned SELECT {CLICK} AS click, sum(amount) FROM purchases p WHERE counted
-GROUP BY click HAVING click IS NOT NULL
-"""
-_TALLIES = """
-SELECT day, placement, test, arm, served, shown, reported, clicks + coalesce(open_clicks, 0),
-    bought + coalesce(open_bought, 0), revenue + coalesce(amount, 0)
-FROM tallies t LEFT JOIN (
-    SELECT tally, count(*) AS open_clicks, count(e.click) AS open_bought, sum(amount) AS amount
-    FROM clicks c LEFT JOIN earned e ON e.click = c.id
-    WHERE c.counted OR e.click GROUP BY tally
-) ON tally = t.id ORDER BY day
-"""
-
-
-def earnings(settings: Settings, days: int, time: int) -> Earnings:
+def earnings(storage: Storage, days: int, time: int) -> Earnings:
     """The `days` that end with that of `time`. A split test covers its own run."""
-    first, last = time // DAY - days + 1, time // DAY
-    with closing(open_ledger(settings)) as ledger:
-        ledger.execute("PRAGMA temp_store = MEMORY")
-        ledger.execute("CREATE TEMP TABLE earned (click INTEGER PRIMARY KEY, amount REAL)")
-        with transaction(ledger, write=False):
-            ledger.execute(_EARNED)
-            tallies = [_Tally._make((*row[:4], row[4:])) for row in ledger.execute(_TALLIES)]
-            splits = splits_of(settings.placements)
-            tests = {name: _test(ledger, split, tallies) for name, split in splits.items()}
+    settings, first, last = storage.settings, time // DAY - days + 1, time // DAY
+    with storage.database.reading() as connection:
+        clicked = open_clicks(connection)
+        tallies = _tallies(connection, clicked)
+        tests = {
+            name: _test(split, samples(connection, split, clicked), tallies)
+            for name, split in splits_of(settings.placements).items()
+        }
     tallies = [one for one in tallies if first <= one.day <= last]
     placements = [
         _placement(name, [one for one in tallies if one.placement == name], tests.get(name))
@@ -106,6 +88,22 @@ def earnings(settings: Settings, days: int, time: int) -> Earnings:
     )
 
 
+def _tallies(connection: sa.Connection, clicked: list[Clicks]) -> list[_Tally]:
+    """By day, with the clicks that are not in them yet."""
+    found = {
+        id_: _Tally(day, placement, test, arm, dict(zip(COUNTS, counts, strict=True)))
+        for id_, day, placement, test, arm, *counts in connection.execute(
+            sa.select(tables.tallies).order_by("day")
+        )
+    }
+    for one in clicked:
+        counts = found[one.tally].counts
+        counts["clicks"] += one.clicks
+        counts["bought"] += one.bought
+        counts["revenue"] += one.revenue
+    return list(found.values())
+
+
 def _placement(name: str, tallies: list[_Tally], test: SplitTest | None) -> PlacementEarnings:
     by_day = defaultdict(list)
     for one in tallies:
@@ -114,8 +112,7 @@ def _placement(name: str, tallies: list[_Tally], test: SplitTest | None) -> Plac
     return PlacementEarnings(placement=name, days=days, test=test, **_figures(tallies))
 
 
-def _test(ledger: sqlite3.Connection, split: Split, tallies: list[_Tally]) -> SplitTest:
-    found = samples(ledger, split)
+def _test(split: Split, found: Samples, tallies: list[_Tally]) -> SplitTest:
     estimates = estimate(found)
     arms = [
         ArmEarnings(
@@ -131,7 +128,7 @@ def _test(ledger: sqlite3.Connection, split: Split, tallies: list[_Tally]) -> Sp
 
 
 def _figures(tallies: list[_Tally]) -> dict[str, Any]:
-    totals = map(sum, zip([0] * 6, *(one.counts for one in tallies), strict=True))
+    totals = (sum(one.counts[name] for one in tallies) for name in COUNTS)
     served, shown, reported, clicks, bought, revenue = totals
     return {
         "served": served,

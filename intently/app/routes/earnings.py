@@ -1,8 +1,6 @@
-import logging
-import sqlite3
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from intently.app.access import is_public, require_secret_key
@@ -12,9 +10,7 @@ from intently.app.earnings.report import Earnings, earnings
 from intently.app.openapi import described
 from intently.app.service import service_of
 from intently.clock import now
-from intently.core.errors import UserError
 
-log = logging.getLogger("intently")
 router = APIRouter(tags=["Earnings"])
 
 MAX_SHOWN_IDS = 50
@@ -54,9 +50,4 @@ def show_earnings(
     days: Annotated[int, Query(ge=1, le=MAX_DAYS, description="In UTC, ending today.")] = 30,
 ) -> Earnings:
     """What each placement earned, day by day, and how its split test stands."""
-    try:
-        return earnings(service_of(request).settings, days, now())
-    except (sqlite3.DatabaseError, OSError, UserError) as error:
-        log.warning("Earnings cannot be read. %s", error)
-        detail = f"earnings.db cannot be read: {error}"
-        raise HTTPException(503, detail, {"Retry-After": "5"}) from None
+    return earnings(service_of(request).storage, days, now())

@@ -1,15 +1,20 @@
-"""A showing or a click is anyone's word. It counts once, and only for a list that was served."""
+"""Anyone can report a showing or a click. It counts once, and only for a list that was served."""
 
-import sqlite3
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
-from intently.app.earnings.ledger import WINDOW
+import sqlalchemy as sa
+
 from intently.core.fields import MINUTE
-from intently.offline.earnings.lists import holds
-from intently.offline.earnings.products import Products
+from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute
+from intently.offline.earnings.lists import has_any
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.connection import upsert
+from intently.storage.database.earnings import WINDOW, claims, clicks, lists
 
-# A claim can overtake its list, which another process recorded. Forged ones wait in vain.
+# A claim can arrive before its list, which another process recorded. Forged ones wait in vain.
 PATIENCE = 15 * MINUTE
 MAX_WAITING = 100_000
 # A shop that dates its own events may have a clock that is behind.
@@ -19,7 +24,7 @@ _SKEW = 5 * MINUTE
 class Claim(NamedTuple):
     """With an item it is a click, and otherwise a showing."""
 
-    list_id: bytes
+    list: bytes
     item: str | None = None
     time: int = 0
     visitor: bytes | None = None
@@ -28,45 +33,79 @@ class Claim(NamedTuple):
 
 
 class Claims:
-    def __init__(self, ledger: sqlite3.Connection, products: Products, time: int) -> None:
-        self._ledger, self._products, self._time = ledger, products, time
+    def __init__(self, ledger: Ledger, catalog: CatalogDatabase) -> None:
+        self._ledger, self._catalog = ledger, catalog
+        # A list, a click and an order may each name one product in another way.
+        self.product_of, self._names_of = cache(catalog.product_of), cache(catalog.names_of)
 
-    def file(self, claims: Iterable[Claim]) -> None:
-        waiting = [(self._time, *claim) for claim in claims if not self._settle(claim)]
-        self._ledger.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)", waiting)
-        self._ledger.execute(
-            "DELETE FROM claims WHERE rowid <= (SELECT max(rowid) FROM claims) - ?", (MAX_WAITING,)
-        )
+    def file(self, new: Sequence[Claim]) -> None:
+        """Count those whose list is known, and let the others wait for theirs."""
+        ledger = self._ledger
+        for some in chunks(new):
+            if waiting := self._settle(some):
+                rows = [{"filed": ledger.time} | one._asdict() for one in waiting]
+                with ledger.writing() as connection:
+                    connection.execute(claims.insert(), rows)
+                    last = sa.select(sa.func.max(claims.c.id)).scalar_subquery()
+                    connection.execute(claims.delete().where(claims.c.id <= last - MAX_WAITING))
 
     def retry(self) -> None:
-        arrived = self._ledger.execute(
-            """DELETE FROM claims WHERE list IN (SELECT id FROM lists)
-               RETURNING list, item, time, visitor, customer, counted"""
-        )
-        for row in arrived.fetchall():
-            self._settle(Claim._make(row))
-        self._ledger.execute("DELETE FROM claims WHERE filed < ?", (self._time - PATIENCE,))
+        """Count those whose list has arrived, and drop those that have waited for too long."""
+        ledger = self._ledger
+        arrived = sa.select(claims.c.id, *claims.c[Claim._fields]).order_by(claims.c.id)
+        for some in chunks(ledger.read(arrived.where(claims.c.list.in_(sa.select(lists.c.id))))):
+            self._settle([Claim._make(row[1:]) for row in some])
+            ledger.change(claims.delete(), claims.c.id.in_([row.id for row in some]))
+        ledger.change(claims.delete(), claims.c.filed < ledger.time - PATIENCE)
 
-    def _settle(self, claim: Claim) -> bool:
-        """Whether its list is known."""
-        ledger, list_id = self._ledger, claim.list_id
-        query = "SELECT time, tally, items, member, counted FROM lists WHERE id = ?"
-        if not (found := ledger.execute(query, (list_id,)).fetchone()):
-            return False
-        served, tally, items, member, counted = found
-        if claim.item is None:
-            if items:
-                ledger.execute("UPDATE lists SET shown = 1, reported = 1 WHERE id = ?", (list_id,))
-            return True
-        product = self._products.product_of(claim.item)
-        in_time = -_SKEW <= claim.time - served <= WINDOW
-        if in_time and holds(items, self._products.names_of(product)):
-            ledger.execute("UPDATE lists SET shown = 1 WHERE id = ?", (list_id,))
-            click = list_id, product, claim.time, tally, member, claim.visitor, claim.customer
-            ledger.execute(
-                """INSERT INTO clicks VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-                   ON CONFLICT DO UPDATE SET time = ?3, visitor = ?6, customer = ?7, counted = ?8
-                   WHERE time > ?3 OR (time = ?3 AND ?8 > counted)""",
-                (*click, counted and claim.counted),
-            )
-        return True
+    def _settle(self, some: Sequence[Claim]) -> list[Claim]:
+        """Returns those whose list is unknown."""
+        known = {row.id: row for row in self._ledger.find(lists.c.id, {one.list for one in some})}
+        settled = [one for one in some if one.list in known and known[one.list].items]
+        reported = {one.list for one in settled if one.item is None}
+        with self._catalog.reading():
+            found = (self._click(one, known[one.list]) for one in settled)
+            clicked = list(filter(None, found))
+        if shown := reported | {one["list"] for one in clicked}:
+            with self._ledger.writing() as connection:
+                counts: dict[int, Counter[str]] = defaultdict(Counter)
+                for mark, ids in (("shown", shown), ("reported", reported)):
+                    fresh = [known[one] for one in ids if not getattr(known[one], mark)]
+                    marked = lists.update().where(lists.c.id.in_([row.id for row in fresh]))
+                    connection.execute(marked.values({mark: True}))
+                    for row in fresh:
+                        counts[row.tally][mark] += row.counted
+                add_to_tallies(connection, counts)
+                _file_clicks(connection, clicked)
+        return [one for one in some if one.list not in known]
+
+    def _click(self, claim: Claim, served: Any) -> dict[str, Any] | None:
+        """Its row, if it is a click that came in time, on a product that the list had."""
+        time = self._ledger.dated(claim.time)
+        if claim.item is None or not -_SKEW <= time - served.time <= WINDOW:
+            return None
+        product = self.product_of(claim.item)
+        if not has_any(served.items, self._names_of(product)):
+            return None
+        return {
+            "list": claim.list,
+            "product": product,
+            "time": time,
+            "tally": served.tally,
+            "member": served.member,
+            "visitor": claim.visitor,
+            "customer": claim.customer,
+            "counted": served.counted and claim.counted,
+        }
+
+
+def _file_clicks(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+    """Of the clicks on one product of a list, the first stands."""
+    insert = upsert(connection, clicks)
+    new, old = insert.excluded, clicks.c
+    first = insert.on_conflict_do_update(
+        index_elements=["list", "product"],
+        set_={name: new[name] for name in ("time", "visitor", "customer", "counted")},
+        where=(new.time < old.time) | ((new.time == old.time) & (new.counted > old.counted)),
+    )
+    execute(connection, first, rows)

@@ -1,113 +1,81 @@
-"""One round: the inbox and the archive's new events go into the ledger, and the old leaves it.
+"""One round: served lists and the archive's new events go into the ledger, and the old leaves it.
 
 A source is marked as read only after its rows are in. After a crash in between they are read
 again, and the ledger knows their keys: each counts once.
 """
 
-import json
-import sqlite3
-from contextlib import closing
+import asyncio
+from contextlib import suppress
 
-from intently.app.earnings import inbox, ledger
+import sqlalchemy as sa
+
 from intently.offline.earnings.claims import Claim, Claims
-from intently.offline.earnings.forgetting import erase, expire
+from intently.offline.earnings.forgetting import erase, expire, redate
+from intently.offline.earnings.ledger import Ledger, Overtaken
 from intently.offline.earnings.lists import file_lists, read_batch
-from intently.offline.earnings.people import People
-from intently.offline.earnings.products import Products
 from intently.storage.database.archive import Manifest
-from intently.storage.database.erasures import read_erasures
-from intently.storage.files import transaction
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.earnings import purchases, tallies
 from intently.storage.storage import Storage
 
-_BYTES_AT_ONCE = 16_000_000
-# Ids are random, so a transaction touches pages all over their indexes.
-_CACHE_KB = 64_000
+_BYTES_AT_ONCE = 8_000_000
 
 
 def credit(storage: Storage, time: int) -> None:
-    settings = storage.settings
-    if not any((settings.data / name).exists() for name in (inbox.FILE, ledger.FILE)):
-        return
-    with (
-        storage.leases.hold("earnings"),
-        closing(ledger.open_ledger(settings)) as database,
-        closing(Products(storage)) as products,
-    ):
-        database.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
-        _Round(storage, database, products, time).run()
+    """Run one round. `time` decides what is old, so it must not follow a clock that jumps.
 
-
-class _Round:
-    def __init__(
-        self, storage: Storage, ledger: sqlite3.Connection, products: Products, time: int
-    ) -> None:
-        self._storage, settings = storage, storage.settings
-        self._settings, self._ledger, self._products, self._time = settings, ledger, products, time
-        self._kept_for = inbox.kept_for(settings)
-        self._erasures = read_erasures(storage)
-        self._people = People(ledger, storage.pseudonyms, self._erasures.records)
-        self._claims = Claims(ledger, products, time)
-
-    def run(self) -> None:
-        self._apply_erasures()
+    If another round begins meanwhile, this one stops and leaves the rest to it.
+    """
+    ledger, catalog = Ledger(storage, time), CatalogDatabase(storage)
+    claims = Claims(ledger, catalog)
+    with suppress(Overtaken):
+        erase(ledger)
+        redate(ledger)
         try:
-            self._read_inbox()
-            with transaction(self._ledger):
-                self._claims.retry()
-            self._read_archive()
+            _read_served(storage, ledger, claims)
+            claims.retry()
+            # Until a list has been served, there is nothing to credit.
+            if ledger.read(sa.select(tallies.c.id).limit(1)):
+                _read_archive(storage, ledger, catalog, claims)
         finally:
-            with transaction(self._ledger):
-                expire(self._ledger, self._time, self._kept_for)
+            expire(ledger)
 
-    def _apply_erasures(self) -> None:
-        mark = str(self._erasures.version)
-        with transaction(self._ledger):
-            marking = "UPDATE state SET erasures = ?1 WHERE erasures != ?1"
-            if self._ledger.execute(marking, (mark,)).rowcount:
-                erase(self._ledger, self._people.erased)
 
-    def _read_inbox(self) -> None:
-        with closing(inbox.Inbox(self._settings)) as waiting:
-            last, mark = waiting.last(), 0  # under steady traffic, it is never empty for long
-            while mark < last and (found := waiting.oldest(_BYTES_AT_ONCE))[0]:
-                bodies, mark = found
+def _read_served(storage: Storage, ledger: Ledger, claims: Claims) -> None:
+    with asyncio.Runner() as runner:
+        store, size = storage.live(patient=True), _BYTES_AT_ONCE
+        try:
+            # Under steady traffic the stream is never empty, so a short read ends the round.
+            while size >= _BYTES_AT_ONCE:
+                bodies, marks = runner.run(store.served(_BYTES_AT_ONCE))
                 batches = list(filter(None, map(read_batch, bodies)))
-                with transaction(self._ledger):
-                    for batch in batches:
-                        file_lists(self._ledger, batch, self._people, self._time, self._kept_for)
-                    shown = (one for batch in batches for one in batch["shown"])
-                    self._claims.file(Claim(bytes.fromhex(one)) for one in shown)
-                waiting.remove(mark)
+                file_lists(ledger, batches)
+                claims.file([Claim(bytes.fromhex(id_)) for one in batches for id_ in one["shown"]])
+                if size := sum(map(len, bodies)):
+                    runner.run(store.trim(marks))
+        finally:
+            runner.run(store.close())
 
-    def _read_archive(self) -> None:
-        manifest = Manifest.read(self._storage.database)
-        position, read = self._ledger.execute("SELECT position, imports FROM state").fetchone()
-        imports = [one.id for one in manifest.imports]
-        if undone := set(json.loads(read)) - set(imports):
-            self._ledger.executemany("DELETE FROM purchases WHERE source = ?", zip(undone))
-        # Another import may hold the same orders. An archive from a backup has lower positions.
-        if undone or position > manifest.next_position:
-            position = 0
-        elif position == manifest.next_position:
-            return
 
-        # Imported here, so that finding nothing to do is cheap.
-        from intently.offline.archive.archive import Archive
-        from intently.offline.earnings import pages
-        from intently.offline.earnings.events import Events
+def _read_archive(
+    storage: Storage, ledger: Ledger, catalog: CatalogDatabase, claims: Claims
+) -> None:
+    manifest, credited = Manifest.read(storage.database), ledger.credited
+    position, imports = credited.position, [one.id for one in manifest.imports]
+    if undone := set(credited.imports) - set(imports):
+        ledger.change(purchases.delete(), purchases.c.source.in_(undone))
+    # Another import may hold the same orders. An archive from a backup may have lower positions.
+    if undone or position > manifest.next_position:
+        position = 0
+    elif position == manifest.next_position:
+        return
 
-        archive = Archive(self._storage)
-        since = self._time - self._kept_for
-        position, surplus = pages.judge_clients(self._ledger, archive, position, since)
-        events = Events(self._ledger, self._people, self._products, self._claims, surplus)
-        parts: dict[str, int | None] = dict.fromkeys(manifest.reported)
-        for source in manifest.sources:
-            if source.last_time > since:
-                parts |= dict.fromkeys(source.files, source.id)
-        for name, source_id in parts.items():
-            events.file(archive.paths([name])[0], source_id, position, since)
-        pages.judge_purchases(self._ledger, archive, since)
-        self._ledger.execute(
-            "UPDATE state SET position = ?, imports = ?",
-            (manifest.next_position, json.dumps(imports)),
-        )
+    # Imported here, so that a round with no new events does not load polars.
+    from intently.offline.archive.archive import Archive
+    from intently.offline.earnings.events import Events
+
+    archive = Archive(storage)
+    Events(ledger, archive, catalog, claims).file(manifest, position)
+    with ledger.writing() as connection:
+        credited.position, credited.imports = manifest.next_position, imports
+        credited.save(connection)

@@ -1,23 +1,31 @@
-"""Clicks, purchases and logins, from the archive into the ledger."""
+"""Clicks, purchases and logins, from the archive into the ledger.
+
+Which of the pages' events earn is decided by the rules of `archive/page_events.py`.
+"""
 
 import re
-import sqlite3
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
+import narwhals as nw
 import polars as pl
+import sqlalchemy as sa
 
 from intently.app.earnings.batch import LIST_ID
 from intently.core.events import ITEM_TYPES
-from intently.offline.archive.table import scan_parts
+from intently.core.fields import DAY
+from intently.offline.archive import page_events
+from intently.offline.archive.archive import Archive
 from intently.offline.earnings.claims import Claim, Claims
-from intently.offline.earnings.people import People
-from intently.offline.earnings.products import Products
-from intently.storage.files import transaction
+from intently.offline.earnings.ledger import ROWS_AT_ONCE, Ledger, chunks, execute, file_logins
+from intently.storage.database.archive import Manifest
+from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.connection import upsert
+from intently.storage.database.earnings import proxies, purchases
 
 MAX_AMOUNT = 1e12  # so that sums stay finite
-_ROWS_AT_ONCE = 20_000
 
+_TIME, _CLIENT = pl.col("timestamp"), pl.col("client")
 _BOUGHT = pl.col("type") == "purchase"
 _CLICKED = pl.col("type").is_in([one for one in ITEM_TYPES if one != "uncart"]) & (
     pl.col("recommendation_id").str.contains(LIST_ID)
@@ -27,80 +35,127 @@ _COLUMNS = (
     *("recommendation_id", "price", "quantity", "client"),
 )
 
-_PURCHASE = """
-INSERT INTO purchases VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, iif(?8 IS NULL, ?6, NULL), ?8, 1)
-ON CONFLICT DO UPDATE SET page = coalesce(page, excluded.page), list = coalesce(list, ?5)
-"""
-# The shop's own report of an order replaces a page's, which still says whose browser it was.
-_CONFIRMATION = """
-UPDATE purchases SET time = ?2, amount = ?4, visitor = ?6, customer = ?7, source = ?8,
-    counted = 1
-WHERE key = ?1 AND source IS NULL AND ?8 IS NOT NULL
-"""
-
 
 class Events:
     def __init__(
-        self,
-        ledger: sqlite3.Connection,
-        people: People,
-        products: Products,
-        claims: Claims,
-        surplus: pl.Series,
+        self, ledger: Ledger, archive: Archive, catalog: CatalogDatabase, claims: Claims
     ) -> None:
-        """`surplus` has the keys of the pages' events that are past their client's allowance."""
-        self._counted = pl.col("client").is_null() | ~pl.col("key").is_in(surplus.implode())
-        self._ledger, self._people, self._products, self._claims = ledger, people, products, claims
+        self._ledger, self._archive, self._catalog, self._claims = ledger, archive, catalog, claims
 
-    def file(self, part: Path, source: int | None, position: int, since: int) -> None:
-        """The part's events from this position and time on. Its source is None for hearsay."""
-        new = scan_parts([part]).filter(pl.col("position") >= position, pl.col("timestamp") > since)
-        logins = new.drop_nulls("user_id").group_by("user_id", "visitor_id")
-        for rows in _slices(logins.agg(pl.col("timestamp").max())):
-            with transaction(self._ledger):
+    def file(self, manifest: Manifest, position: int) -> None:
+        """File the archive's events from this position on."""
+        since = self._ledger.since
+        position, surplus = self._judge_clients(position)
+        counted = _CLIENT.is_null() | ~pl.col("key").is_in(surplus.implode())
+        parts: dict[str, int | None] = dict.fromkeys(manifest.reported)
+        for source in manifest.sources:
+            if source.last_time > since:
+                parts |= dict.fromkeys(source.files, source.id)
+        for name, source_id in parts.items():
+            new = self._archive.rows([name]).filter(pl.col("position") >= position, since < _TIME)
+            logins = new.drop_nulls("user_id").group_by("user_id", "visitor_id").agg(_TIME.max())
+            for rows in _slices(logins):
                 self._file_logins(rows)
-        for rows in _slices(
-            new.filter(_BOUGHT | _CLICKED).select(_BOUGHT, *_COLUMNS, counted=self._counted)
-        ):
-            with transaction(self._ledger):
-                self._file_actions(rows, source)
+            actions = new.filter(_BOUGHT | _CLICKED)
+            for rows in _slices(actions.select(*_COLUMNS, bought=_BOUGHT, counted=counted)):
+                with self._catalog.reading():
+                    self._file_actions(rows, source_id)
+        self._judge_purchases()
+
+    def _people(self, rows: pl.DataFrame) -> Iterator[tuple[Any, Any, int, dict[str, Any]]]:
+        """The customer, the visitor and the time of each row that is not erased, and the row."""
+        ledger, pseudonym = self._ledger, self._archive.storage.pseudonyms
+        for row in rows.iter_rows(named=True):
+            customer, visitor = (
+                row[one] and pseudonym(row[one]) for one in ("user_id", "visitor_id")
+            )
+            if not ledger.is_erased(row["timestamp"], customer, visitor):
+                yield customer or None, visitor, ledger.dated(row["timestamp"]), row
 
     def _file_logins(self, rows: pl.DataFrame) -> None:
-        for *named, time in rows.iter_rows():
-            customer, visitor = map(self._people.pseudonym, named)
-            if not self._people.hidden(time, customer, visitor):
-                self._people.logged_in(customer, visitor, time)
+        seen = [one[:3] for one in self._people(rows)]
+        with self._ledger.writing() as connection:
+            file_logins(connection, seen)
 
     def _file_actions(self, rows: pl.DataFrame, source: int | None) -> None:
-        clicks, purchases = [], []
-        for (
-            bought,
-            key,
-            time,
-            *named,
-            item,
-            led,
-            price,
-            quantity,
-            client,
-            counted,
-        ) in rows.iter_rows():
-            visitor, customer = map(self._people.pseudonym, named)
-            if self._people.hidden(time, visitor, customer):
-                continue
-            list_id = bytes.fromhex(led) if led and re.fullmatch(LIST_ID, led) else None
+        """`source` is None for orders that only pages have reported."""
+        clicks, bought = [], []
+        for customer, visitor, time, row in self._people(rows):
+            item, named = row["item_id"], row["recommendation_id"]
+            list_id = bytes.fromhex(named) if named and re.fullmatch(LIST_ID, named) else None
             if list_id:
-                clicks.append(Claim(list_id, item, time, visitor, customer, counted))
-            if bought and counted:
-                price = (self._products.price(item, time) or 0) if price is None else price
-                quantity = 1 if quantity is None else quantity
-                product, amount = self._products.product_of(item), min(price * quantity, MAX_AMOUNT)
-                told_by = source if client is None else None
-                purchases.append((key, time, product, amount, list_id, visitor, customer, told_by))
+                clicks.append(Claim(list_id, item, time, visitor, customer, row["counted"]))
+            if row["bought"] and row["counted"]:
+                price, quantity = row["price"], row["quantity"]
+                price = (self._catalog.price(item, time) or 0) if price is None else price
+                from_page = source is None or row["client"] is not None
+                bought.append(
+                    {
+                        "key": row["key"],
+                        "time": time,
+                        "product": self._claims.product_of(item),
+                        "amount": min(price * (1 if quantity is None else quantity), MAX_AMOUNT),
+                        "list": list_id,
+                        "visitor": visitor,
+                        "customer": customer,
+                        "page": visitor if from_page else None,
+                        "source": None if from_page else source,
+                        "counted": True,
+                    }
+                )
         self._claims.file(clicks)
-        self._ledger.executemany(_PURCHASE, purchases)
-        self._ledger.executemany(_CONFIRMATION, purchases)
+        with self._ledger.writing() as connection:
+            _file_purchases(connection, bought)
+
+    def _judge_clients(self, position: int) -> tuple[int, pl.Series]:
+        """The position to read from, and the keys from there on that are past an allowance.
+
+        That is an earlier position than the one given if a client has turned out to be a proxy.
+        """
+        ledger = self._ledger
+        pages = pl.concat(page_events.own_and_reported(self._archive)).filter(_CLIENT.is_not_null())
+        new = pages.filter(pl.col("position") >= position, ledger.since < _TIME)
+        if (first := new.select(_TIME.min()).collect().item()) is None:
+            return position, pl.Series("key", dtype=pl.Int64)
+        day = first // DAY
+        pages = pages.filter((day - page_events.PROXY_DAYS + 1) * DAY <= _TIME)
+        known = {client for (client,) in ledger.read(sa.select(proxies))}
+        if found := set(page_events.proxies(nw.from_native(pages))["client"]) - known:
+            theirs = pages.filter(_CLIENT.is_in(found)).select("position").min()
+            ledger.credited.position = min(position, theirs.collect().item())
+            # In one step, so that a round that dies here still reads their events again.
+            with ledger.writing() as connection:
+                connection.execute(proxies.insert(), [{"client": one} for one in found])
+                ledger.credited.save(connection)
+            return self._judge_clients(ledger.credited.position)
+        spared = pl.Series(list(known), dtype=pl.Int64)
+        return position, page_events.over_allowance(pages.filter(day * DAY <= _TIME), spared)
+
+    def _judge_purchases(self) -> None:
+        """A later order, or an undone import, can change the answer for any purchase."""
+        ledger, own = self._ledger, purchases.c
+        keys = set(
+            page_events.contradicted(*page_events.own_and_reported(self._archive, ledger.since))
+        )
+        before = {key for (key,) in ledger.read(sa.select(own.key).where(~own.counted))}
+        for some in chunks(list(keys ^ before)):
+            changed = purchases.update().where(own.key.in_(some), own.source.is_(None))
+            with ledger.writing() as connection:
+                connection.execute(changed.values(counted=~own.counted))
+
+
+def _file_purchases(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+    """The shop's report of an order replaces a page's, which still says whose browser it was."""
+    insert = upsert(connection, purchases)
+    new, old = insert.excluded, purchases.c
+    confirmed = old.source.is_(None) & new.source.is_not(None)
+    replaced = "time", "amount", "visitor", "customer", "source", "counted"
+    changes = {name: sa.case((confirmed, new[name]), else_=old[name]) for name in replaced}
+    added = {name: sa.func.coalesce(old[name], new[name]) for name in ("page", "list")}
+    execute(
+        connection, insert.on_conflict_do_update(index_elements=["key"], set_=changes | added), rows
+    )
 
 
 def _slices(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    return rows.collect().iter_slices(_ROWS_AT_ONCE)
+    return rows.collect().iter_slices(ROWS_AT_ONCE)

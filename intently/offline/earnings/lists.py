@@ -1,40 +1,57 @@
-"""Batches of served lists, from the inbox into the ledger."""
+"""Batches of served lists, from the live store into the ledger."""
 
 import json
 import logging
-import sqlite3
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from typing import NamedTuple
 
+import sqlalchemy as sa
 from pydantic import ValidationError
 from xxhash import xxh32_digest
 
-from intently.app.earnings.batch import BATCH, FORMAT, ITEM_SEPARATOR, Batch
-from intently.app.earnings.ledger import WINDOW
+from intently.app.earnings.batch import BATCH, FORMAT, ITEM_SEPARATOR, UNKNOWN_CLIENT, Batch
 from intently.core.clients import MAX_LISTS, MAX_VISITORS
 from intently.core.errors import check_format
 from intently.core.fields import DAY
-from intently.offline.earnings.people import People
+from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute, file_logins
+from intently.storage.database.connection import upsert
+from intently.storage.database.earnings import allowances, lists, members, proxies
 
 log = logging.getLogger("intently")
 
-_PRINT_BYTES = 4
-_IS_MEMBER = "SELECT 1 FROM members WHERE test = ? AND member = ?"
+_HASH_BYTES = 4
 
 
-def prints(items: Iterable[str]) -> bytes:
+class _List(NamedTuple):
+    id: bytes
+    time: int
+    placement: str
+    test: str
+    arm: str
+    client: int | None
+    items: str
+    visitor: bytes | None
+    customer: bytes | None
+
+    @property
+    def member(self) -> bytes | None:
+        return (self.visitor or self.customer) if self.test else None
+
+
+def item_hashes(items: Iterable[str]) -> bytes:
     """A short hash of each item: enough to tell whether a list held it."""
     return b"".join(map(xxh32_digest, map(str.encode, items)))
 
 
-def holds(printed: bytes, names: Iterable[str]) -> bool:
-    held = {printed[at : at + _PRINT_BYTES] for at in range(0, len(printed), _PRINT_BYTES)}
-    return any(prints([name]) in held for name in names)
+def has_any(hashes: bytes, names: Iterable[str]) -> bool:
+    held = {hashes[at : at + _HASH_BYTES] for at in range(0, len(hashes), _HASH_BYTES)}
+    return any(item_hashes([name]) in held for name in names)
 
 
 def read_batch(body: bytes) -> Batch | None:
-    """None if it is damaged. One from a later release is refused, and so waits for that."""
+    """None if it is damaged. One from a later release is refused, and waits for an upgrade."""
     try:
         return BATCH.validate_json(body)
     except ValidationError:
@@ -44,59 +61,109 @@ def read_batch(body: bytes) -> Batch | None:
     return None
 
 
-def file_lists(
-    ledger: sqlite3.Connection, batch: Batch, people: People, time: int, kept_for: int
-) -> None:
-    @cache
-    def tally(day: int, placement: str, arm: str | None) -> int:
-        found = ledger.execute(
-            """INSERT INTO tallies (day, placement, test, arm) VALUES (?, ?, ?, ?)
-               ON CONFLICT DO UPDATE SET served = served RETURNING id""",
-            (day, placement, batch["tests"].get(placement, "") if arm else "", arm or ""),
-        )
-        return int(found.fetchone()[0])
+def file_lists(ledger: Ledger, batches: Sequence[Batch]) -> None:
+    """A list that is in the ledger already counts nothing, and uses no allowance."""
+    served: dict[str, _List] = {}
+    for batch in batches:
+        for list_id, time, placement, arm, client, items, *named in batch["served"]:
+            people = [bytes.fromhex(one) if one else None for one in named]
+            visitor, customer = (None, None) if ledger.is_erased(time, *people) else people
+            test = batch["tests"].get(placement, "") if arm else ""
+            about = ledger.dated(time), placement, test, arm or "", client, items
+            served[list_id] = _List(bytes.fromhex(list_id), *about, visitor, customer)
+    for some in chunks(list(served.values())):
+        known = {row.id for row in ledger.find(lists.c.id, [one.id for one in some])}
+        _file(ledger, [one for one in some if one.id not in known])
 
-    lists, members, joined = [], [], set()
-    for list_id, at, placement, arm, client, items, *named in batch["served"]:
-        counted, member = _within_allowance(ledger, client, "", MAX_LISTS), None
-        if any(named):
-            visitor, customer = (bytes.fromhex(one) if one else None for one in named)
-            if not people.hidden(at, visitor, customer):
-                people.logged_in(customer, visitor, at)
-                if arm and (test := batch["tests"].get(placement)):
-                    joining = test, visitor or customer
-                    # A client's further visitors take no part, and neither do their lists.
-                    counted = counted and (
-                        joining in joined
-                        or ledger.execute(_IS_MEMBER, joining).fetchone() is not None
-                        or _within_allowance(ledger, client, test, MAX_VISITORS)
-                    )
-                    if counted:
-                        member = visitor or customer
-                        joined.add(joining)
-                        members.append((test, member, arm, at))
-        # Counted from now, since after an outage its clicks are still to be archived.
-        expires = min(time + WINDOW + DAY, at + kept_for)
-        held = prints(items.split(ITEM_SEPARATOR)) if items else b""
+
+def _file(ledger: Ledger, new: list[_List]) -> None:
+    allowed, rows = _Allowances(ledger, new), []
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    joined: dict[tuple[str, bytes], _List] = {}
+    for one in new:
+        counted = allowed.admit(one)
+        member = one.member if counted else None
+        if member and one.time <= joined.get((one.test, member), one).time:
+            joined[one.test, member] = one
+        tally = ledger.tally(one.time // DAY, one.placement, one.test, one.arm)
         # A page reports what it shows. A server cannot, so its lists count as shown.
-        shown = bool(items and not client)
-        row = bytes.fromhex(list_id), at, expires, tally(at // DAY, placement, arm), held, member
-        lists.append((*row, shown, shown, counted))
-    ledger.executemany("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", lists)
-    ledger.executemany(
-        """INSERT INTO members VALUES (?1, ?2, ?3, ?4)
-           ON CONFLICT DO UPDATE SET time = ?4 WHERE time > ?4""",
-        members,
+        shown = bool(one.items) and one.client is None
+        if counted:
+            counts[tally].update(("served", "shown", "reported") if shown else ("served",))
+        rows.append(
+            {
+                "id": one.id,
+                "time": one.time,
+                "expires": ledger.expiry(one.time),
+                "tally": tally,
+                "items": item_hashes(one.items.split(ITEM_SEPARATOR)) if one.items else b"",
+                "member": member,
+                "shown": shown,
+                "reported": shown,
+                "counted": counted,
+            }
+        )
+    with ledger.writing() as connection:
+        execute(connection, lists.insert(), rows)
+        add_to_tallies(connection, counts)
+        allowed.save(connection)
+        _file_members(connection, joined.values())
+        file_logins(connection, ((one.customer, one.visitor, one.time) for one in new))
+
+
+def _file_members(connection: sa.Connection, first_lists: Iterable[_List]) -> None:
+    rows = [
+        {"test": one.test, "member": one.member, "arm": one.arm, "time": one.time}
+        for one in first_lists
+    ]
+    new = upsert(connection, members)
+    earlier = new.on_conflict_do_update(
+        index_elements=["test", "member"],
+        set_={"time": new.excluded.time},
+        where=members.c.time > new.excluded.time,
     )
+    execute(connection, earlier, rows)
 
 
-def _within_allowance(ledger: sqlite3.Connection, client: int | None, test: str, most: int) -> bool:
-    """Use one more of the client's allowance."""
-    if client is None or isinstance(client, bool):
+class _Allowances:
+    """What the clients of some lists have used: of lists, and of visitors in each split test."""
+
+    def __init__(self, ledger: Ledger, new: list[_List]) -> None:
+        self._clients = clients = {one.client for one in new} - {None, UNKNOWN_CLIENT}
+        found = ledger.find(allowances.c.client, clients)
+        self._used = Counter({(client, test): used for client, test, used in found})
+        self._proxies = {client for (client,) in ledger.find(proxies.c.client, clients)}
+        self._members: set[tuple[str, bytes]] = set()
+        for test in {one.test for one in new if one.member and one.client in clients}:
+            people = {one.member for one in new if one.member and one.test == test}
+            known = ledger.find(members.c.member, people, members.c.test == test)
+            self._members.update((test, row.member) for row in known)
+
+    def admit(self, one: _List) -> bool:
+        """Whether the list counts. A client's further visitors take no part in a split test."""
+        if not self._use(one.client, "", MAX_LISTS):
+            return False
+        if one.member and (one.test, one.member) not in self._members:
+            if not self._use(one.client, one.test, MAX_VISITORS):
+                return False
+            self._members.add((one.test, one.member))
         return True
-    used = ledger.execute(
-        """INSERT INTO allowances VALUES (?1, ?2, 1) ON CONFLICT DO UPDATE SET used = used + 1
-           RETURNING used <= ?3 OR ?1 IN proxies""",
-        (client, test, most),
-    )
-    return bool(used.fetchone()[0])
+
+    def save(self, connection: sa.Connection) -> None:
+        rows = [
+            {"client": client, "test": test, "used": used}
+            for (client, test), used in self._used.items()
+        ]
+        new = upsert(connection, allowances)
+        used = {"used": new.excluded.used}
+        execute(
+            connection,
+            new.on_conflict_do_update(index_elements=["client", "test"], set_=used),
+            rows,
+        )
+
+    def _use(self, client: int | None, test: str, most: int) -> bool:
+        if client not in self._clients:
+            return True
+        self._used[client, test] += 1
+        return self._used[client, test] <= most or client in self._proxies

@@ -23,13 +23,14 @@ class Credited(Document, name="earnings"):
     position: int = 0
     imports: list[int] = Field(default_factory=list)
     erasures: int = 0
+    latest_time: int = 0  # of any round so far
 
 
 def _required(name: str, kind: Any, **more: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **more)
 
 
-COUNTS = ("served", "shown", "reported", "clicks", "bought", "revenue")
+COUNTS = "served", "shown", "reported", "clicks", "bought", "revenue"
 
 # Daily totals, which name nobody and stay. A click is added only when it leaves `clicks`.
 tallies = sa.Table(
@@ -161,3 +162,70 @@ allowances = sa.Table(
 proxies = sa.Table(
     "proxies", metadata, _required("client", Serial, primary_key=True, autoincrement=False)
 )
+
+
+# What follows are parts of a query over `purchases`, each of which is about the purchase at hand.
+# They only look rows up by key: for a join, a planner might read a whole table for each purchase.
+
+_ACCOUNT = sa.func.coalesce(purchases.c.customer, purchases.c.visitor)
+
+
+def _about_purchase(column: sa.ColumnElement[Any]) -> sa.Select[Any]:
+    return sa.select(column).correlate(purchases)
+
+
+def _buyer_ids() -> sa.Subquery:
+    """The ids by which the buyer may have been known before."""
+    own = purchases.c.visitor, purchases.c.customer, purchases.c.page
+    browsers = _about_purchase(logins.c.visitor).where(logins.c.customer == _ACCOUNT)
+    return sa.union_all(*(_about_purchase(one.label("id")) for one in own), browsers).subquery()
+
+
+def earning_click() -> sa.ColumnElement[int]:
+    """The id of the click that earned the purchase, or null.
+
+    That is the one on the list that it names, or else the buyer's last on that product. Another
+    customer's click on a shared computer earns nothing.
+    """
+    buyer, bought = _buyer_ids(), purchases.c
+    in_time = (
+        sa.select(clicks.c.id)
+        .where(clicks.c.product == bought.product)
+        .where(clicks.c.time.between(bought.time - WINDOW, bought.time))
+        .correlate_except(clicks)
+    )
+
+    def last(*whose: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
+        latest_first = clicks.c.time.desc(), clicks.c.id.desc()
+        return in_time.where(*whose).order_by(*latest_first).limit(1).scalar_subquery()
+
+    by_browser = sa.case(
+        (bought.customer.is_(None), last(clicks.c.visitor == buyer.c.id)),
+        else_=last(clicks.c.visitor == buyer.c.id, clicks.c.customer.is_(None)),
+    )
+    found = sa.union(
+        _about_purchase(by_browser.label("id")).select_from(buyer),
+        _about_purchase(last(clicks.c.customer == _ACCOUNT)),
+    ).subquery()
+    time = sa.select(clicks.c.time).where(clicks.c.id == found.c.id).scalar_subquery()
+    latest = sa.select(found.c.id).order_by(time.desc().nulls_last(), found.c.id.desc()).limit(1)
+    named = in_time.where(clicks.c.list == bought.list)
+    return sa.func.coalesce(named.scalar_subquery(), latest.scalar_subquery())
+
+
+def buying_member(test: str) -> sa.ColumnElement[bytes]:
+    """The visitor of this split test for whom the purchase counts, or null.
+
+    A customer may be in it with several browsers. It is the purchase's own if it names one, and
+    else the one that joined last.
+    """
+
+    def joined(who: sa.ColumnElement[bytes]) -> sa.ScalarSelect[int]:
+        before = sa.case((members.c.time <= purchases.c.time, members.c.time))
+        found = sa.select(before).where(members.c.test == test, members.c.member == who)
+        return found.correlate_except(members).scalar_subquery()
+
+    own, buyer = sa.func.coalesce(purchases.c.page, purchases.c.visitor), _buyer_ids()
+    ids = sa.select(buyer.c.id, joined(buyer.c.id).label("since")).subquery().c
+    last = sa.select(ids.id).where(ids.since.is_not(None)).order_by(ids.since.desc(), ids.id)
+    return sa.case((joined(own).is_not(None), own), else_=last.limit(1).scalar_subquery())
