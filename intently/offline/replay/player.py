@@ -76,6 +76,8 @@ class Player:
         self.findings = Findings()
         self._shop = Shop(internal_fields=list(internal_fields))
         self._scratch = scratch
+        # A round is one training and its requests: one for each subsample, or else only one.
+        self._rounds = iter(report.split(*[1] * (len(spec.density) * spec.subsamples or 1)))
         self._report = report
         self._tables = [pl.DataFrame(schema=CASES)]
 
@@ -87,7 +89,8 @@ class Player:
         table = events.lazy().select(EVENTS.names())
         with_auto = any(variant.strategy == "auto" for variant in self.spec.strategies)
         training = partial(train, shop=self._shop) if with_auto else train_models
-        models, summary = training(table, self.catalog, self.training, self._report)
+        progress, self._report = next(self._rounds).split(1, 4)
+        models, summary = training(table, self.catalog, self.training, progress)
         for note in [*summary.notes, *([str(summary.auto)] if summary.auto else [])]:
             self.note(note)
         return models

@@ -43,6 +43,7 @@ def replay(
 ) -> Replay:
     """With no event files, replay the storage's archive, with its catalog unless given one."""
     archive = Archive(storage) if storage and not events else None
+    reading_log, reading_catalog, playing = report.split(8, 2, 90)
     with (
         TemporaryDirectory(prefix="intently-replay-", dir=scratch) as folder,
         archive.reading() if archive else nullcontext(),
@@ -51,14 +52,14 @@ def replay(
             paths = [
                 p for p in expand(events) if not (catalog and p.resolve() == catalog.resolve())
             ]
-            log, logs = read_logs(paths, Path(folder), report, spec.reading)
+            log, logs = read_logs(paths, Path(folder), reading_log, spec.reading)
         else:
             logs = []
             log = archive.scan().filter(~pl.col("key").is_in(uncounted(archive).implode()))
         notes = [note for one in logs for note in _notes(one.path, one.account)]
         items: list[Item] = []
         if catalog:
-            items = list(read_catalog(catalog, report, spec.reading, account := Account()))
+            items = list(read_catalog(catalog, reading_catalog, spec.reading, account := Account()))
             notes += _notes(catalog, account)
         logged = [item for one in logs for item in one.items]
         if archive and not catalog:
@@ -71,7 +72,7 @@ def replay(
             log,
             items,
             Path(folder),
-            report,
+            playing,
             logged,
             settings.internal_fields,
         )

@@ -9,9 +9,8 @@ from intently.core.errors import UserError
 from intently.core.kernels import Floats, FloatTable, Longs
 from intently.core.ragged import RaggedArray, offsets_of
 from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS, Factors, Histories
-from intently.offline.progress import Report
 from intently.offline.train.best import best_columns
-from intently.offline.train.too_little import TooLittleData
+from intently.offline.train.trainer import Progress, TooLittleData, Trainer
 from intently.settings import Training
 
 # One seed gives one model only on one thread, so more are used only where they save real time.
@@ -29,7 +28,7 @@ def likes(histories: Histories, items: int) -> csr_matrix:
     return csr_matrix((ones, tallies[liked, ITEM], offsets), (len(histories.visitors), items))
 
 
-def fit(matrix: csr_matrix, settings: Training, report: Report) -> BayesianPersonalizedRanking:
+def fit(matrix: csr_matrix, settings: Training, progress: Progress) -> BayesianPersonalizedRanking:
     model = BayesianPersonalizedRanking(
         factors=settings.factors,
         iterations=settings.iterations,
@@ -42,7 +41,7 @@ def fit(matrix: csr_matrix, settings: Training, report: Report) -> BayesianPerso
         model.fit(
             matrix,
             show_progress=False,
-            callback=lambda done, *_: report("BPR", done + 1, settings.iterations),
+            callback=lambda done, *_: progress(done + 1, settings.iterations),
         )
     except ModelFitError:
         raise UserError("BPR diverged. Lower training.learning_rate and train again.") from None
@@ -50,7 +49,7 @@ def fit(matrix: csr_matrix, settings: Training, report: Report) -> BayesianPerso
 
 
 def train_bpr(
-    histories: Histories, popularity: Longs, settings: Training, report: Report
+    histories: Histories, popularity: Longs, settings: Training, progress: Progress
 ) -> Factors:
     popularity = popularity[popularity > 0]
     matrix = likes(histories, len(popularity))
@@ -59,7 +58,7 @@ def train_bpr(
         raise TooLittleData(
             "BPR needs views or purchases by two visitors on two items; `bpr` uses popularity."
         )
-    model = fit(matrix, settings, report)
+    model = fit(matrix, settings, progress)
     # The last column is the item's bias. `implicit` draws its negatives by popularity, which
     # takes popularity out of the scores, so we put its logarithm back.
     biases = model.item_factors[:, -1] + np.log(popularity)
@@ -90,3 +89,8 @@ def _lists(
         scores += biases
         best[block] = best_columns(scores, size)
     return RaggedArray(offsets_of(owners.repeat(size), len(visitors)), best.ravel())
+
+
+TRAINER = Trainer(
+    "bpr", train_bpr, ["shared_histories", "popularity", "settings", "progress"], "BPR", weight=50
+)

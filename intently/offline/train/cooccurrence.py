@@ -7,16 +7,16 @@ import polars as pl
 from intently.core.ragged import RaggedArray, offsets_of
 from intently.core.snapshot.models import Cooccurrence
 from intently.offline.frames import Frame, collect, keep
-from intently.offline.progress import Report
 from intently.offline.train.log import VIEW_OR_PURCHASE, Log
 from intently.offline.train.ranges import ranges
-from intently.offline.train.too_little import TooLittleData
+from intently.offline.train.trainer import Progress, TooLittleData, Trainer
+from intently.settings import Training
 
 # A session's pairs grow with the square of its items. One with more than this is a crawler's.
 MAX_SESSION_ITEMS = 1000
 
 
-def train_cooccurrence(log: Log, partners: int, report: Report) -> Cooccurrence:
+def train_cooccurrence(log: Log, settings: Training, progress: Progress) -> Cooccurrence:
     seen = keep(
         log.events.filter(VIEW_OR_PURCHASE)
         .select("session", item="thing")
@@ -31,9 +31,9 @@ def train_cooccurrence(log: Log, partners: int, report: Report) -> Cooccurrence:
     bounds = ranges(seen, counts, "item")
     tables = []
     for done, (first, last) in enumerate(bounds, 1):
-        pairs = _pairs(seen, nw.col("item").is_between(first, last), partners)
+        pairs = _pairs(seen, nw.col("item").is_between(first, last), settings.partners)
         tables.append(collect(pairs).sort("item", "partner"))
-        report("Co-occurrence", done, len(bounds))
+        progress(done, len(bounds))
     table = pl.concat(tables)
     sessions = np.zeros(len(log.items), np.int32)
     sessions[counts["item"].to_numpy()] = counts["sessions"].to_numpy()
@@ -58,3 +58,13 @@ def _pairs(seen: Frame, items: nw.Expr, partners: int) -> Frame:
         .filter(nw.col("place") <= partners)
         .select("item", "partner", nw.col("together").cast(nw.Int32))
     )
+
+
+TRAINER = Trainer(
+    "cooccurrence",
+    train_cooccurrence,
+    ["log", "settings", "progress"],
+    "Co-occurrence",
+    weight=5,
+    used_by_auto=False,
+)

@@ -11,7 +11,8 @@ from intently.core.snapshot.models import TIME, Histories
 from intently.core.snapshot.signals import Ease
 from intently.offline.train.best import best_columns
 from intently.offline.train.bpr import likes
-from intently.offline.train.too_little import TooLittleData
+from intently.offline.train.log import Log
+from intently.offline.train.trainer import TooLittleData, Trainer
 
 ITEMS = 8000  # the inverse costs the cube of this
 KEPT = 100
@@ -22,8 +23,9 @@ _USUAL_ITEMS = 50
 _ROWS_AT_ONCE = 500  # so that memory holds the square only once
 
 
-def train_ease(histories: Histories, popular: int, visitors: Mask, end: int) -> Ease:
-    matrix = likes(histories, popular)[visitors][:, :ITEMS]
+def train_ease(log: Log, histories: Histories, ordinary: Mask, present: Mask) -> Ease:
+    visitors, end = ordinary & present, log.end
+    matrix = likes(histories, int((log.popularity > 0).sum()))[visitors][:, :ITEMS]
     sizes = np.diff(matrix.indptr)
     if not (sizes > 1).any():
         raise TooLittleData("No visitor has two items, so `ease` has nothing to recommend.")
@@ -60,3 +62,8 @@ def _inverse(matrix: csr_matrix, shares: Floats) -> FloatTable:
 
 def _blocks(size: int) -> list[slice]:
     return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, size, _ROWS_AT_ONCE)]
+
+
+TRAINER = Trainer(
+    "ease", train_ease, ["log", "shared_histories", "ordinary", "present"], "EASE", weight=10
+)

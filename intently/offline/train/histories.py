@@ -5,14 +5,16 @@ import numpy as np
 import polars as pl
 
 from intently.core.events import Kind
-from intently.core.kernels import LongTable
+from intently.core.kernels import LongTable, Mask
 from intently.core.profile.entries import PROFILE_EVENTS
 from intently.core.ragged import offsets_of
 from intently.core.snapshot.models import Histories
 from intently.core.vocabulary import Vocabulary
 from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, beside, collect
-from intently.offline.train.log import ON_ITEM, Log
+from intently.offline.train.log import ON_ITEM, Log, with_personal
+from intently.offline.train.products import Products
+from intently.offline.train.trainer import Trainer
 
 _EVENT = ["key", "timestamp", "session_hash", "kind", "thing"]
 _TALLY = ["thing", "views", "purchases", "last_view", "last_purchase", "last_touch"]
@@ -32,6 +34,17 @@ def train_histories(log: Log) -> Histories:
         tally_offsets=offsets_of(tallies["visitor"].to_numpy(), visitors),
         tallies=_table(tallies, _TALLY, order_by=["visitor", "thing"]),
     )
+
+
+def _with_personal(
+    shared: Histories, log: Log, personal: Frame | None, products: Products
+) -> Histories:
+    return shared if personal is None else train_histories(with_personal(log, personal, products))
+
+
+def _present(histories: Histories) -> Mask:
+    """For each visitor, whether they have an event."""
+    return np.diff(histories.event_offsets) > 0
 
 
 def _latest(events: Frame) -> Frame:
@@ -72,3 +85,11 @@ def _table(frame: pl.DataFrame, columns: list[str], order_by: list[str]) -> Long
     for index, name in enumerate(columns):
         table[:, index] = frame[name].to_numpy()[order]
     return table
+
+
+# Other models learn from the shared histories. Only the stored ones have the `personal` events.
+SHARED = Trainer("shared_histories", train_histories, ["log"], "Histories", weight=5)
+PRESENT = Trainer("present", _present, ["shared_histories"], "Histories", weight=0)
+TRAINER = Trainer(
+    "histories", _with_personal, ["shared_histories", "log", "personal", "products"], "Histories"
+)

@@ -10,6 +10,7 @@ from intently.offline.frames import Frame, collect, keep
 from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges
 from intently.offline.train.steps import MAX_STEPS, fading
+from intently.offline.train.trainer import Trainer
 
 KEPT = 60
 CART = 0.3  # of a purchase
@@ -67,3 +68,6 @@ def _links(origins: Frame, targets: Frame) -> Frame:
         .filter(nw.col("place") <= KEPT)
         .drop("worth", "place")
     )
+
+
+TRAINER = Trainer("links", train_links, ["screened_log", "steps"], "Links", weight=8)

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from intently.core.events import KINDS, Kind
-from intently.core.kernels import Longs
+from intently.core.kernels import Ints, Longs
 from intently.core.profile.entries import session_hash
+from intently.core.ragged import RaggedArray
 from intently.offline.archive.sessions import OWNER, with_products, with_sessions
 from intently.offline.checks.passes import passes
 from intently.offline.frames import Frame, beside, collect, keep
@@ -63,6 +64,20 @@ def with_personal(log: Log, personal: Frame, products: Products) -> Log:
     tables = [pl.Series(name, texts, pl.String).to_frame() for name, texts in things.items()]
     coded, _ = _coded(_narrowed(personal, products), *tables)
     return replace(log, events=nw.concat([log.events, coded]))
+
+
+def sessions_of_visitors(log: Log, sessions: Ints) -> RaggedArray:
+    """For each visitor, the places in `sessions` of those that hold an event of theirs, so
+    that an erasure can take them out of a snapshot.
+
+    A session with a login belongs to both the browser and the customer.
+    """
+    places = pl.DataFrame({"session": sessions, "place": np.arange(len(sessions))})
+    pairs = log.events.select("visitor", "session").unique()
+    found = collect(pairs.join(beside(pairs, places), on="session")).sort("visitor", "place")
+    return RaggedArray.group(
+        found["visitor"].to_numpy(), found["place"].to_numpy(), len(log.visitors)
+    )
 
 
 def _narrowed(events: Frame, products: Products) -> Frame:

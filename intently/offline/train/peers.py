@@ -9,9 +9,9 @@ from intently.core.kernels import Ints
 from intently.core.ragged import RaggedArray, offsets_of
 from intently.core.snapshot.models import DOMAIN_OF, Domain, Peers, peer_name
 from intently.offline.frames import beside, collect
-from intently.offline.train.log import Log
-from intently.offline.train.too_little import TooLittleData
-from intently.offline.train.visitors_sessions import sessions_of_visitors
+from intently.offline.train.log import Log, sessions_of_visitors
+from intently.offline.train.trainer import TooLittleData, Trainer
+from intently.settings import Training
 
 
 def peer_sessions(log: Log) -> Ints:
@@ -20,7 +20,7 @@ def peer_sessions(log: Log) -> Ints:
     return np.flatnonzero(buying | ~buying.any()).astype(np.int32)
 
 
-def train_peers(log: Log, peers_per_rating: int) -> Peers:
+def train_peers(log: Log, settings: Training) -> Peers:
     sessions = peer_sessions(log)
     if not len(sessions):
         raise TooLittleData("There are no sessions, so `knn`, `fch` and `fch*` have no peers.")
@@ -49,6 +49,9 @@ def train_peers(log: Log, peers_per_rating: int) -> Peers:
         ratings=RaggedArray(offsets, thing),
         norms=np.ascontiguousarray(1 / np.sqrt(np.maximum(sizes, 1))),
         domain_starts=starts,
-        raters=raters.last(peers_per_rating),
+        raters=raters.last(settings.peers_per_rating),
         of_visitor=sessions_of_visitors(log, sessions),
     )
+
+
+TRAINER = Trainer("peers", train_peers, ["log", "settings"], "Peers")

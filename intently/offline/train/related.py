@@ -16,6 +16,7 @@ from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges
 from intently.offline.train.recency import days_before
 from intently.offline.train.steps import MAX_STEPS, fading
+from intently.offline.train.trainer import Trainer
 
 _COUNTED, _KEPT = 200, 60  # partners of an item, before its lifts are known and after
 _HALF_LIFE_DAYS = 45
@@ -147,3 +148,13 @@ def _count(baskets: Frame, items: nw.Expr, closeness: nw.Expr) -> Frame:
         .filter(nw.col("place") <= _COUNTED)
         .drop("worth", "place")
     )
+
+
+TRAINER = Trainer(
+    "related",
+    train_related,
+    ["screened_log", "events", "catalog"],
+    "Related items",
+    weight=8,
+    used_by_auto=False,
+)

@@ -6,10 +6,9 @@ import numpy as np
 from intently.core.ragged import RaggedArray, offsets_of
 from intently.core.snapshot.signals import SessionIndex
 from intently.offline.frames import Frame, collect
-from intently.offline.train.log import Log
+from intently.offline.train.log import Log, sessions_of_visitors
 from intently.offline.train.steps import MAX_STEPS
-from intently.offline.train.too_little import TooLittleData
-from intently.offline.train.visitors_sessions import sessions_of_visitors
+from intently.offline.train.trainer import TooLittleData, Trainer
 
 SESSIONS_PER_ITEM = 500
 HALF_LIFE_DAYS = 60.0
@@ -31,7 +30,9 @@ def train_sknn(log: Log, steps: Frame) -> SessionIndex:
     with_item = RaggedArray.group(items, sessions, len(log.items))
     strengths = 1 + CART * table["carted"].to_numpy() + PURCHASE * table["bought"].to_numpy()
     weights = (0.5 ** (days / HALF_LIFE_DAYS) + 0.01) / np.sqrt(np.diff(offsets))
-    weights *= np.sqrt(np.maximum.reduceat(strengths, offsets[:-1]))  # a visit that was in earnest
+    weights *= np.sqrt(
+        np.maximum.reduceat(strengths, offsets[:-1])
+    )  # visits that bought count more
     return SessionIndex(
         items=RaggedArray(offsets, items),
         strengths=strengths.astype(np.float32),
@@ -40,3 +41,6 @@ def train_sknn(log: Log, steps: Frame) -> SessionIndex:
         rarity=np.log1p(len(days) / (1 + np.diff(with_item.offsets))).astype(np.float32),
         of_visitor=sessions_of_visitors(log, table["session"].to_numpy()[offsets[:-1]]),
     )
+
+
+TRAINER = Trainer("sessions", train_sknn, ["screened_log", "steps"], "Session index")

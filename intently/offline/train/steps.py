@@ -7,6 +7,7 @@ from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, keep
 from intently.offline.train.log import ON_ITEM, Log
 from intently.offline.train.recency import days_before
+from intently.offline.train.trainer import Trainer
 
 # Beyond this, a session is a crawler's or a wholesaler's, and its pairs would cost its square.
 MAX_STEPS = 100
@@ -37,3 +38,6 @@ def steps(log: Log) -> Frame:
 
 def fading(half_life_days: float) -> nw.Expr:
     return (nw.col("days").cast(nw.Float64) * (-0.6931471805599453 / half_life_days)).exp()
+
+
+TRAINER = Trainer("steps", steps, ["screened_log"], "Sequences", weight=2)

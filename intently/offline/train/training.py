@@ -49,9 +49,16 @@ def train(
         )
         return models
 
+    ranking, modelling = report.split(1, 1)
     # The ranker comes first, so that the past's models and today's are never in memory together.
-    ranker, check = train_ranker(ordinary, catalog, train_before, settings, report, shop)
+    ranker, check = train_ranker(ordinary, catalog, train_before, settings, ranking, shop)
     models, summary = train_models(
-        events, catalog, settings, report, outliers=outliers, personal=personal, products=products
+        events,
+        catalog,
+        settings,
+        modelling,
+        outliers=outliers,
+        personal=personal,
+        products=products,
     )
     return replace(models, ranker=ranker), summary.model_copy(update={"auto": check})

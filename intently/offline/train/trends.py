@@ -10,6 +10,7 @@ from intently.core.snapshot.signals import Trends
 from intently.offline.frames import Frame, collect
 from intently.offline.train.log import Log
 from intently.offline.train.steps import fading
+from intently.offline.train.trainer import Trainer
 
 HALF_LIFE_DAYS = 4.0
 _ORDER_HALF_LIFE_DAYS = 14
@@ -89,3 +90,6 @@ def train_trends(log: Log, steps: Frame) -> Trends:
     order = np.argsort(-trend, kind="stable")[: np.count_nonzero(trend)]
     repeats = column["orders"].sum() - column["bought"].sum()
     return Trends(table, order.astype(np.int32), float(repeats / max(column["orders"].sum(), 1)))
+
+
+TRAINER = Trainer("trends", train_trends, ["screened_log", "steps"], "Trends", weight=2)

@@ -18,12 +18,12 @@ from intently.core.plan import Plan
 from intently.core.query import Query
 from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
+from intently.offline.archive.sessions import OWNER, TIME_ORDER
 from intently.offline.cases import timeline
 from intently.offline.cases.history import order_history, sample_visitors
 from intently.offline.checks.passes import TIME
 from intently.offline.checks.size import LEAST_VISITS
-from intently.offline.frames import Events, collect
-from intently.offline.train.ranker.asked import choose_visitors, events_around
+from intently.offline.frames import Events, Frame, beside, collect
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshot_format import Snapshot
@@ -82,6 +82,7 @@ def folds(
         # A day on either side shows where the sessions at the edges begin and end.
         window = nw.from_native(events).filter(TIME.is_between(cut - DAY, end + DAY))
         reached = window.filter(cut <= TIME, nw.col("type").is_in(_GOALS[goal]))
+        # Only the events of the sampled visitors are fetched into this process.
         visitors = choose_visitors(reached, end, _CASES_PER_FOLD, seed)
         history = order_history(events_around(window, visitors).lazy(), catalog)
         asks = timeline.purchase_asks(history, cut, pl.col("type").is_in(_GOALS[goal]))
@@ -100,6 +101,28 @@ def folds(
         end, count = cut, count + len(asks)
         if count >= _ENOUGH_CASES:
             return
+
+
+def choose_visitors(reached: Frame, end: int, most: int, seed: int) -> pl.DataFrame:
+    """The `visitor_id`s of these events; if over `most` come before `end`, a sample of those."""
+    # In the order of time, so that renaming them changes nothing.
+    firsts = collect(reached.group_by("visitor_id").agg(nw.col(*TIME_ORDER).min()))
+    firsts = firsts.sort(*TIME_ORDER, "visitor_id")
+    if (inside := firsts["timestamp"].search_sorted(end, "left")) > most:
+        firsts = firsts[np.random.default_rng(seed).choice(inside, most, replace=False)]
+    return firsts.select("visitor_id")
+
+
+def events_around(events: Frame, visitors: pl.DataFrame) -> pl.DataFrame:
+    """All events of these visitors, and of the other devices of their customers."""
+
+    def among(frame: Frame, ids: pl.DataFrame) -> Frame:
+        return frame.join(beside(frame, ids), on=ids.columns, how="semi")
+
+    customers = collect(among(events, visitors).select(owner=OWNER).unique())
+    owners = pl.concat([customers, visitors.rename({"visitor_id": "owner"})]).unique()
+    devices = among(events.with_columns(owner=OWNER), owners).select("visitor_id").unique()
+    return collect(among(events, collect(devices)))
 
 
 async def _examples(engine: Engine, moments: Iterator[timeline.Moment]) -> list[Example]:

@@ -2,11 +2,11 @@ import narwhals as nw
 import polars as pl
 
 from intently.core.fields import SECOND
-from intently.offline.train.ranker.asked import choose_visitors, events_around
+from intently.offline.train.ranker.examples import choose_visitors, events_around
 from tests.support.shop import START, event, table
 
 
-def test_many_visitors_are_sampled_from_those_inside_the_stretch():
+def test_many_visitors_are_sampled_from_those_inside_the_fold():
     events = nw.from_native(table([event(f"v{n:02}", "purchase", "x") for n in range(40)]).lazy())
     end = START + 20 * SECOND
     chosen = choose_visitors(events, end, 15, 0)["visitor_id"]
@@ -23,7 +23,7 @@ def test_a_visitors_events_come_with_those_of_their_other_devices():
         event("laptop", "view", "c"),
         event("laptop", "view", "d", user_id="customer"),
         event("customer", "purchase", "e"),
-        event("stranger", "view", "f"),
+        event("other", "view", "f"),
     ]
     chosen = pl.DataFrame({"visitor_id": ["phone"]})
     found = events_around(nw.from_native(table(events).lazy()), chosen)
