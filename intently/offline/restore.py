@@ -24,6 +24,7 @@ from intently.offline.archive.erased import erased_owners, is_hidden
 from intently.offline.backup import FORMAT, MARKER, SETTINGS, copy_tables, filling, named_objects
 from intently.offline.replay.erasing import erase_from_replays
 from intently.settings import Settings, load_settings
+from intently.storage import live
 from intently.storage.database import erasures, keys, state
 from intently.storage.database.connection import FILE, Database
 from intently.storage.database.snapshots import list_snapshots
@@ -138,10 +139,10 @@ def _refill(source: Storage) -> None:
     manifest = archive.manifest()
     erased = erased_owners(archive.rows(manifest.listed), erasures.read_erasures(source))
     erasures.erase(source, erased)
-    live = [*manifest.live.files, *manifest.live.spares] if manifest.live else []
+    tracked = [*manifest.live.files, *manifest.live.spares] if manifest.live else []
     rows = pl.concat(
         archive.rows(names).with_columns(pl.lit(reported, pl.Boolean).alias(REPORTED))
-        for names, reported in ((live, None), (list(manifest.reported), True))
+        for names, reported in ((tracked, None), (list(manifest.reported), True))
     ).filter(pl.col("position") >= (current.origin.next_position if current else 0))
     rows = rows.filter(~is_hidden(erased)).sort("position").drop("position")
     try:
@@ -173,9 +174,11 @@ def _move(source: Storage, settings: Settings, database: Database, objects: Obje
             objects.put(_DRAFT, empty)
     for key in (*named_objects(source.database, source.objects), erasures.NAME):
         objects.put(key, source.objects.local(key))
-    own_files = [*draft.glob("store.db*"), *([draft / keys.COPY] if database.is_sqlite else [])]
-    for path in own_files:
-        Folder(settings.data).put(path.name, path)
+    if database.is_sqlite:
+        Folder(settings.data).put(keys.COPY, draft / keys.COPY)
+    if not settings.redis_url:
+        for path in list(draft.glob(f"{live.FILE}*")):  # with its log, if it has one
+            Folder(settings.data).put(path.name, path)
     with database.writing() as connection:
         state.lock(connection, Identity.NAME)
         _must_be_empty(connection)  # an API may have started meanwhile

@@ -1,16 +1,13 @@
-"""Writes that survive a crash, and SQLite databases that several processes share."""
+"""Local files: writes that survive a crash, and checksums."""
 
 import os
-import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
 from xxhash import xxh3_128
 
-from intently.core.errors import check_format
 from intently.storage.errors import StorageUnavailable, cause
 
 
@@ -43,45 +40,3 @@ def drafted(folder: Path, content: bytes) -> Iterator[Path]:
             yield draft
     except OSError as error:
         raise StorageUnavailable(cause(error)) from error
-
-
-def replace_text(path: Path, text: str) -> None:
-    """Give `path` this content in one atomic step. Only its owner may read it."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
-        draft = Path(scratch) / path.name
-        draft.touch(mode=0o600)
-        draft.write_text(text, encoding="utf-8")
-        sync(draft)
-        draft.replace(path)
-    sync(path.parent)
-
-
-def open_database(path: Path | None, schema: str, format_: int) -> sqlite3.Connection:
-    """Open a database, making it if need be; with no path, a private one in memory."""
-    database = sqlite3.connect(
-        path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
-    )
-    create = f"BEGIN; {schema}; PRAGMA user_version = {format_}; COMMIT"
-    if path is None:
-        database.executescript(create)
-        return database
-    # The switch to WAL does not wait for other processes, as other statements do.
-    with FileLock(f"{path}.lock"):
-        (found,) = database.execute("PRAGMA user_version").fetchone()
-        if found:
-            check_format(str(path), found, format_)
-        else:
-            database.executescript(f"PRAGMA journal_mode = WAL; {create}")
-    database.execute("PRAGMA synchronous = FULL")
-    return database
-
-
-@contextmanager
-def transaction(database: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
-    """All or nothing; for a reader, one consistent view. An inner one joins the outer."""
-    if database.in_transaction:
-        yield
-        return
-    database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-    with database:
-        yield

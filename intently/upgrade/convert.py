@@ -14,8 +14,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from intently.app.console.checks import Checked, Refused
+from intently.app.earnings.batch import FORMAT, UNKNOWN_CLIENT
 from intently.app.jobs.job import TrainingRequest
-from intently.core.clients import client_id
 from intently.core.erasures import Erasure
 from intently.core.errors import UserError, check_format
 from intently.core.fields import to_micros
@@ -167,10 +167,9 @@ async def _add_served(storage: Storage, old: sqlite3.Connection) -> None:
     try:
         for (body,) in old.execute("SELECT body FROM batches ORDER BY reach"):
             with suppress(ValueError, LookupError, TypeError):  # the old worker dropped these too
-                batch = json.loads(body)
+                batch = json.loads(body) | {"format": FORMAT}
                 for row in batch["served"]:
-                    # It said only whether a page asked. As a client of its own, each list counts.
-                    row[4] = client_id(row[1], bytes.fromhex(row[0])) if row[4] else None
+                    row[4] = UNKNOWN_CLIENT if row[4] else None  # it said only whether a page asked
                 await store.add_served(json.dumps(batch).encode())
     finally:
         await store.close()

@@ -2,9 +2,11 @@ import socket
 import subprocess
 import sys
 
+from intently.storage.database.archive import Manifest
 from intently.storage.snapshots import Snapshots
 from tests.support.command import intently
 from tests.support.small_shop import install
+from tests.support.storage import storage_at
 
 
 def loaded_by(code):
@@ -22,14 +24,14 @@ def test_an_api_process_loads_no_training_library():
 
 
 def test_a_bad_log_leaves_the_archive_and_the_snapshot_as_they_were(tmp_path):
-    snapshot = install(tmp_path)
-    manifest = (tmp_path / "archive" / "manifest.json").read_bytes()
+    snapshot, storage = install(tmp_path), storage_at(tmp_path)
+    manifest = Manifest.read(storage.database)
     bad = tmp_path / "bad.csv"
     bad.write_text("timestamp,visitor_id,type,item_id\n2024-01-01,a,view,x\nsoon,a,view,x\n")
     message = intently("train", bad, "--data", tmp_path, status=2).stderr
     assert all(part in message for part in ("bad.csv", "line 3", "timestamp"))
-    assert Snapshots(tmp_path / "snapshots").current() == snapshot
-    assert (tmp_path / "archive" / "manifest.json").read_bytes() == manifest
+    assert Snapshots(storage).current() == snapshot
+    assert Manifest.read(storage.database) == manifest
 
 
 def test_promote_rolls_back(tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from intently.core.errors import UserError
 from intently.settings import load_settings
 from intently.storage.database.keys import load_keys
+from tests.support.storage import storage_at
 
 
 def test_flags_outrank_variables_which_outrank_the_file(tmp_path, monkeypatch):
@@ -37,4 +38,4 @@ def test_an_unknown_variable_is_named(tmp_path, monkeypatch):
 
 def test_one_key_cannot_be_both_secret_and_public(tmp_path):
     with pytest.raises(UserError, match="differ"):
-        load_keys(load_settings(data=tmp_path, secret_key="same", public_key="same"))
+        load_keys(storage_at(data=tmp_path, secret_key="same", public_key="same"))

@@ -25,6 +25,7 @@ def lists_of(storage, queries, time):
 
     async def ask():
         service = Service(storage)
+        await service.engine.store.check()  # a list would not wait long for the first connection
         try:
             return [await service.engine.recommend(Query(**query), time) for query in queries]
         finally:
