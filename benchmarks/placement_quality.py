@@ -54,7 +54,7 @@ def load(mode, log, catalog_file=None):
         before, after = split(before)
     settings = Training(factors=2, iterations=1, partners=1)
     models = train_models(before.drop("session").lazy(), catalog, settings)[0]
-    return models, LiveCatalog(models.catalog, catalog), before, after
+    return models, catalog.live(models.catalog), before, after
 
 
 def baskets(events, type_, shelf):
@@ -138,7 +138,7 @@ def show(ask, count=5):
     shelf = ask.catalog
 
     def title(row):
-        return shelf.database.describe([shelf.ids[row]])[0].get("title", shelf.ids[row])
+        return shelf.describe([shelf.ids[row]], 0)[0].get("title", shelf.ids[row])
 
     for row in random.Random(0).sample(range(len(shelf)), count):
         print(title(row))

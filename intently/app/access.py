@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fastapi import HTTPException, Request
 
 from intently.app.problems import Refusal
-from intently.app.service import service_of
+from intently.app.service import Service, service_of
 from intently.core.catalog.index import PARENT_CATEGORY, TITLE_WORD
 from intently.core.errors import FieldError
 from intently.core.events import Event
@@ -17,6 +17,7 @@ from intently.settings import Settings
 _BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
 _DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category"}
 _SECRET_ONLY = "this needs the secret key"
+MAX_PAGE_QUANTITY = 100
 
 
 def is_public(request: Request) -> bool:
@@ -65,6 +66,16 @@ def check_public_query(query: Query, settings: Settings) -> None:
         if name != "item_id" and _DERIVED_FROM.get(name, name) not in public_fields:
             errors.append(FieldError(f"filter.{name}", "this is not among the public_fields"))
     _forbid(errors)
+
+
+async def price_purchases(events: Sequence[Event], service: Service, time: int) -> None:
+    """Anyone can report a purchase from a page, so it sets no price and no huge quantity."""
+    if purchases := [event for event in events if event.type == "purchase"]:
+        await service.caught_up()
+        prices = service.engine.catalog.prices([one.item_id or "" for one in purchases], time)
+        for event, price in zip(purchases, prices, strict=True):
+            event.price, event.currency = price, None
+            event.quantity = event.quantity and min(event.quantity, MAX_PAGE_QUANTITY)
 
 
 def _in_events(events: Sequence[Event], field: str, settings: Settings) -> Iterator[FieldError]:

@@ -4,11 +4,12 @@ import asyncio
 import gc
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
+from functools import partial
 from importlib.metadata import version
 
-from fastapi import FastAPI
-from starlette.types import ASGIApp
+from fastapi import Depends, FastAPI, Request, params
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from intently.app.cors import PageCors
 from intently.app.observed import Observed
@@ -28,8 +29,11 @@ from intently.app.routes import (
     visitors,
     web,
 )
-from intently.app.service import Service
+from intently.app.service import Service, service_of
 from intently.app.shortcut import Shortcut
+from intently.storage.database.catalog_tables import CatalogState
+from intently.storage.database.erasures import NAME as ERASURES
+from intently.storage.database.snapshots import Current
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.storage import Storage
 
@@ -44,6 +48,32 @@ def _keep_pauses_short() -> None:
     sys.setswitchinterval(0.0002)
 
 
+async def _noticing_changes(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "http":
+        await scope["state"]["service"].begin_request()
+    await app(scope, receive, send)
+
+
+def _using_storage(changes: str | None = None, *, objects: bool = False) -> list[params.Depends]:
+    """For routes that need the database: a quick 503 while it is down or hangs.
+
+    `changes` is the row of `state` that their writes change, and `objects` whether those need the
+    objects too. A write is answered once this process serves it.
+    """
+
+    async def guard(request: Request) -> AsyncIterator[None]:
+        service, writes = service_of(request), request.method != "GET"
+        async with (
+            service.database.needed(),
+            service.objects.needed() if writes and objects else nullcontext(),
+        ):
+            yield
+            if writes and changes:
+                await service.take_in(changes)
+
+    return [Depends(guard, scope="function")]
+
+
 def create_app(storage: Storage) -> FastAPI:
     settings = storage.settings
 
@@ -53,11 +83,9 @@ def create_app(storage: Storage) -> FastAPI:
         with suppress(StoreUnavailable):  # so that the first list finds a connection
             await service.engine.store.exchange([], [""])
         _keep_pauses_short()
-        changing = asyncio.create_task(service.follow_changes())
-        recording = asyncio.create_task(service.record())
+        running = asyncio.create_task(service.run())
         yield {"service": service}
-        changing.cancel()
-        recording.cancel()
+        running.cancel()
         await service.close()
 
     class Application(FastAPI):
@@ -65,7 +93,9 @@ def create_app(storage: Storage) -> FastAPI:
             busiest = recommendations.router, events.router
             inner = Shortcut(super().build_middleware_stack(), busiest, settings.root_path)
             # Outside FastAPI's own layers, so that a page can read even a 500.
-            shared = PageCors(inner, settings.allowed_origins, settings.root_path)
+            shared = PageCors(
+                partial(_noticing_changes, inner), settings.allowed_origins, settings.root_path
+            )
             return Observed(shared, log_all=settings.log_requests)
 
     app = Application(
@@ -80,20 +110,13 @@ def create_app(storage: Storage) -> FastAPI:
         root_path=settings.root_path,
         redirect_slashes=False,
     )
-    for routes in (
-        recommendations,
-        events,
-        items,
-        visitors,
-        replays,
-        trainings,
-        earnings,
-        console,
-        docs,
-        health,
-        metrics,
-        web,
-    ):
+    app.include_router(recommendations.router)
+    app.include_router(events.router)
+    app.include_router(items.router, dependencies=_using_storage(CatalogState.NAME))
+    app.include_router(visitors.router, dependencies=_using_storage(ERASURES))
+    app.include_router(replays.router, dependencies=_using_storage(objects=True))
+    app.include_router(trainings.router, dependencies=_using_storage(Current.NAME, objects=True))
+    for routes in (earnings, console, docs, health, metrics, web):
         app.include_router(routes.router)
     app.router.default = console.leading_from_root(app.router.default, settings.root_path)
     handle_problems(app)

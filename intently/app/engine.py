@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Sequence
-from functools import partial
+from mmap import PAGESIZE
 from typing import NotRequired
 
+import numpy as np
 from typing_extensions import TypedDict
 
 from intently.app.pacing import paced_list, pause_if_many
@@ -16,19 +17,17 @@ from intently.core.events import RETRY_WINDOW, Event
 from intently.core.fields import DAY, to_micros
 from intently.core.listing import Listed
 from intently.core.plan import Plans
-from intently.core.prepared import prepared
 from intently.core.profile.entries import KEY_BYTES, Write, to_write
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
+from intently.core.serving import ServingState, Snapshot
 from intently.core.shop import Shop
-from intently.core.snapshot.models import Models
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.protocol import Store, StoreUnavailable
-from intently.storage.snapshot_format import Snapshot
+from intently.storage.snapshot_format import parts_of
 
 # Clocks differ a little. Beyond that, an event from the future would stay a visitor's latest.
 CLOCK_SKEW = DAY
-_PREPARED_FILTERS = 32
 
 
 class Receipt(TypedDict):
@@ -48,7 +47,10 @@ class Reply(TypedDict):
 
 
 class Engine:
-    """Time is a parameter: microseconds since 1970, on the caller's clock."""
+    """Time is a parameter: microseconds since 1970, on the caller's clock.
+
+    It reads the catalog once. To serve anything newer, replace `state`.
+    """
 
     def __init__(
         self,
@@ -59,18 +61,33 @@ class Engine:
         erasures: Erasures | None = None,
     ) -> None:
         self.store = store
-        self.erasures = erasures
         self._shop = shop or Shop()
         self._plans = Plans(self._shop.placements)
-        self.serve(snapshot, prepared(snapshot.models, catalog, self._shop.internal_fields))
+        self.state = self.load(snapshot, catalog, erasures).prepared()
 
-    def serve(self, snapshot: Snapshot, filters: Filters) -> None:
-        self.snapshot, self.catalog, self._filters = snapshot, filters.catalog, filters
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.state.snapshot
 
-    def prepare(self, snapshot: Snapshot, catalog: CatalogDatabase) -> Filters:
-        """For `serve`. Another thread may call it, with a connection of its own."""
-        latest, internal = self._filters.latest(_PREPARED_FILTERS), self._shop.internal_fields
-        return prepared(snapshot.models, catalog, internal, self.catalog.time, latest)
+    @property
+    def catalog(self) -> LiveCatalog:
+        return self.state.catalog
+
+    def load(
+        self, snapshot: Snapshot, catalog: CatalogDatabase, erasures: Erasures | None
+    ) -> ServingState:
+        """A state for this snapshot. Any thread may call it."""
+        for _place, part in parts_of(snapshot.models):
+            if isinstance(part, np.ndarray):  # a mapped page faults when it is first read
+                part.ravel()[:: PAGESIZE // part.itemsize].sum()
+        live = catalog.live(snapshot.models.catalog, self._shop.internal_fields)
+        state = ServingState(snapshot, snapshot.models, Filters(live))
+        return state.with_erasures(erasures) if erasures else state
+
+    def at(self, time: int) -> ServingState:
+        """The state with the prices of this time."""
+        self.state = self.state.with_catalog(self.state.catalog.at(time))
+        return self.state
 
     async def track(self, events: Sequence[Event], time: int, client: int | None = None) -> Receipt:
         """`client` is given for a request with the public key; see `app/clients.py`."""
@@ -84,17 +101,13 @@ class Engine:
         await pause_if_many(len(query.events or ()))
         owners, writes = query.owners, _writes(query.events or (), time, clock, "events", client)
         entries, stored, degraded = await self._exchange(writes, owners)
-        await self._mask_erased()
-
-        snapshot = self.snapshot  # one serves the whole list, even if the next arrives meanwhile
-        profile = partial(self._profile, snapshot.models, self.catalog, query, entries, time)
-        found, items = await paced_list(
-            snapshot.masked.models, self._filters, profile, query, plan, self._shop, time
-        )
+        state = self.at(time)  # it serves the whole list, even if the next arrives meanwhile
+        profile = self.profile(query, entries, time)
+        found, items = await paced_list(state, profile, query, plan, self._shop)
         reply: Reply = {
             "recommendation_id": secrets.token_hex(12),
             "strategy": plan.strategy,
-            "snapshot": snapshot.id,
+            "snapshot": state.snapshot.id,
             "degraded": degraded,
             "items": items,
         }
@@ -107,29 +120,18 @@ class Engine:
         return reply
 
     def profile(self, query: Query, entries: Sequence[bytes], time: int) -> Profile:
-        return self._profile(self.snapshot.models, self.catalog, query, entries, time)
-
-    def _profile(
-        self, models: Models, shelf: LiveCatalog, query: Query, entries: Sequence[bytes], time: int
-    ) -> Profile:
-        owners = query.owners
+        state, owners = self.state, query.owners
         return Profile(
-            models,
-            shelf,
+            state.snapshot.models,
+            state.catalog,
             owners=owners,
             entries=entries,
             visitor_id=query.visitor_id,
             session_id=query.session_id,
             time=time,
             replayed=query.at is not None,
-            erased=self.erasures.times(owners) if self.erasures and owners else (),
+            erased=state.erasures.times(owners) if state.erasures and owners else (),
         )
-
-    async def _mask_erased(self) -> None:
-        masked = None
-        while self.erasures and masked is not self.snapshot.masked:  # it may be swapped meanwhile
-            masked = self.snapshot.masked
-            await masked.catch_up(self.erasures)
 
     async def _exchange(
         self, writes: list[Write], owners: list[str]

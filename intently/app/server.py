@@ -14,9 +14,12 @@ from intently.app import json_log
 from intently.app.application import create_app
 from intently.app.connections import IDLE_SECONDS, Connection
 from intently.app.metrics import shared_between_processes
+from intently.app.service import open_objects
 from intently.core.errors import UserError
 from intently.core.plan import Plans
 from intently.storage.database.keys import load_keys
+from intently.storage.errors import OtherShop, StorageUnavailable
+from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.storage import Storage
 
 
@@ -25,7 +28,9 @@ def listen(storage: Storage) -> socket.socket:
     settings = storage.settings
     load_keys(storage)
     Plans(settings.placements)
-    asyncio.run(storage.live().close())
+    asyncio.run(_check_live_store(storage))
+    with suppress(StorageUnavailable):
+        open_objects(storage)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
@@ -34,6 +39,18 @@ def listen(storage: Storage) -> socket.socket:
             f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}. "
             "Choose another with --host or --port."
         ) from None
+
+
+async def _check_live_store(storage: Storage) -> None:
+    """Refuse another shop's store, but not one that is down."""
+    store = storage.live()
+    try:
+        await store.check()
+    except StoreUnavailable as error:
+        if isinstance(error, OtherShop):
+            raise
+    finally:
+        await store.close()
 
 
 def address(listener: socket.socket) -> str:

@@ -1,137 +1,262 @@
-"""What one API process holds, and how it follows the current snapshot."""
+"""What one API process holds, and how it follows the changes that any process makes."""
 
 import asyncio
 import logging
-import sqlite3
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from hmac import compare_digest
 from typing import TypeVar
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 
 from intently.app.clients import Clients
 from intently.app.earnings.recorder import WRITE_SECONDS, Recorder
 from intently.app.engine import Engine
-from intently.app.keyring import Keyring
+from intently.app.following import Availability, Follower, in_thread, started
 from intently.app.rate_limit import RateLimit
-from intently.core.catalog.filters import Filters
+from intently.clock import now
 from intently.core.erasures import Erasures
 from intently.core.errors import UserError
+from intently.core.merchandising import Filter
+from intently.core.serving import ServingState, Snapshot
 from intently.core.snapshot.models import Models
+from intently.storage.database import erasures, state
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.erasures import read_erasures
-from intently.storage.database.keys import load_keys
-from intently.storage.snapshot_format import Snapshot
+from intently.storage.database.catalog_tables import CatalogState
+from intently.storage.database.changes import VersionWatch, catching_up, wait_for_servers
+from intently.storage.database.jobs import Jobs
+from intently.storage.database.keys import Keys, Role, StoredKeys, load_keys
+from intently.storage.database.snapshots import Current
+from intently.storage.errors import StorageUnavailable
 from intently.storage.snapshots import Snapshots
-from intently.storage.storage import Storage
+from intently.storage.storage import MARK, Storage
 
 log = logging.getLogger("intently")
 
-_POLL_SECONDS = 0.1
-_KEYS_SECONDS = 0.5
-_RETRY_SECONDS = 5
+_POLL_SECONDS, _OBJECTS_POLL_SECONDS, _TIDY_SECONDS = 0.2, 3, 60
+_ANSWER_SECONDS, _START_SECONDS = 3, 5
+_MANY_PRODUCTS = 1000
+_PREPARED_FILTERS = 32
+_OBJECTS_SILENT = "The archive's and the snapshots' storage does not answer."
 
 Result = TypeVar("Result")
+
+
+class Keyring:
+    """The keys that work now."""
+
+    def __init__(self, keys: Keys) -> None:
+        self.public, self.secrets = keys.public, keys.working("secret")
+        roles: tuple[Role, ...] = ("public", "secret")
+        self._keys = [(key.encode(), role) for role in roles for key in keys.working(role)]
+
+    def role_of(self, given: bytes) -> Role | None:
+        return next((role for key, role in self._keys if compare_digest(given, key)), None)
 
 
 class Service:
     def __init__(self, storage: Storage) -> None:
         self.storage, self.settings = storage, storage.settings
-        settings = storage.settings
-        self.keys = Keyring(load_keys(storage))
-        self.clients = Clients(settings.trusted_proxies, storage.pseudonyms)
-        self.rate_limit = RateLimit(settings.rate_limit, self.clients.address)
-        self.snapshots = Snapshots(storage)
-        self.catalog = self._open_catalog()
-        self._writing = asyncio.Lock()
-        self.snapshot_problem: str | None = None
-        self.erasures = read_erasures(storage)
+        self.clients = Clients(self.settings.trusted_proxies, storage.pseudonyms)
+        self.rate_limit = RateLimit(self.settings.rate_limit, self.clients.address)
         self.recorder = Recorder(storage)
-        snapshot = self._first_snapshot()
-        snapshot.masked.prepare(self.erasures)
-        self.engine = Engine(storage.live(), snapshot, self.catalog, settings, self.erasures)
+        self.snapshots = Snapshots(storage)
+        self.database = Availability("The database does not answer.", _ANSWER_SECONDS)
+        self.objects = Availability(_OBJECTS_SILENT, _ANSWER_SECONDS)
+        # Each follows by itself, so that none holds up another.
+        self._keys = Follower(self._update_keys, 1)
+        self._catalog = Follower(self._update_catalog, 1)
+        self._erasures = Follower(self._update_erasures, 1)
+        self._snapshot = Follower(self._update_snapshot, 5)
+        self._followers = {
+            StoredKeys.NAME: self._keys,
+            CatalogState.NAME: self._catalog,
+            erasures.NAME: self._erasures,
+            Current.NAME: self._snapshot,
+        }
+        self._writing, self._reading_catalog, self._masking = (asyncio.Lock() for _ in range(3))
+        self._watch = VersionWatch(path) if (path := storage.database.path) else None
 
-    async def follow_changes(self) -> None:
-        await asyncio.gather(self._follow_keys(), self._follow_snapshots())
+        versions = self._versions()  # first, so that a change made during the start is noticed
+        for name, follower in self._followers.items():
+            follower.version = versions.get(name, 0)
+        self.keys = Keyring(load_keys(storage))
+        snapshot, erased = self._first_snapshot(), erasures.read_erasures(storage)
+        catalog = CatalogDatabase(storage)
+        self.engine = Engine(storage.live(), snapshot, catalog, self.settings, erased)
+        self.engine.at(now())
 
-    async def record(self) -> None:
-        while True:
-            await asyncio.sleep(WRITE_SECONDS)
-            await asyncio.shield(self.recorder.write())
+    @property
+    def erasures(self) -> Erasures:
+        return self.engine.state.erasures or Erasures(self.storage.pseudonyms)
 
-    async def _follow_keys(self) -> None:
-        while True:
-            await asyncio.sleep(_KEYS_SECONDS)
-            with suppress(UserError):
-                self.keys = Keyring(await asyncio.to_thread(load_keys, self.storage))
+    @property
+    def snapshot_problem(self) -> str | None:
+        return self._snapshot.problem
 
-    async def _follow_snapshots(self) -> None:
-        """Swap in each snapshot that becomes current. One that does not load changes nothing."""
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            try:
-                hidden = await asyncio.to_thread(read_erasures, self.storage)
-                self.erasures = self.engine.erasures = hidden
-                await self.engine.snapshot.masked.catch_up(hidden)  # before a request has to wait
-                current = self.snapshots.current()
-                if current and current != self.engine.snapshot.id:
-                    snapshot, filters = await asyncio.to_thread(self._load, current, hidden)
-                    filters.catalog.database = self.catalog
-                    old = [self.engine.snapshot, self.engine.catalog]
-                    self.engine.serve(snapshot, filters)
-                    del snapshot, filters
-                    await asyncio.to_thread(old.clear)  # unmapping a large one takes a while
-                    log.info("Serving snapshot %s.", current)
-                self.snapshot_problem = None
-            except (UserError, OSError, ValueError) as error:
-                self._report(error)
-                await asyncio.sleep(_RETRY_SECONDS)
+    async def run(self) -> None:
+        """Everything that goes on between requests. It ends only when cancelled."""
+        await asyncio.gather(
+            *(follower.run() for follower in self._followers.values()),
+            _every(_POLL_SECONDS, self._poll),
+            _every(_OBJECTS_POLL_SECONDS, partial(self.objects.probe, self._probe_objects)),
+            _every(WRITE_SECONDS, lambda: asyncio.shield(self.recorder.write())),
+            _every(1, partial(self.database.call, self._sweep)),
+            _every(_TIDY_SECONDS, partial(self.objects.call, self.storage.tidy)),
+        )
+
+    async def begin_request(self) -> None:
+        """On SQLite, notice every change that was made before now, and wait for new keys."""
+        if self._watch:
+            self._notice(None)
+            await self._keys.caught_up()
+
+    async def caught_up(self) -> None:
+        """On SQLite, wait for the catalog and the erasures as `begin_request` found them."""
+        if self._watch:
+            await self._erasures.caught_up()
+            await self._catalog.caught_up(or_excused=True)
+
+    async def take_in(self, name: str) -> None:
+        """After a request has changed this row of `state`: make it hold for the next request."""
+        follower, served = self._followers[name], self.engine.snapshot
+        self._notice(None if self._watch else await self.database.call(self._versions))
+        await follower.caught_up()
+        if follower is self._snapshot and self.engine.snapshot is not served:
+            await in_thread(wait_for_servers, self.storage)  # no list waits for a snapshot
 
     async def write_catalog(self, write: Callable[[CatalogDatabase], Result]) -> Result:
         """In a thread, since an import may hold the catalog; in turn, so that order is kept."""
+        async with self._writing:
+            return await in_thread(write, CatalogDatabase(self.storage))
 
-        def run() -> Result:
-            with closing(self._open_catalog()) as catalog:
-                return write(catalog)
-
-        try:
-            async with self._writing:
-                return await asyncio.to_thread(run)
-        except sqlite3.OperationalError as error:
-            log.warning("A catalog change was refused. SQLite: %s", error)
-            detail = "The catalog cannot be written now; an import may hold it. Send this again."
-            raise HTTPException(503, detail, {"Retry-After": "5"}) from None
+    async def problems(self) -> list[str]:
+        """What is wrong with the database, the objects, or the changes that they hold."""
+        if self._watch:  # a local file is quick to check
+            await self._poll()
+        parts = self.database, self.objects, *self._followers.values()
+        return list(dict.fromkeys(part.problem for part in parts if part.problem))
 
     async def close(self) -> None:
         await self.recorder.close()
         await self.engine.store.close()
-        self.catalog.close()
+        if self._watch:
+            self._watch.close()
 
-    def _open_catalog(self) -> CatalogDatabase:
-        return CatalogDatabase(self.storage)
+    def _versions(self) -> dict[str, int]:
+        with self.storage.database.reading() as connection:
+            return state.versions(connection)
+
+    async def _poll(self) -> None:
+        self._notice(await self.database.probe(self._versions))
+
+    def _notice(self, versions: dict[str, int] | None) -> None:
+        """On SQLite the watch is asked instead, since a thread's answer may be out of date."""
+        if (versions := self._watch.changed() if self._watch else versions) is not None:
+            for name, follower in self._followers.items():
+                follower.notice(versions.get(name, 0))
+
+    def _probe_objects(self) -> None:
+        objects = self.storage.objects
+        objects.keys("probe")  # a listing always goes to S3, whatever this machine has cached
+        if not objects.local(MARK).exists():
+            raise StorageUnavailable("The folder with the archive and the snapshots is gone.")
+
+    def _sweep(self) -> None:
+        """So that a job whose worker has died is noticed, even with no other worker."""
+        self.storage.leases.reap()
+        Jobs(self.storage).sweep()
+
+    async def _update_keys(self) -> None:
+        self.keys = Keyring(await self.database.call(load_keys, self.storage))
+
+    async def _update_erasures(self) -> None:
+        async with self._masking:
+            new = await self.database.call(self._with_erasures, self.engine.state)
+            self.engine.state = replace(new, filters=self.engine.state.filters)
+
+    async def _update_catalog(self) -> None:
+        async with self._reading_catalog, AsyncExitStack() as stack:
+            old, expected = self.engine.state, []
+            count = CatalogDatabase(self.storage).count_changed
+            if await self.database.call(count, old.catalog.stored_version) >= _MANY_PRODUCTS:
+                expected = old.filters.latest(_PREPARED_FILTERS)
+                if await stack.enter_async_context(self._announced()):
+                    self._catalog.excuse()
+            new = await self.database.call(self._with_catalog, old, expected)
+            self.engine.state = replace(self.engine.state, filters=new.filters)
+
+    async def _update_snapshot(self) -> None:
+        """A snapshot that does not load changes nothing."""
+        current = await self.database.call(self.snapshots.current)
+        if not current or current == self.engine.snapshot.id:
+            return
+        async with self._announced():
+            expected = self.engine.state.filters.latest(_PREPARED_FILTERS)
+            async with self.objects.needed():
+                new = await self.database.call(self._load, current, expected)
+            async with self._reading_catalog:  # for what changed during the load
+                new = await self.database.call(self._with_catalog, new)
+                async with self._masking:
+                    new = await self.database.call(self._with_erasures, new)
+                    old, self.engine.state = [self.engine.state], new
+        await in_thread(old.clear)  # unmapping a large one takes a while
+        log.info("Serving snapshot %s.", current)
+
+    @asynccontextmanager
+    async def _announced(self) -> AsyncIterator[bool]:
+        """`catching_up`, off the event loop."""
+        stack = ExitStack()
+        try:
+            yield await in_thread(stack.enter_context, catching_up(self.storage))
+        finally:
+            await in_thread(stack.close)
+
+    def _load(self, snapshot_id: str, expected: list[Filter]) -> ServingState:
+        snapshot, erased = self.snapshots.load(snapshot_id), erasures.read_erasures(self.storage)
+        loaded = self.engine.load(snapshot, CatalogDatabase(self.storage), erased)
+        return self._with_catalog(loaded, expected)
+
+    def _with_catalog(self, old: ServingState, expected: Sequence[Filter] = ()) -> ServingState:
+        catalog = CatalogDatabase(self.storage).caught_up(old.catalog)
+        return old.with_catalog(catalog.at(now())).prepared(expected)
+
+    def _with_erasures(self, old: ServingState) -> ServingState:
+        return old.with_erasures(erasures.read_erasures(self.storage)).prepared()
 
     def _first_snapshot(self) -> Snapshot:
         """The current snapshot or, if that is damaged, the latest older one that is whole."""
         if current := self.snapshots.current():
             ids = self.snapshots.ids()
-            older = ids[: ids.index(current)]
-            for snapshot_id in [current, *reversed(older)]:
+            for snapshot_id in [current, *reversed(ids[: ids.index(current)])]:
                 try:
+                    open_objects(self.storage)
                     return self.snapshots.load(snapshot_id)
                 except UserError as error:
-                    self._report(error)
+                    self._snapshot.fail(error)
+                    if isinstance(error, StorageUnavailable):
+                        break
         return Snapshot(None, Models.untrained())
 
-    def _load(self, snapshot_id: str, hidden: Erasures) -> tuple[Snapshot, Filters]:
-        snapshot = self.snapshots.load(snapshot_id)
-        snapshot.masked.prepare(hidden)
-        with closing(self._open_catalog()) as catalog:  # a connection serves one thread
-            return snapshot, self.engine.prepare(snapshot, catalog)
 
-    def _report(self, error: Exception) -> None:
-        if str(error) != self.snapshot_problem:
-            log.error("%s", error)
-        self.snapshot_problem = str(error)
+def open_objects(storage: Storage) -> None:
+    """Raises OtherShop, or StorageUnavailable, also if they hang."""
+    try:
+        started(lambda: storage.objects).result(_START_SECONDS)
+    except TimeoutError:
+        raise StorageUnavailable(_OBJECTS_SILENT) from None
+
+
+async def _every(seconds: float, task: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            with suppress(UserError):  # an outage, which the probes report
+                await task()
+        except Exception:
+            log.exception("A periodic task ran into a fault.")
 
 
 def service_of(request: Request) -> Service:

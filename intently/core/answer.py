@@ -60,9 +60,8 @@ def answer(
     by_default = plan.max_seen is None and (plan.base, plan.strategy) == ("for_you", "auto")
     max_seen = request.n * SEEN_IN_TEN // 10 if by_default else plan.max_seen
     picks = select(found, request, filters, plan.rules, max_seen)
-    if by_default and (
-        missing := request.n - len(picks)
-    ):  # it gives way to the promise of a full list
+    if by_default and (missing := request.n - len(picks)):
+        # Too few new items are eligible, so more seen ones are allowed and the list fills.
         picks = select(found, request, filters, plan.rules, (max_seen or 0) + missing)
     return Answer(profile.ids([pick.row for pick in picks]), picks, found[0].threshold)
 
@@ -70,7 +69,7 @@ def answer(
 def request_context(
     models: Models, catalog: LiveCatalog, profile: Profile, query: Query, plan: Plan, allowed: Mask
 ) -> RequestContext:
-    # A stranger has no attributes, and only a shop without a catalog lists it.
+    # An unknown item has no attributes, so only a shop without a catalog lists it.
     unknown_items = not (catalog.has_catalog or plan.filters)
     eligible = Eligible.of(catalog, profile, allowed, unknown_items=unknown_items)
     eligible = eligible.without(profile.taken(with_bought=True))

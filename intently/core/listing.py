@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from intently.core.answer import Answer
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.item import Fields
+from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.prices import priced
 from intently.core.placements.selection import Pick
 from intently.core.plan import Plan
@@ -18,7 +19,6 @@ from intently.core.profile.profile import Profile
 from intently.core.query import Query
 from intently.core.shop import Shop
 from intently.core.strategies.reasons import SENTENCES, Reason
-from intently.storage.database.catalog import CatalogDatabase
 
 
 class Explanation(TypedDict):
@@ -43,31 +43,31 @@ class Listed(TypedDict):
 def listing(
     answer: Answer, query: Query, plan: Plan, profile: Profile, filters: Filters, shop: Shop
 ) -> list[Listed]:
-    catalog = filters.catalog.database
     items: list[Any] = [
         {"item_id": item_id, "score": pick.score}
         for item_id, pick in zip(answer.ids, answer.picks, strict=True)
     ]
     if query.fields:
-        for item, fields in zip(items, _described(answer.ids, plan, filters), strict=True):
+        described = _described(answer.ids, plan, filters, profile.time)
+        for item, fields in zip(items, described, strict=True):
             fields = _completed(fields | {"item_id": item["item_id"]}, query.fields, shop)
             item |= {name: fields.get(name) for name in query.fields}
     if query.explain:
         for item, pick in zip(items, answer.picks, strict=True):
-            item["reason"] = _explanation(pick, profile, catalog, shop)
+            item["reason"] = _explanation(pick, profile, filters.catalog, shop)
     return items
 
 
-def _described(ids: list[str], plan: Plan, filters: Filters) -> list[Fields]:
+def _described(ids: list[str], plan: Plan, filters: Filters, time: int) -> list[Fields]:
     """Under a filter, a product shows a variant that passed it."""
-    time = filters.catalog.time
-    described = filters.catalog.database.describe(ids, time)
-    if plan.filters and len(filters.catalog.aliases):
-        for name, product in filters.catalog.database.products(ids).items():
-            if product.variants and (offers := product.available_offers):
+    catalog = filters.catalog
+    described = catalog.describe(ids, time)
+    if plan.filters and len(catalog.aliases):
+        for at, product in enumerate(map(catalog.product, catalog.ids.rows(ids).tolist())):
+            if product and product.variants and (offers := product.available_offers):
                 offers = [priced(one, time) for one in offers]
                 first = int(filters.passing_offers(plan.filters, offers).argmax())
-                described[ids.index(name)] = product.fields_as(offers[first])
+                described[at] = product.fields_as(offers[first])
     return described
 
 
@@ -82,7 +82,7 @@ def _completed(fields: Fields, wanted: Sequence[str], shop: Shop) -> Fields:
     return fields
 
 
-def _explanation(pick: Pick, profile: Profile, catalog: CatalogDatabase, shop: Shop) -> Explanation:
+def _explanation(pick: Pick, profile: Profile, catalog: LiveCatalog, shop: Shop) -> Explanation:
     if pick.source:
         reason = pick.source.reason(pick.row)
     else:
@@ -92,7 +92,7 @@ def _explanation(pick: Pick, profile: Profile, catalog: CatalogDatabase, shop: S
     if reason.item is not None:
         name = explanation["item_id"] = profile.ids([reason.item])[0]
         if "title" in shop.public_fields:
-            fields = catalog.describe([name])[0]
+            fields = catalog.describe([name], profile.time)[0]
             # An item that is not on sale may be a draft, whose title is not for the public yet.
             name = fields.get("title", name) if fields.get("available", True) else "an item you saw"
     if reason.details:

@@ -71,11 +71,14 @@ class MutableRaggedArray:
         return self.values[self.starts[index] : self.ends[index]]
 
     def replace(self, lists: Mapping[int, Sequence[int]], count: int) -> None:
-        """Grow to `count` lists, and give these ones new values, which go after the old."""
+        """Grow to `count` lists, and give these ones new values, which go after the old.
+
+        No array is changed in place, so a shallow copy keeps the old lists.
+        """
         if blank := [0] * (count - len(self.starts)):
             self.starts, self.ends = extended(self.starts, blank), extended(self.ends, blank)
         if lists:
-            if not self.starts.flags.owndata:
+            if not blank:
                 self.starts, self.ends = self.starts.copy(), self.ends.copy()
             bounds = len(self.values) + np.cumsum([0, *map(len, lists.values())])
             self.starts[list(lists)], self.ends[list(lists)] = bounds[:-1], bounds[1:]

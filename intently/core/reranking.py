@@ -62,14 +62,14 @@ def order_candidates(
     return [names[at] for at in order.tolist()], picks
 
 
-def failing_variants(filters: Filters, plan: Plan, names: Sequence[str]) -> set[str]:
+def failing_variants(filters: Filters, plan: Plan, names: Sequence[str], time: int) -> set[str]:
     """Those of the names that are variants, and do not pass the filters by themselves."""
     catalog = filters.catalog
     if not (plan.filters and len(catalog.aliases)):
         return set()
     rows = zip(names, catalog.rows(names).tolist(), strict=True)
     others = [name for name, row in rows if row != UNKNOWN and catalog.ids[row] != name]
-    offers = zip(others, catalog.database.describe(others, catalog.time), strict=True)
+    offers = zip(others, catalog.describe(others, time), strict=True)
     variants = {name: offer for name, offer in offers if "group_id" in offer}
     return set(compress(variants, ~filters.passing_offers(plan.filters, list(variants.values()))))
 
@@ -83,21 +83,17 @@ def _kept(
     for conditions in plan.filters:
         kept &= filters.passing(conditions, rows, "filter")
     if failing is None and plan.filters:
-        failing = failing_variants(filters, plan, list(compress(names, kept.tolist())))
+        left = list(compress(names, kept.tolist()))
+        failing = failing_variants(filters, plan, left, profile.time)
     exclude = [*(query.exclude or ()), *(query.item_ids or ())]
     dropped = {*exclude, *(failing or ())}
     if exclude:
         kept &= (rows == UNKNOWN) | ~np.isin(rows, profile.rows(exclude))
-    # The catalog knows only products, and a variant may be sold out or deleted by itself.
-    if catalog.has_catalog and (len(catalog.aliases) or not _are_listed(rows, catalog.stock)):
-        dropped |= catalog.database.unavailable(names)
+    if len(catalog.aliases):
+        kept &= ~catalog.sold_out(names, rows)
     if dropped:
         kept &= np.array([name not in dropped for name in names], np.bool_)
     return list(compress(names, kept.tolist())), rows[kept]
-
-
-def _are_listed(rows: Ints, stock: Bytes) -> bool:
-    return bool(((rows >= 0) & (rows < len(stock))).all() and stock[rows].all())
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Texts and their row numbers, in arrays that processes can map and share."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -57,6 +58,7 @@ class GrowingVocabulary:
         self._first_added = len(stored)
         self._added: list[str] = []
         self._added_rows: dict[str, int] = {}
+        self._is_shared = False
 
     def __len__(self) -> int:
         return self._first_added + len(self._added)
@@ -79,9 +81,18 @@ class GrowingVocabulary:
         """The text's row, new if need be."""
         row = self.row(text)
         if row == UNKNOWN:
+            if self._is_shared:
+                self._added, self._added_rows = self._added.copy(), self._added_rows.copy()
+                self._is_shared = False
             row = self._added_rows[text] = len(self)
             self._added.append(text)
         return row
+
+    def fork(self) -> "GrowingVocabulary":
+        """A copy to add to, while this one stays as it is. It costs nothing until it grows."""
+        forked = copy(self)
+        forked._is_shared = True
+        return forked
 
     def freeze(self) -> Vocabulary:
         return Vocabulary.of(self[row] for row in range(len(self))) if self._added else self.stored

@@ -1,9 +1,9 @@
 """A snapshot on disk: a manifest, and one .npy file for each array, named by its place."""
 
 import json
-from dataclasses import dataclass, fields, is_dataclass
+import logging
+from dataclasses import MISSING, fields, is_dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_type_hints
@@ -11,10 +11,13 @@ from typing import Any, Literal, get_args, get_type_hints
 import numpy as np
 from pydantic import BaseModel
 
-from intently.app.masked import Masked
+from intently.core.auto import ranker
 from intently.core.errors import UserError, check_format
+from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
 from intently.storage.files import checksum_of, sync
+
+log = logging.getLogger("intently")
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -82,16 +85,6 @@ class Manifest(Summary):
     checksums: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    id: str | None  # None before the first training
-    models: Models
-
-    @cached_property
-    def masked(self) -> Masked:
-        return Masked(self.models)
-
-
 def write(folder: Path, models: Models, summary: Summary, created: datetime) -> None:
     values, checksums = {}, {}
     for place, part in parts_of(models):
@@ -118,7 +111,11 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read(folder: Path) -> Snapshot:
-    """Check every file, and map the arrays so that processes share their pages."""
+    """Check every file, and map the arrays so that processes share their pages.
+
+    Parts that this release does not know are ignored, and a model that the manifest does not list
+    whole is left out.
+    """
     manifest = read_manifest(folder)
     parts = dict(manifest.values)
     for name, checksum in manifest.checksums.items():
@@ -126,13 +123,25 @@ def read(folder: Path) -> Snapshot:
         try:
             if checksum_of(path) != checksum:
                 raise _damaged(folder, name)
-            parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+            if path.suffix == ".npy":
+                parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
         except OSError:
             raise _damaged(folder, name) from None
     try:
-        return Snapshot(folder.name, _assemble(Models, parts))
-    except KeyError:
-        raise _damaged(folder, MANIFEST) from None
+        models = _assemble(Models, parts)
+    except KeyError as lacking:
+        raise UserError(
+            f"Snapshot {folder.name} lacks {lacking}, which this release needs. "
+            "Train again, or promote another snapshot."
+        ) from None
+    if models.ranker and (missing := ranker.missing_features(models.ranker)):
+        log.warning(
+            "The ranker of snapshot %s needs features that this release lacks: %s. "
+            "`auto` uses the fixed blend until the next training.",
+            folder.name,
+            ", ".join(missing),
+        )
+    return Snapshot(folder.name, replace(models, ranker=ranker.resolved(models.ranker)))
 
 
 def parts_of(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
@@ -145,14 +154,19 @@ def parts_of(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
 
 
 def _assemble(model: Any, parts: dict[str, Any], prefix: str = "") -> Any:
-    values, optional = {}, {field.name for field in fields(model) if field.default is None}
-    for name, hint in get_type_hints(model).items():
-        place = prefix + name
-        if name in optional and not any(f"{one}.".startswith(f"{place}.") for one in parts):
-            continue  # the snapshot is older than this part
+    """A field that `parts` cannot fill gets its default. Without one, its place is a KeyError."""
+    values, hints = {}, get_type_hints(model)
+    for field in fields(model):
+        place, hint = prefix + field.name, hints[field.name]
         inner = get_args(hint)[0] if isinstance(hint, UnionType) else hint
         nested = is_dataclass(inner) and place not in parts
-        values[name] = _assemble(inner, parts, f"{place}.") if nested else parts[place]
+        try:
+            values[field.name] = _assemble(inner, parts, f"{place}.") if nested else parts[place]
+        except KeyError as lacking:
+            if field.default is MISSING and field.default_factory is MISSING:
+                raise
+            if any(one.startswith(f"{place}.") for one in parts):
+                log.warning("A snapshot lacks %s, so it serves without %r.", lacking, place)
     return model(**values)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.core.fields import to_datetime, to_micros
+from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
 from intently.storage import snapshot_format
 from intently.storage.database import state
@@ -22,7 +23,7 @@ from intently.storage.database.snapshots import (
     listing,
 )
 from intently.storage.errors import StorageUnavailable, cause
-from intently.storage.snapshot_format import MANIFEST, Manifest, Snapshot, Summary
+from intently.storage.snapshot_format import MANIFEST, Manifest, Summary
 from intently.storage.storage import Storage
 
 KEPT = 5

@@ -11,11 +11,11 @@ from intently.app.engine import Engine
 from intently.clock import now
 from intently.core.events import RETRY_WINDOW, Event
 from intently.core.fields import MINUTE, SECOND
+from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
 from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live import open_store
-from intently.storage.snapshot_format import Snapshot
 from tests.support.servers import SECRET, api_server
 from tests.support.shop import event
 

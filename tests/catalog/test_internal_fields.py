@@ -8,11 +8,11 @@ import pytest
 from intently.app.engine import Engine
 from intently.core.catalog.internal import is_internal
 from intently.core.merchandising import BuiltIn
+from intently.core.serving import Snapshot
 from intently.core.shop import DEFAULT_INTERNAL_FIELDS
 from intently.core.shop import Shop as ShopSettings
 from intently.core.strategies import STRATEGIES
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Snapshot
 from tests.support.shop import Shop, event
 
 COUNT = 30

@@ -10,10 +10,11 @@ import pytest
 from intently.app.engine import Engine
 from intently.core.catalog.item import Item
 from intently.core.fields import DAY, to_datetime
+from intently.core.serving import Snapshot
 from intently.core.vocabulary import Vocabulary
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Snapshot, Summary
+from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 from tests.support.shop import NOW, Shop, event
 

@@ -14,12 +14,12 @@ from intently.core.clients import client_id
 from intently.core.events import Event
 from intently.core.fields import DAY, SECOND
 from intently.core.query import Query
+from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
 from intently.offline.archive.draining import drain
 from intently.offline.earnings.crediting import credit
 from intently.storage.database import earnings as tables
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.snapshot_format import Snapshot
 from tests.support.storage import storage_at
 
 ITEMS = [

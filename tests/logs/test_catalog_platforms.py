@@ -88,7 +88,7 @@ def test_sample_exports_keep_their_descriptions(name, product, field, value, cas
 def test_a_group_that_has_a_sold_out_variants_id_is_shown_as_available(real_data):
     with closing(CatalogDatabase()) as catalog:
         catalog.put(read_catalog(real_data.parent / "cases" / "merchant-group-is-id.tsv"))
-        (shirt,) = catalog.describe(["A1"])
+        shirt = catalog.products(["A1"])["A1"].fields
     assert (shirt["available"], shirt["size"]) == (True, "M")
 
 

@@ -7,10 +7,10 @@ from intently.app.engine import Engine
 from intently.core.errors import UserError
 from intently.core.merchandising import BuiltIn
 from intently.core.plan import Plans
+from intently.core.serving import Snapshot
 from intently.core.strategies import STRATEGIES
 from intently.offline.train.training import train
 from intently.settings import Training, load_settings
-from intently.storage.snapshot_format import Snapshot
 from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
 

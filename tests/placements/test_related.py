@@ -3,9 +3,9 @@
 import pytest
 
 from intently.app.engine import Engine
+from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Snapshot
 from tests.support.shop import Shop, event
 
 ITEMS = [

@@ -9,12 +9,12 @@ from intently.core.catalog.item import Item
 from intently.core.events import ITEM_TYPES, Event
 from intently.core.fields import DAY, SECOND
 from intently.core.query import Query
+from intently.core.serving import Snapshot
 from intently.offline.archive.table import EVENTS
 from intently.offline.train.training import train
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Snapshot
 
 START = 20_000 * DAY
 NOW = START + 10 * DAY
@@ -49,7 +49,13 @@ class Shop:
     def send(self, *events, time=NOW):
         return asyncio.run(self.engine.track([Event(**one) for one in events], time))
 
+    def catch_up(self):
+        """Take in the catalog's changes, as the service does before a list."""
+        state = self.engine.state
+        self.engine.state = state.with_catalog(self.catalog.caught_up(state.catalog))
+
     def ask(self, time=NOW, **query):
+        self.catch_up()
         return asyncio.run(self.engine.recommend(Query(**query), time))
 
     def ids(self, **query):

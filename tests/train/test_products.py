@@ -5,7 +5,6 @@ from hypothesis.extra.numpy import arrays
 
 from intently.core.catalog.index import CatalogIndex
 from intently.core.catalog.item import Item
-from intently.core.catalog.live import LiveCatalog
 from intently.core.vocabulary import Vocabulary
 from intently.offline.train.best import best_columns
 from intently.offline.train.products import Products
@@ -25,8 +24,9 @@ def test_a_reordered_index_equals_one_built_in_that_order(items):
             Item(item_id="hat", title="Blue hat", available=False),
         ]
     )
-    built = LiveCatalog(CatalogIndex.unlisted(Vocabulary.of(items), 3), catalog).freeze()
-    reordered = Products.read(catalog).index_of(items, 3)
+    built = catalog.live(CatalogIndex.unlisted(Vocabulary.of(items), 3)).freeze()
+    # Freezing it again lays its descriptions out in the new order.
+    reordered = catalog.live(Products.read(catalog).index_of(items, 3)).freeze()
     for (place, expected), (_, found) in zip(parts_of(built), parts_of(reordered), strict=True):
         np.testing.assert_array_equal(found, expected, place, strict=True)
 

@@ -4,10 +4,10 @@ import pytest
 
 from intently.app.engine import Engine
 from intently.core.errors import UserError
+from intently.core.serving import Snapshot
 from intently.core.strategies import STRATEGIES
 from intently.offline.train.training import train
 from intently.settings import Training
-from intently.storage.snapshot_format import Snapshot
 from intently.storage.snapshots import KEPT, Snapshots
 from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS

@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from intently.core.catalog.live import LiveCatalog
 from intently.core.events import Kind
 from intently.core.profile import interests
 from intently.core.profile.entries import HEADER
 from intently.core.profile.profile import Profile
 from intently.core.profile.sessions import CURRENT
 from intently.core.snapshot.models import KEY, KIND, THING, TIME, Models
-from intently.storage.database.catalog import CatalogDatabase
 
 MOST_EVENTS, MOST_ITEMS = 200, 50
 
 
 def portrait(
-    profile: Profile, models: Models, entries: Sequence[bytes], catalog: CatalogDatabase
+    profile: Profile, models: Models, entries: Sequence[bytes], catalog: LiveCatalog
 ) -> dict[str, Any]:
     events = list(islice(_events(profile, models, dict(_texts(entries))), MOST_EVENTS))
     items = _items(profile)
     named = [one for one in (*events, *items) if "item_id" in one]
-    for one, fields in zip(named, catalog.describe([one["item_id"] for one in named]), strict=True):
+    described = catalog.describe([one["item_id"] for one in named], profile.time)
+    for one, fields in zip(named, described, strict=True):
         one["title"] = fields.get("title")
     return {
         "events": events,

@@ -1,15 +1,15 @@
 """Events on their way: the latest in the store, and how far the worker has archived them."""
 
-import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from intently.app.following import Availability
+from intently.core.catalog.live import LiveCatalog
 from intently.core.erasures import Erasures
 from intently.core.fields import MINUTE, SECOND
 from intently.storage.database.archive import Manifest
-from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.tasks import Tasks
 from intently.storage.errors import StorageUnavailable
 from intently.storage.live.protocol import Store, StoreUnavailable
@@ -44,8 +44,9 @@ class _Archived(NamedTuple):
 
 async def traffic(
     storage: Storage,
+    database: Availability,
     store: Store,
-    catalog: CatalogDatabase,
+    catalog: LiveCatalog,
     erasures: Erasures,
     on_screen: Sequence[str],
     time: int,
@@ -61,13 +62,15 @@ async def traffic(
     except StoreUnavailable as error:
         found.waiting, found.store_problem, newest, oldest = None, str(error), [], []
     # After the store: events that were drained in between are then in the manifest.
-    archive = await asyncio.to_thread(_archived, storage)
-    found.archived = archive.events if archive else None
-    archive = archive or _Archived()
+    try:
+        archive = await database.call(_archived, storage)
+        found.archived = archive.events
+    except StorageUnavailable:
+        archive, found.archived = _Archived(), None
     found.archived_live = archive.live
 
     records = list(map(json.loads, newest))
-    found.events = _shown([one for one in records if not _is_erased(one, erasures)], catalog)
+    found.events = _shown([one for one in records if not _is_erased(one, erasures)], catalog, time)
     found.latest = min(time, max([archive.latest, *(one["timestamp"] for one in records)])) or None
     if oldest:
         since = max(archive.drained, min(json.loads(one)["timestamp"] for one in oldest))
@@ -80,8 +83,8 @@ def _is_erased(record: dict[str, Any], erasures: Erasures) -> bool:
     return any(0 < erasures.erased_at(one) >= record["timestamp"] for one in people)
 
 
-def _shown(records: list[dict[str, Any]], catalog: CatalogDatabase) -> list[dict[str, Any]]:
-    described = catalog.describe([one.get("item_id", "") for one in records])
+def _shown(records: list[dict[str, Any]], catalog: LiveCatalog, time: int) -> list[dict[str, Any]]:
+    described = catalog.describe([one.get("item_id", "") for one in records], time)
     return [
         {name: record.get(name) for name in _SHOWN_FIELDS}
         # As text, since JavaScript would round 64 bits.
@@ -90,15 +93,9 @@ def _shown(records: list[dict[str, Any]], catalog: CatalogDatabase) -> list[dict
     ]
 
 
-def _archived(storage: Storage) -> _Archived | None:
-    try:
-        with storage.database.reading() as connection:
-            manifest, drained = (
-                Manifest.load(connection),
-                Tasks.load(connection).done_at.get("drain"),
-            )
-    except StorageUnavailable:
-        return None
+def _archived(storage: Storage) -> _Archived:
+    with storage.database.reading() as connection:
+        manifest, drained = Manifest.load(connection), Tasks.load(connection).done_at.get("drain")
     if not (live := manifest.live):
         return _Archived(manifest.events, drained=drained or 0)
     # A sender's clock may run ahead, but no event arrived after it was archived.

@@ -17,7 +17,6 @@ from intently.core.fields import Id
 from intently.core.merchandising import BuiltIn
 from intently.core.query import Query, StrategyName
 from intently.core.strategies import STRATEGIES
-from intently.storage.database.keys import load_keys
 from intently.storage.live.protocol import StoreUnavailable
 
 router = APIRouter(prefix="/console/data", dependencies=[Depends(require_secret_key)])
@@ -52,7 +51,7 @@ _ON_SCREEN, _PERSON, _LOOK = TypeAdapter(OnScreen), TypeAdapter(Person), TypeAda
 
 
 @router.get("/setup")
-def setup(request: Request) -> Response:
+async def setup(request: Request) -> Response:
     service = service_of(request)
     bases: dict[str, str] = {base: base for base in get_args(BuiltIn)}
     for name, one in service.settings.placements.items():
@@ -64,7 +63,7 @@ def setup(request: Request) -> Response:
             "store": "Redis" if service.settings.redis_url else "SQLite",
             "train_hours": service.settings.train_hours,
             "max_upload_mb": service.settings.max_upload_mb,
-            "public_key": load_keys(service.storage).public,
+            "public_key": service.keys.public,
         }
     )
 
@@ -73,13 +72,15 @@ def setup(request: Request) -> Response:
 async def arriving(request: Request) -> Response:
     service = service_of(request)
     people = parse(_ON_SCREEN, await read_body(request) or b"{}").people
-    store, catalog = service.engine.store, service.catalog
-    return _private(await traffic(service.storage, store, catalog, service.erasures, people, now()))
+    await service.caught_up()
+    sources = service.storage, service.database, service.engine.store, service.engine.catalog
+    return _private(await traffic(*sources, service.erasures, people, now()))
 
 
 @router.get("/checks")
-def checks(request: Request) -> Response:
-    return _private(latest_checks(service_of(request).storage))
+async def checks(request: Request) -> Response:
+    service = service_of(request)
+    return _private(await service.database.call(latest_checks, service.storage))
 
 
 @router.post("/profile")
@@ -90,9 +91,9 @@ async def profile(request: Request) -> Response:
         entries, degraded = (await engine.store.exchange([], query.owners))[1], False
     except StoreUnavailable:
         entries, degraded = [], True
-    engine.catalog.catch_up()
+    await service.caught_up()
     found = engine.profile(query, entries, now())
-    described = portrait(found, engine.snapshot.models, entries, service.catalog)
+    described = portrait(found, engine.snapshot.models, entries, engine.catalog)
     erased_at = max(map(service.erasures.erased_at, query.owners), default=0) or None
     return _private(described | {"degraded": degraded, "erased_at": erased_at})
 
@@ -100,9 +101,13 @@ async def profile(request: Request) -> Response:
 @router.post("/list")
 async def look(request: Request) -> Response:
     """The list that a page would get. No visitor sees it, so it is not recorded as served."""
-    asked = parse(_LOOK, await read_body(request))
-    query = Query(**asked.model_dump(exclude_none=True) | asked.ids, explain=True, fields=["title"])
-    return _private(await service_of(request).engine.recommend(query, now()))
+    wanted = parse(_LOOK, await read_body(request))
+    query = Query(
+        **wanted.model_dump(exclude_none=True) | wanted.ids, explain=True, fields=["title"]
+    )
+    service = service_of(request)
+    await service.caught_up()
+    return _private(await service.engine.recommend(query, now()))
 
 
 def _private(content: Any) -> Response:

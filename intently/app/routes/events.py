@@ -4,12 +4,11 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field, TypeAdapter
 
 from intently.app import metrics
-from intently.app.access import check_public_events, is_public
+from intently.app.access import check_public_events, is_public, price_purchases
 from intently.app.bodies import parse, read_body, reply
 from intently.app.engine import Receipt
 from intently.app.logins import log_in_events
 from intently.app.openapi import described
-from intently.app.purchases import price_from_catalog
 from intently.app.service import service_of
 from intently.clock import now
 from intently.core.query import MAX_EVENTS, SentEvent
@@ -47,7 +46,7 @@ async def track(request: Request) -> Response:
     log_in_events(events, service.keys.secrets)
     time, client = now(), None
     if public:
-        price_from_catalog(events, service.catalog)
+        await price_purchases(events, service, time)
         client = service.clients.client(request, time)
     receipt = await service.engine.track(events, time, client)
     metrics.count_events(len(events))

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from intently.app.service import service_of
+from intently.storage.errors import OtherShop
 from intently.storage.live.protocol import StoreUnavailable
 
 router = APIRouter(tags=["Health"])
@@ -25,13 +26,15 @@ async def alive() -> dict[str, str]:
 async def ready(request: Request) -> Readiness:
     """The process can serve lists.
 
-    It can without a snapshot or a store, so these show in the body and not in the status: a load
-    balancer that dropped every process would take the shop's strips down.
+    It can without a snapshot, the live store, the database or the objects. So their problems show
+    in the body and not in the status, or a load balancer would drop every process at once.
     """
     service = service_of(request)
-    problems = [service.snapshot_problem] if service.snapshot_problem else []
+    problems = await service.problems()
     try:
         await service.engine.store.exchange([], [""])
+    except OtherShop as error:
+        problems.append(str(error))
     except StoreUnavailable:
         problems.append("The store is unavailable.")
     status: Literal["ok", "degraded"] = "degraded" if problems else "ok"

@@ -5,12 +5,14 @@ from pydantic import BaseModel, FailFast, TypeAdapter, ValidationError
 
 from intently.app.access import require_secret_key
 from intently.app.bodies import parse, read_body, reply
+from intently.app.following import in_thread
 from intently.app.openapi import described
 from intently.app.problems import Refusal
 from intently.app.service import service_of
 from intently.core.catalog.item import Fields, Item
 from intently.core.errors import FieldError, field_errors
 from intently.core.fields import Id
+from intently.storage.database.catalog import CatalogDatabase
 
 router = APIRouter(tags=["Catalog"], dependencies=[Depends(require_secret_key)])
 
@@ -43,10 +45,10 @@ async def put_items(request: Request) -> Written:
     return Written(items=len(items), changed=changed)
 
 
-@router.get(_ONE, response_model=Item, openapi_extra=described(404, 422))
+@router.get(_ONE, response_model=Item, openapi_extra=described(404, 422, 503))
 async def show_item(id: Id, request: Request) -> Response:
     """The item's own fields, as they are stored."""
-    return _shown(service_of(request).catalog.find(id))
+    return _shown(await in_thread(CatalogDatabase(service_of(request).storage).find, id))
 
 
 @router.patch(

@@ -1,4 +1,3 @@
-import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,14 +12,13 @@ from intently.app.openapi import described
 from intently.app.service import Service, service_of
 from intently.clock import now
 from intently.core.fields import SECOND
-from intently.storage.database.snapshots import list_snapshots
+from intently.storage.database.snapshots import Listing, list_snapshots
 from intently.storage.database.tasks import Tasks
 from intently.storage.errors import StorageUnavailable
 from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.storage import Storage
 
 router = APIRouter(tags=["Health"], dependencies=[Depends(require_secret_key)])
-
-_DATABASE_UP = "Whether the database answers."
 
 
 @router.get("/metrics", response_class=Response, openapi_extra=described())
@@ -29,8 +27,15 @@ async def metrics(request: Request) -> Response:
     service, backlog = service_of(request), None
     with suppress(StoreUnavailable):
         backlog = await service.engine.store.waiting()
-    text = counts() + await asyncio.to_thread(generate_latest, _State(service, backlog))
+    stored = None
+    with suppress(StorageUnavailable):
+        stored = await service.database.call(_read, service.storage)
+    text = counts() + generate_latest(_State(service, backlog, stored))
     return Response(text, media_type="text/plain; version=0.0.4")
+
+
+def _read(storage: Storage) -> tuple[Listing, Tasks]:
+    return list_snapshots(storage), Tasks.read(storage.database)
 
 
 @dataclass
@@ -39,6 +44,7 @@ class _State:
 
     service: Service
     backlog: int | None
+    stored: tuple[Listing, Tasks] | None
 
     def collect(self) -> Iterator[Gauge]:
         service, time = self.service, now()
@@ -47,12 +53,13 @@ class _State:
             yield Gauge("intently_stream_backlog", "Events not yet archived.", self.backlog)
         broken = service.snapshot_problem is not None
         yield Gauge("intently_snapshot_broken", "Whether the current one failed to load.", broken)
-        try:
-            snapshots, tasks = list_snapshots(service.storage), Tasks.read(service.storage.database)
-        except StorageUnavailable:
-            yield Gauge("intently_database_up", _DATABASE_UP, False)
+        yield Gauge(
+            "intently_objects_up", "Whether the objects answer.", not service.objects.problem
+        )
+        yield Gauge("intently_database_up", "Whether the database answers.", bool(self.stored))
+        if not self.stored:
             return
-        yield Gauge("intently_database_up", _DATABASE_UP, True)
+        snapshots, tasks = self.stored
         for one in snapshots.all:
             if one.id == service.engine.snapshot.id:
                 age = (time - one.created_at) / SECOND

@@ -2,12 +2,11 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from intently.app import metrics
-from intently.app.access import check_public_query, is_public
+from intently.app.access import check_public_query, is_public, price_purchases
 from intently.app.bodies import parse, read_body, reply
 from intently.app.engine import Reply
 from intently.app.logins import log_in_query
 from intently.app.openapi import described
-from intently.app.purchases import price_from_catalog
 from intently.app.service import service_of
 from intently.clock import now
 from intently.core.query import Query
@@ -44,9 +43,10 @@ async def recommend(request: Request) -> Response:
         service.rate_limit.charge(request, len(query.events or ()))
         check_public_query(query, service.settings)
     log_in_query(query, service.keys.secrets)
+    await service.caught_up()
     time, client = now(), None
     if public:
-        price_from_catalog(query.events or (), service.catalog)
+        await price_purchases(query.events or (), service, time)
         client = service.clients.client(request, time)
     answer = await service.engine.recommend(query, time, client)
     service.recorder.served(query, answer, time, client)

@@ -32,10 +32,10 @@ def attribute_named(catalog: LiveCatalog, name: str, field: str) -> int:
 
 
 class Conditions:
-    """Holds for one version of the catalog. A mistake in the filter is raised under `field`."""
+    """Holds for one state of the catalog. A mistake in the filter is raised under `field`."""
 
     def __init__(self, catalog: LiveCatalog, given: Filter, field: str) -> None:
-        self.given, self.version = given, catalog.version
+        self.given = given
         # For each condition that lists values, the terms of which an item needs one.
         self.wanted: list[Ints] = []
         self._catalog = catalog

@@ -1,6 +1,6 @@
 """Which products pass a filter. All its conditions must hold on one variant that is on sale."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -32,13 +32,14 @@ class _Kept(NamedTuple):
 
 
 class Filters:
-    """Remembers the latest filters, and checks again only the products that have changed."""
+    """For one state of the catalog. It remembers the results of the latest filters."""
 
-    def __init__(self, catalog: LiveCatalog) -> None:
+    def __init__(self, catalog: LiveCatalog, earlier: "Filters | None" = None) -> None:
+        """Given those of a state that `catalog` came from, only changed rows are checked again."""
         self.catalog = catalog
-        # By the filter's JSON, which is many times smaller than its objects.
-        self._kept: OrderedDict[bytes, _Kept] = OrderedDict()
-        self._kept_bytes = 0
+        # By the filter's JSON, which is many times smaller than its objects. The latest is last.
+        self._kept: dict[bytes, _Kept] = earlier._kept.copy() if earlier else {}
+        self._kept_bytes = sum(len(key) + len(one.passing) for key, one in self._kept.items())
         self._in_use: deque[Conditions] = deque(maxlen=_MOST_IN_USE)
 
     def recommendable(self, conditions: Filter, field: str) -> Mask:
@@ -104,7 +105,7 @@ class Filters:
     def _numbered(self, conditions: Filter, field: str) -> Conditions:
         """A request checks its filter many times, and looks the values up once."""
         for one in self._in_use:
-            if one.given is conditions and one.version == self.catalog.version:
+            if one.given is conditions:
                 return one
         self._in_use.appendleft(Conditions(self.catalog, conditions, field))
         return self._in_use[0]

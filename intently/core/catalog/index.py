@@ -9,7 +9,7 @@ from math import nan
 import numpy as np
 
 from intently.core.catalog.item import Fields, normal_text
-from intently.core.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints
+from intently.core.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints, Longs, Mask
 from intently.core.ragged import RaggedArray
 from intently.core.vocabulary import Vocabulary
 
@@ -26,6 +26,16 @@ class Stock(IntEnum):
     UNLISTED = 0  # known from the log alone
     AVAILABLE = 1
     UNAVAILABLE = 2
+
+
+@dataclass(frozen=True)
+class Descriptions:
+    """What replies show of the products. Text i is letters[offsets[i]:offsets[i + 1]]."""
+
+    letters: Bytes  # see `Product.to_json`
+    offsets: Longs
+    of_row: Ints  # each product's text, or UNKNOWN
+    sold_out: Mask  # beside `CatalogIndex.aliases`: its own item is unavailable, or was deleted
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,7 @@ class CatalogIndex:
     item_terms: RaggedArray
     offer_terms: RaggedArray  # for a product with variants: each one on sale, END_OF_OFFER between
     term_items: RaggedArray
+    descriptions: Descriptions | None = None  # without them, every product is read again
 
     @classmethod
     def unlisted(cls, ids: Vocabulary, popular: int) -> "CatalogIndex":

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from intently.core.catalog.prices import SALE_FIELDS
-from intently.core.vocabulary import GrowingVocabulary
 
 _BOOKKEEPING = frozenset({"regular_price", "currency", *SALE_FIELDS})
 
@@ -14,21 +13,9 @@ _JOINED_BEFORE = "unit|item|product|gross|net|total|average|avg|landed|standard|
 _JOINED_AFTER = "s|name|id|code|sku|no|number|ref|price|amount|percent|pct|rate|peritem|perunit"
 
 
-class ComparedAttributes:
-    def __init__(self, attributes: GrowingVocabulary, internal_fields: Sequence[str]) -> None:
-        self.internal_fields = internal_fields
-        self._attributes = attributes
-        self._flags: list[bool] = []
-
-    @property
-    def flags(self) -> list[bool]:
-        """For each attribute, whether items may be compared by it."""
-        for row in range(len(self._flags), len(self._attributes)):
-            name = self._attributes[row]
-            self._flags.append(
-                not (name in _BOOKKEEPING or is_internal(name, self.internal_fields))
-            )
-        return self._flags
+def is_compared(attribute: str, internal_fields: Sequence[str]) -> bool:
+    """Whether sharing a value of this attribute may make two items alike."""
+    return not (attribute in _BOOKKEEPING or is_internal(attribute, internal_fields))
 
 
 def is_internal(attribute: str, internal_fields: Sequence[str]) -> bool:

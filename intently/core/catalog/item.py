@@ -7,6 +7,7 @@ from math import isfinite
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import from_json, to_json
 
 from intently.core.catalog.prices import PRICE_FIELDS, SALE_FIELDS, SaleEnd, SaleStart, inherited
 from intently.core.fields import Amount, Id
@@ -123,6 +124,20 @@ class Product:
     own: Fields | None
     variants: list[Fields]
     logged: Fields  # what logs say of it
+
+    @classmethod
+    def from_json(cls, product_id: str, text: bytes) -> Self:
+        return cls(product_id, *from_json(text))
+
+    def to_json(self) -> bytes:
+        return to_json((self.own, self.variants, self.logged))
+
+    @property
+    def members(self) -> dict[str, Fields]:
+        """Its items' own fields, by their ids and by their aliases."""
+        items = [self.own, *self.variants] if self.own else self.variants
+        by_alias = {alias: item for item in items for alias in item.get("aliases", ())}
+        return by_alias | {item["item_id"]: item for item in items}
 
     @property
     def is_listed(self) -> bool:

@@ -3,55 +3,61 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from intently.core.catalog.descriptions import LiveDescriptions
 from intently.core.catalog.index import END_OF_OFFER, CatalogIndex, Stock, normal_term
-from intently.core.catalog.internal import ComparedAttributes
-from intently.core.catalog.item import Product
+from intently.core.catalog.internal import is_compared
+from intently.core.catalog.item import Fields, Product
 from intently.core.catalog.numbering import Numbering
-from intently.core.catalog.prices import SALE_FIELDS
+from intently.core.catalog.prices import inherited, priced
 from intently.core.catalog.timed_terms import TimedTerms
 from intently.core.kernels import NO_ROWS, Floats, Ints, Mask
 from intently.core.ragged import MutableRaggedArray, RaggedArray, extended
 from intently.core.shop import DEFAULT_INTERNAL_FIELDS
 from intently.core.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
-from intently.storage.database.catalog import CatalogDatabase
+
+
+class Changes(NamedTuple):
+    """What the stored catalog has gained since a live one's `stored_version`."""
+
+    identity: str
+    version: int
+    is_listed: bool
+    products: Iterable[Product]
+    names: Sequence[tuple[str, str]]  # (variant id or alias, product), for those products
 
 
 class LiveCatalog:
-    """Products keep their snapshot rows; those that came later get the rows after them."""
+    """One state of the catalog, which never changes: `updated` and `at` give the next.
+
+    Products keep their snapshot rows; those that came later get the rows after them.
+    """
 
     def __init__(
-        self,
-        index: CatalogIndex,
-        database: CatalogDatabase,
-        internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS,
+        self, index: CatalogIndex, internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS
     ) -> None:
-        if index.identity != database.identity or index.version > database.version:
-            # The snapshot was trained beside another catalog, and this one is the truth.
-            index = CatalogIndex.unlisted(index.ids, index.popular)
-        self.index = index
-        self.database = database
-        self._catalog_version = index.version
+        """The index alone. It is fit to rank from once it has been `updated`."""
+        self.index, self.internal_fields = index, internal_fields
+        self.identity = index.identity
+        self.stored_version = index.version if index.descriptions else 0
         # Rises whenever a row changes, by a write to the catalog or by the clock.
         self.version = 0
-        self.time = 0  # whose prices it holds; see `catch_up`
-        self.has_catalog = database.is_listed
+        self._time = 0  # whose prices it holds
+        self.has_catalog = False
         self.ids = GrowingVocabulary(index.ids)
         # Few, and looked up by every request: a dictionary is quicker than the stored table.
         self.attributes = GrowingVocabulary(Vocabulary.of(()))
         for name in index.attributes.texts(range(len(index.attributes))):
             self.attributes.add(name)
         self.terms = GrowingVocabulary(index.terms)
-        self.term_attributes = index.term_attributes
+        self.term_attributes, self.term_numbers = index.term_attributes, index.term_numbers
         self._timed = TimedTerms(index.terms)
-        # The clock changes the numbers of timed terms, and a snapshot's array is read-only.
-        self.term_numbers = (
-            index.term_numbers.copy() if len(self._timed.terms) else index.term_numbers
-        )
-        self.stock = index.stock.copy()
+        self.stock = index.stock
         self.item_terms = MutableRaggedArray(index.item_terms)
         self.offer_terms = MutableRaggedArray(index.offer_terms)
         # The `version` at which this process last saw each row change.
@@ -59,20 +65,24 @@ class LiveCatalog:
         # Rows whose terms changed, so that `index.term_items` is out of date for them.
         self.changed = NO_ROWS
         self._changed_in: dict[int, Ints] = {}
+        # For what others work out from the terms. States with the same terms share it.
+        self.cache: dict[type, Any] = {}
         # The product that a row counts for: itself, unless it has become a variant or an alias.
-        self.product_rows = index.product_rows.copy()
+        self.product_rows = index.product_rows
         # The rows by popularity and then id, and each row's place in that order.
         self.order = np.arange(len(index.ids), dtype=np.int32)
         self.places = self.order.astype(np.float64)
         self.recommendable = self._recommendable()
         self.aliases = GrowingVocabulary(index.aliases)
-        self._alias_rows = index.alias_rows.copy()
+        self._alias_rows = index.alias_rows
+        self._descriptions = LiveDescriptions(index.descriptions)
+        self._sold_out = (
+            index.descriptions.sold_out if index.descriptions else np.ones(len(self.aliases), bool)
+        )
         self._anything = np.ones(0, np.bool_)
         self._rarities = (-1, -1), np.empty(0, np.float32)
-        self._comparable = ComparedAttributes(self.attributes, internal_fields)
+        self._comparable: list[bool] = []  # for each attribute
         self._compared = np.empty(0, np.bool_)
-        self.catch_up()
-        self._index_untimed_sales()
 
     def __len__(self) -> int:
         return len(self.stock)
@@ -84,24 +94,19 @@ class LiveCatalog:
             self._anything = np.ones(len(self), np.bool_)
         return self._anything
 
-    def ignore(self, internal_fields: Sequence[str]) -> None:
-        """From now on, these are the attributes that make no items alike."""
-        if internal_fields != self._comparable.internal_fields:
-            self._comparable = ComparedAttributes(self.attributes, internal_fields)
-            self._compared, self._rarities = np.empty(0, np.bool_), ((-1, -1), self._rarities[1])
-
     @property
     def compared(self) -> Mask:
         """For each term, whether sharing it may make two items alike. Filters see every term."""
         if len(self._compared) != len(self.terms):
-            self._compared = np.array(self._comparable.flags, np.bool_)[self.term_attributes]
-            self._compared[self._timed.terms] = False
+            compared = np.array(self._comparable, np.bool_)[self.term_attributes]
+            compared[self._timed.terms] = False
+            self._compared = compared
         return self._compared
 
     def compared_attribute(self, name: str) -> int:
         """The attribute's row; UNKNOWN if no item has it, or if models must ignore it."""
         row = self.attributes.row(name)
-        return row if row != UNKNOWN and self._comparable.flags[row] else UNKNOWN
+        return row if row != UNKNOWN and self._comparable[row] else UNKNOWN
 
     @property
     def rarities(self) -> Floats:
@@ -155,26 +160,63 @@ class LiveCatalog:
         """Where a product of popularity 0 with this id would stand in `order`."""
         return bisect_left(self.order, item_id, self.index.popular, key=self.ids.__getitem__)
 
-    def catch_up(self, time: int | None = None) -> None:
-        """Take in what was written to the catalog, by any process, since the last call. Given a
-        time, earlier or later than the last, take the prices of that time."""
-        if self.database.version != self._catalog_version:
-            with self.database.reading():
-                self._forget_names(self._put(self.database.changed_products(self._catalog_version)))
-                self._name(self.database.changed_names(self._catalog_version))
-                self._catalog_version = self.database.version
-                self.has_catalog = self.database.is_listed
-            self.recommendable = self._recommendable()
-        self.time = self.time if time is None else time
-        if len(repriced := self._timed.move_to(self.time)):
-            self._reprice(repriced)
+    def product(self, row: int) -> Product | None:
+        """None for a row that only events tell of, and for UNKNOWN."""
+        text = self._descriptions.text(row)
+        return Product.from_json(self.ids[row], text) if text else None
+
+    def describe(self, names: Sequence[str], time: int) -> list[Fields]:
+        """The fields to show for each product, variant or alias, with the prices of this time.
+        An unknown name has none."""
+        return [priced(fields, time) for fields in self._written(names, as_products=True)]
+
+    def prices(self, names: Sequence[str], time: int) -> list[float | None]:
+        """What each item or alias costs at this time: its own price, or else its parent's."""
+        return [priced(one, time).get("price") for one in self._written(names, as_products=False)]
+
+    def sold_out(self, names: Sequence[str], rows: Ints) -> Mask:
+        """For these names and their products' rows: which are variants or aliases whose own item
+        is unavailable, or was deleted. `stock` knows only products."""
+        aliases = self.aliases.rows(names)
+        found: Mask = (aliases != UNKNOWN) & (rows != UNKNOWN)
+        aliases = aliases[found]
+        found[found] = self._sold_out[aliases] & (self._alias_rows[aliases] == rows[found])
+        return found
+
+    def updated(self, changes: Changes) -> "LiveCatalog":
+        """The state after these changes. Other threads may go on reading this one."""
+        new = copy(self)
+        new.identity, new.stored_version = changes.identity, changes.version
+        new.has_catalog, new.version = changes.is_listed, self.version + 1
+        new.ids, new.attributes = self.ids.fork(), self.attributes.fork()
+        new.terms, new.aliases = self.terms.fork(), self.aliases.fork()
+        new.item_terms, new.offer_terms = copy(self.item_terms), copy(self.offer_terms)
+        new._timed, new._changed_in = copy(self._timed), self._changed_in.copy()
+        new._descriptions = self._descriptions.fork()
+        new._take(changes)
+        new.recommendable = new._recommendable()
+        added = range(len(self._comparable), len(new.attributes))
+        new._comparable = self._comparable + [
+            is_compared(new.attributes[row], self.internal_fields) for row in added
+        ]
+        return new.at(self._time)
+
+    def at(self, time: int) -> "LiveCatalog":
+        """The state with the prices of this time, which may be earlier or later than the last."""
+        if self._timed.hold_at(time):
+            return self
+        new = copy(self)
+        new._time, new._timed = time, copy(self._timed)
+        if len(repriced := new._timed.move_to(time)):
+            new._reprice(repriced)
+        return new
 
     def freeze(self) -> CatalogIndex:
         """The index for a new snapshot, whose `ids` must already hold every product."""
         item_terms = self.item_terms.freeze()
         return CatalogIndex(
-            identity=self.database.identity,
-            version=self._catalog_version,
+            identity=self.identity,
+            version=self.stored_version,
             popular=self.index.popular,
             ids=self.ids.stored,
             product_rows=self.product_rows,
@@ -188,7 +230,25 @@ class LiveCatalog:
             item_terms=item_terms,
             offer_terms=self.offer_terms.freeze(),
             term_items=RaggedArray.group(item_terms.values, item_terms.owners(), len(self.terms)),
+            descriptions=self._descriptions.freeze(len(self), self._sold_out),
         )
+
+    def _written(self, names: Sequence[str], *, as_products: bool) -> list[Fields]:
+        """Each name's item over its parent's or, `as_products`, a product's id as the product."""
+        rows, written = self.rows(names).tolist(), []
+        products = {row: self.product(row) for row in set(rows)}
+        members: dict[int, dict[str, Fields]] = {}
+        for name, row in zip(names, rows, strict=True):
+            if not (product := products[row]):
+                written.append({})
+            elif as_products and name == product.id:
+                written.append(product.fields)
+            else:
+                items = members.get(row) or members.setdefault(row, product.members)
+                own, parent = items.get(name), items.get(product.id, {})
+                available = own and all(one.get("available", True) for one in (own, parent))
+                written.append(inherited(parent, own) | {"available": available} if own else {})
+        return written
 
     def _recommendable(self) -> NDArray[np.bool_]:
         wanted = Stock.AVAILABLE if self.has_catalog else Stock.UNLISTED
@@ -196,10 +256,10 @@ class LiveCatalog:
 
     def _reprice(self, terms: Ints) -> None:
         """These timed terms have a new meaning."""
-        timed, numbers = self._timed, self.term_numbers
+        timed, numbers = self._timed, self.term_numbers.copy()
         numbers[timed.terms] = np.where(timed.meanings == UNKNOWN, np.nan, numbers[timed.meanings])
-        self.version += 1
-        self.row_versions[self._holds_any(terms)] = self.version
+        self.term_numbers, self.version = numbers, self.version + 1
+        self.row_versions = np.where(self._holds_any(terms), self.version, self.row_versions)
 
     def _holds_any(self, terms: Ints) -> Mask:
         """For each row. Unlike `holders`, it takes no longer for many terms than for one."""
@@ -209,28 +269,21 @@ class LiveCatalog:
         places = np.flatnonzero(wanted[values])
         return np.searchsorted(places, ends) > np.searchsorted(places, starts)
 
-    def _index_untimed_sales(self) -> None:
-        """Older snapshots hold a sale as ordinary attributes, beside the written price."""
-        attributes = self.attributes.rows(SALE_FIELDS)
-        if (attributes == UNKNOWN).all():
-            return
-        terms = np.flatnonzero(np.isin(self.term_attributes, attributes))
-        rows = np.flatnonzero(self._holds_any(np.setdiff1d(terms, self._timed.terms)))
-        if len(rows):
-            self._put(self.database.products(self.ids[row] for row in rows.tolist()).values())
-            self.recommendable = self._recommendable()
-            self.catch_up()
-
-    def _put(self, products: Iterable[Product]) -> list[int]:
-        """Returns their rows."""
+    def _take(self, changes: Changes) -> None:
         rows, stocks, listed = [], [], []
+        names, available = list(changes.names), set()
         item_terms, offer_terms = {}, {}
         numbering = Numbering(self.terms, self.attributes)
         numbered = numbering.terms_of
         gained_or_lost, their_rows = array("i"), array("i")
 
-        for product in products:
+        for product in changes.products:
             rows.append(row := self.ids.add(product.id))
+            self._descriptions.put(row, product.to_json())
+            members = product.members
+            available.update(name for name in members if members[name].get("available", True))
+            if members.get(product.id, {}).get("group_id"):  # a variant has its group's id
+                names.append((product.id, product.id))
             offers, on_sale = product.offers, product.available_offers
             in_stock = Stock.AVAILABLE if product.is_listed else Stock.UNLISTED
             stocks.append(in_stock if on_sale else Stock.UNAVAILABLE)
@@ -242,14 +295,15 @@ class LiveCatalog:
                 gained_or_lost.extend(differing)
                 their_rows.extend([row] * len(differing))
             apart = on_sale if len(offers) > 1 else []
-            terms = [term for offer in apart for term in (END_OF_OFFER, *sorted(numbered(offer)))][
-                1:
-            ]
-            if terms != self.offer_terms.get(row).tolist():
-                offer_terms[row] = terms
+            terms = [term for offer in apart for term in (END_OF_OFFER, *sorted(numbered(offer)))]
+            if terms[1:] != self.offer_terms.get(row).tolist():
+                offer_terms[row] = terms[1:]
+        if not rows:
+            return
         self._make_room()
+        self.stock, self.row_versions = self.stock.copy(), self.row_versions.copy()
+        self.product_rows = self.product_rows.copy()
         self.stock[rows] = stocks
-        self.version += 1
         self.row_versions[rows] = self.version
         self.product_rows[listed] = listed
         self.item_terms.replace(item_terms, len(self))
@@ -259,11 +313,12 @@ class LiveCatalog:
         self._timed.add(numbering.new_timed)
         if item_terms:
             self._note(np.array(their_rows), np.array(gained_or_lost))
-        return rows
+        self._forget_names(rows)
+        self._name(names, available)
 
     def _note(self, rows: Ints, terms: Ints) -> None:
         """Each row has gained or lost the term beside it."""
-        self.changed = np.union1d(self.changed, rows)
+        self.changed, self.cache = np.union1d(self.changed, rows), {}
         attributes = self.term_attributes[terms]
         for attribute in np.unique(attributes).tolist():
             own = rows[attributes == attribute]
@@ -286,11 +341,11 @@ class LiveCatalog:
         """A changed product may have lost a name. `_name` gives back those that it still has."""
         changed = np.zeros(len(self), np.bool_)
         changed[products] = True
-        self._alias_rows[changed[self._alias_rows]] = UNKNOWN
+        self._alias_rows = np.where(changed[self._alias_rows], UNKNOWN, self._alias_rows)
         former = np.flatnonzero(changed[self.product_rows])
         self.product_rows[former] = former
 
-    def _name(self, names: Sequence[tuple[str, str]]) -> None:
+    def _name(self, names: Sequence[tuple[str, str]], available: set[str]) -> None:
         if not names:
             return
         products = self.ids.rows([product for _, product in names])
@@ -298,5 +353,7 @@ class LiveCatalog:
         blank = [0] * (len(self.aliases) - len(self._alias_rows))
         self._alias_rows = extended(self._alias_rows, blank)
         self._alias_rows[aliases] = products
+        self._sold_out = extended(self._sold_out, blank).copy()
+        self._sold_out[aliases] = [name not in available for name, _ in names]
         former = self.ids.rows([name for name, _ in names])
         self.product_rows[former[former != UNKNOWN]] = products[former != UNKNOWN]

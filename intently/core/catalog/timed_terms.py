@@ -23,7 +23,10 @@ def timed_term(attribute: str, during: int, outside: int, period: Period) -> str
 
 
 class TimedTerms:
-    """`terms` are the timed terms, and `meanings` the ordinary term that each stands for now."""
+    """`terms` are the timed terms, and `meanings` the ordinary term that each stands for now.
+
+    No array is changed in place, so a shallow copy keeps its meanings.
+    """
 
     def __init__(self, stored: Vocabulary) -> None:
         self.terms = self.meanings = NO_ROWS
@@ -46,10 +49,12 @@ class TimedTerms:
             self.meanings = np.append(self.meanings, np.full(len(found), UNKNOWN, np.int32))
             self._steady = Period(0, 0)
 
+    def hold_at(self, time: int) -> bool:
+        """Whether `meanings` are those of this time."""
+        return self._steady.starts <= time < self._steady.ends
+
     def move_to(self, time: int) -> Ints:
         """Set `meanings` for this time. Returns the timed terms whose meaning has changed."""
-        if self._steady.starts <= time < self._steady.ends:
-            return NO_ROWS
         _, during, outside, starts, ends = self._table.T
         before = self.meanings
         self.meanings = np.where((starts <= time) & (time < ends), during, outside).astype(np.int32)

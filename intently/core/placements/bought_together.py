@@ -28,7 +28,7 @@ def bought_together(request: RequestContext, about: Ints) -> Scores:
         bought = partners(related.bought, item, 1, "bought_together")
         viewed = partners(related.viewed, item, _VIEWED, "viewed_together")
         # Of the things that were viewed together, those that are alike were rivals.
-        viewed.weights[:] *= 1 - similarity_on(catalog).of(item, viewed.rows)
+        viewed.weights[:] *= 1 - similarity_on(catalog).of(catalog, item, viewed.rows)
         votes += [bought, viewed, *_by_category(request, related.bought_with_category, item)]
         if len(bought.rows) < _FEW_PARTNERS and borrowers < DESCRIBED:
             borrowers += 1

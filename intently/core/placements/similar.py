@@ -29,7 +29,7 @@ def similar(request: RequestContext, about: Ints) -> Scores:
                 (partners(related.viewed, item, 1, "viewed_together"), _VIEWED_UNLIKE),
                 (partners(related.bought, item, bought, "bought_together"), _BOUGHT_UNLIKE),
             ):
-                found.weights[:] *= unlike + similarity.of(item, found.rows)
+                found.weights[:] *= unlike + similarity.of(request.catalog, item, found.rows)
                 votes.append(found)
     return tally(request, votes, _TREND_POWER)
 
@@ -38,6 +38,6 @@ def look_alikes(catalog: LiveCatalog, item: int, weight: float) -> Votes:
     similarity = similarity_on(catalog)
     rows = distinct(similarity.candidates(catalog, item), len(catalog))
     # Cubed, so that one word in common counts for little.
-    alike = similarity.of(item, rows)
+    alike = similarity.of(catalog, item, rows)
     weights = weight * (alike * alike * alike) * (rows != item)
     return Votes(rows, weights, lambda at: similarity.reason(catalog, item, int(rows[at])))

@@ -1,14 +1,12 @@
 """How alike two items are in the catalog: the cosine of their terms, rare ones weighing more."""
 
 from copy import copy
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from intently.core.catalog.index import TITLE_WORD
 from intently.core.catalog.live import LiveCatalog
 from intently.core.kernels import Doubles, Ints, Longs, Mask, Scratch, inlined, kernel, scratch
-from intently.core.prefetch import prefetch_lists
 from intently.core.ragged import MutableRaggedArray, RaggedArray
 from intently.core.strategies.reasons import Reason
 
@@ -23,7 +21,6 @@ class Similarity:
     """Holds for one state of a catalog's terms; see `similarity_on`."""
 
     def __init__(self, catalog: LiveCatalog) -> None:
-        self.changed, self.compared = catalog.changed, catalog.compared
         # The rows that the stored index lacks get one of their own, the latest change first.
         rows = catalog.changed[np.argsort(-catalog.row_versions[catalog.changed], kind="stable")]
         terms = _picked(catalog.item_terms, rows)
@@ -41,23 +38,19 @@ class Similarity:
         self._weights = np.log((len(catalog) + 1) / holders.clip(1)) * (is_word | telling)
         self._weights *= catalog.compared
         self._weights[is_word & ~np.isnan(catalog.term_numbers)] *= _NUMBER_WEIGHT
-        self._terms = catalog.item_terms
         self._holders = fresh.offsets, fresh.values, stored.offsets, stored.values
-        self._prices = (
-            catalog.term_attributes,
-            catalog.term_numbers,
-            catalog.compared_attribute("price"),
-        )
+        self._price = catalog.compared_attribute("price")
 
     def candidates(self, catalog: LiveCatalog, item: int) -> Ints:
         """Items that share a term with this one; an item may come more than once."""
         terms = catalog.item_terms.get(item)
         return _candidates(terms, self._weights, *self._holders, catalog.recommendable)
 
-    def of(self, item: int, rows: Ints) -> Doubles:
+    def of(self, catalog: LiveCatalog, item: int, rows: Ints) -> Doubles:
         """From 0 to 1, for each row."""
         zeros = scratch(len(self._weights))
-        return _cosines(item, rows, *self._terms.arrays, self._weights, *self._prices, zeros)
+        prices = catalog.term_attributes, catalog.term_numbers, self._price
+        return _cosines(item, rows, *catalog.item_terms.arrays, self._weights, *prices, zeros)
 
     def reason(self, catalog: LiveCatalog, item: int, row: int) -> Reason:
         """By the kind of term that gave most of the similarity."""
@@ -79,18 +72,11 @@ def _picked(lists: MutableRaggedArray, rows: Ints) -> RaggedArray:
     return some.freeze()
 
 
-_built: WeakKeyDictionary[LiveCatalog, Similarity] = WeakKeyDictionary()
-
-
 def similarity_on(catalog: LiveCatalog) -> Similarity:
-    """Built again only when some item's terms, or the internal fields, have changed."""
-    found = _built.get(catalog)
-    if (
-        found is None
-        or found.changed is not catalog.changed
-        or found.compared is not catalog.compared
-    ):
-        found = _built[catalog] = Similarity(catalog)
+    """Built again only when some item's terms have changed."""
+    if Similarity not in catalog.cache:
+        catalog.cache[Similarity] = Similarity(catalog)
+    found: Similarity = catalog.cache[Similarity]
     return found
 
 
@@ -156,7 +142,6 @@ def _cosines(
     cosines = np.zeros(len(rows))
     if item >= len(starts):
         return cosines
-    prefetch_lists(rows, starts, terms)
     own = terms[starts[item] : ends[item]]
     for term in own:
         marks[term] = weights[term]

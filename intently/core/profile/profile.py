@@ -22,7 +22,7 @@ _PAST_SHARE = 0.25
 class Profile:
     """The events of one person, who may have two ids: a customer's and a browser's.
 
-    A stranger is an item that only this profile knows. Strangers get the rows after the catalog's.
+    Items that neither the snapshot nor the catalog knows get the rows after the catalog's.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class Profile:
         self.ages = sessions.ages(self.events, session, 0 if visitor_id else VISITOR_BITS, time)
 
     def rows(self, names: Sequence[str]) -> Ints:
-        """The product that each name stands for, unknown_items included, or UNKNOWN."""
+        """The product that each name stands for, unknown items included, or UNKNOWN."""
         rows = self._catalog.rows(names)
         if self.unknown_items:
             for index in np.flatnonzero(rows == UNKNOWN).tolist():

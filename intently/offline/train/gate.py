@@ -8,11 +8,12 @@ import numpy as np
 from intently.app.engine import Engine
 from intently.clock import now
 from intently.core.query import Query
+from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
 from intently.core.strategies.scores import DEFAULT_N
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Snapshot, Summary, parts_of
+from intently.storage.snapshot_format import Summary, parts_of
 
 _MAY_BE_NAN = "catalog.term_numbers"
 

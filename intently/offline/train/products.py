@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from intently.core.catalog.index import CatalogIndex
-from intently.core.catalog.live import LiveCatalog
 from intently.core.kernels import Ints
 from intently.core.ragged import RaggedArray
 from intently.core.vocabulary import UNKNOWN, Vocabulary
@@ -24,7 +23,7 @@ class Products:
     def read(cls, catalog: CatalogDatabase) -> "Products":
         with catalog.reading():
             ids = catalog.product_ids()
-            index = LiveCatalog(CatalogIndex.unlisted(Vocabulary.of(ids), 0), catalog).freeze()
+            index = catalog.live(CatalogIndex.unlisted(Vocabulary.of(ids), 0)).freeze()
             return cls(pl.Series("item_id", ids, pl.String), product_names(catalog), index)
 
     def index_of(self, items: list[str], popular: int) -> CatalogIndex:
@@ -35,7 +34,7 @@ class Products:
         new[old[old != UNKNOWN]] = np.flatnonzero(old != UNKNOWN)
         product_rows, stock = np.arange(len(ids), dtype=np.int32), np.zeros(len(ids), np.uint8)
         product_rows[new], stock[new] = new[index.product_rows], index.stock
-        item_terms = _taken(index.item_terms, old)
+        item_terms, descriptions = _taken(index.item_terms, old), index.descriptions
         return replace(
             index,
             popular=popular,
@@ -46,6 +45,7 @@ class Products:
             item_terms=item_terms,
             offer_terms=_taken(index.offer_terms, old),
             term_items=RaggedArray.group(item_terms.values, item_terms.owners(), len(index.terms)),
+            descriptions=descriptions and replace(descriptions, of_row=old),
         )
 
 

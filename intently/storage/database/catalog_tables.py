@@ -12,8 +12,11 @@ import sqlalchemy as sa
 from pydantic_core import from_json
 
 from intently.clock import now
+from intently.core.catalog.index import CatalogIndex
 from intently.core.catalog.item import Fields, Product
+from intently.core.catalog.live import Changes, LiveCatalog
 from intently.core.catalog.prices import inherited, priced
+from intently.core.shop import DEFAULT_INTERNAL_FIELDS
 from intently.storage.database.connection import Database
 from intently.storage.database.schema import Name, Serial, metadata
 from intently.storage.database.state import Document, state
@@ -214,34 +217,6 @@ class CatalogTables:
             found = (connection.execute(_NAMED_PRODUCTS, {"ids": some}) for some in batches(ids))
             return {product.id: product for rows in found for product in _products(rows)}
 
-    def describe(self, ids: Sequence[str], time: int | None = None) -> list[Fields]:
-        """The fields to show for each product, variant or alias, with the prices of this time, or
-        of now. An unknown id has none."""
-        products, time = self.products(ids), now() if time is None else time
-        written = (
-            found.fields
-            if found and found.is_listed
-            else self._variant(one) or (found.fields if found else {})
-            for one, found in zip(ids, map(products.get, ids), strict=True)
-        )
-        return [priced(fields, time) for fields in written]
-
-    def unavailable(self, given: Iterable[str]) -> set[str]:
-        gone = set(self._column(sa.select(deleted.c.id)))
-        found = {one: self._variant(one) for one in given}
-        return {
-            one
-            for one, own in found.items()
-            if not own.get("available", one not in gone or bool(self.find(one)))
-        }
-
-    def _variant(self, name: str) -> Fields:
-        with self.reading() as connection:
-            found = connection.execute(_ITEM_AND_PARENT, {"name": name}).first()
-        own, parent = (from_json(fields or "{}") for fields in found or (None, None))
-        available = parent.get("available", True) and own.get("available", True)
-        return inherited(parent, own) | {"available": available} if own else {}
-
     def changed_products(self, since: int) -> Iterator[Product]:
         """The products changed after this version. Use up the iterator inside `reading`."""
         with self.reading() as connection:
@@ -258,6 +233,34 @@ class CatalogTables:
     def count_changed(self, since: int) -> int:
         """How many products changed after this version."""
         return int(self._column(sa.select(sa.func.count()).where(products.c.version > since))[0])
+
+    def live(
+        self, index: CatalogIndex, internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS
+    ) -> LiveCatalog:
+        """The catalog in memory: a snapshot's index, and every change since."""
+        with self.reading():
+            return self._updated(LiveCatalog(index, internal_fields), self.state())
+
+    def caught_up(self, catalog: LiveCatalog) -> LiveCatalog:
+        """Its next state, with what any process has written since; itself if that is nothing."""
+        with self.reading():
+            found = self.state()
+            is_current = (found.identity, found.version) == (
+                catalog.identity,
+                catalog.stored_version,
+            )
+            return catalog if is_current else self._updated(catalog, found)
+
+    def _updated(self, catalog: LiveCatalog, found: CatalogState) -> LiveCatalog:
+        index = catalog.index
+        latest = max(catalog.stored_version, index.version)
+        if catalog.identity != found.identity or latest > found.version:
+            # It was made from another catalog, or this one was restored. This one is the truth.
+            blank = CatalogIndex.unlisted(index.ids, index.popular)
+            catalog = LiveCatalog(blank, catalog.internal_fields)
+        since = catalog.stored_version
+        changed = self.changed_products(since), self.changed_names(since)
+        return catalog.updated(Changes(found.identity, found.version, found.listed, *changed))
 
     @contextmanager
     def _transaction(

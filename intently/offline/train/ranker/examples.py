@@ -16,6 +16,7 @@ from intently.core.fields import DAY, to_micros
 from intently.core.kernels import FloatTable, Mask
 from intently.core.plan import Plan
 from intently.core.query import Query
+from intently.core.serving import Snapshot
 from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
 from intently.offline.archive.sessions import OWNER, TIME_ORDER
@@ -26,7 +27,6 @@ from intently.offline.checks.size import LEAST_VISITS
 from intently.offline.frames import Events, Frame, beside, collect
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Snapshot
 
 Goal = Literal["purchases", "carts", "next views"]
 
@@ -127,22 +127,19 @@ def events_around(events: Frame, visitors: pl.DataFrame) -> pl.DataFrame:
 
 async def _examples(engine: Engine, moments: Iterator[timeline.Moment]) -> list[Example]:
     examples = []
-    shelf = engine.catalog
     for moment in moments:
         case = moment.case
         query, time = Query(**case.query), to_micros(case.query["at"])
         await engine.track(case.send, time)
-        shelf.catch_up(time)
+        shelf = engine.at(time).catalog
         profile = engine.profile(query, (await engine.store.exchange([], query.owners))[1], time)
         # What is sold out today could be bought then.
         request = request_context(
             engine.snapshot.models, shelf, profile, query, Plan(), shelf.anything
         )
         auto = Auto(request)
-        rows, targets = (
-            auto.candidates(request.eligible, request.n),
-            profile.rows(case.targets).tolist(),
-        )
+        rows = auto.shortlist(request.eligible, request.n)
+        targets = profile.rows(case.targets).tolist()
         touched, wanted = set(profile.own[0].tolist()), set(targets)
         examples.append(
             Example(
