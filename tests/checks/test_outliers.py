@@ -5,13 +5,14 @@ import pytest
 
 from intently.app.engine import Engine
 from intently.core.fields import MINUTE
+from intently.core.serving import Snapshot
 from intently.offline.checks.outliers import find_outliers
 from intently.offline.train.models import train_models
 from intently.settings import Training
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Snapshot, read
 from intently.storage.snapshots import Snapshots
 from tests.support.shop import Shop, event, table
+from tests.support.storage import storage_at
 
 
 def visits(visitor, type_, items, count, end):
@@ -88,7 +89,9 @@ def test_the_papers_strategies_still_count_everyone(planted):
 
 def test_a_stored_snapshot_keeps_them_out(planted, tmp_path):
     clean, skewed = planted[:2]
-    stored = read(tmp_path / Snapshots(tmp_path).add(skewed.models, skewed.summary)).models
+    with storage_at(tmp_path) as storage:
+        snapshots = Snapshots(storage)
+        stored = snapshots.load(snapshots.add(skewed.models, skewed.summary)).models
     assert stored.for_auto.peers.names.tolist() == clean.models.peers.names.tolist()
 
 

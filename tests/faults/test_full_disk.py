@@ -6,11 +6,11 @@ import pytest
 
 from intently.core.errors import UserError
 from intently.offline.archive.draining import drain
-from intently.settings import Settings
 from intently.storage.snapshots import Snapshots
 from tests.support.dying import republish
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event
+from tests.support.storage import storage_at
 from tests.support.traffic import Traffic
 
 
@@ -32,7 +32,8 @@ def fill(disk):
 
 def test_on_a_full_disk_lists_go_on_and_what_was_acknowledged_is_kept(trained, disk):
     data = shutil.copytree(trained, disk / "data")
-    settings, snapshots = Settings(data=data), Snapshots(data / "snapshots")
+    storage = storage_at(data)
+    snapshots = Snapshots(storage)
     before = snapshots.ids()
     with api_server(data) as api, Traffic(api) as traffic:
         traffic.flows()
@@ -41,13 +42,14 @@ def test_on_a_full_disk_lists_go_on_and_what_was_acknowledged_is_kept(trained, d
         wait_for(lambda: fill(disk) or 503 in traffic.events)
         assert "The disk is full" in api.post("/v1/events", json=batch).json()["detail"]
         with pytest.raises(UserError, match=r"events wait in the store\. The disk is full"):
-            drain(settings)
+            drain(storage)
         with pytest.raises(UserError, match=r"the current one stays\. The disk is full"):
-            republish(snapshots.folder)
+            republish(storage)
         assert snapshots.ids() == before
         assert api.ask(visitor_id="visitor-0")["degraded"] is False
         (disk / "ballast").unlink()
         traffic.flows()
-    drain(settings)
-    traffic.assert_archived_once(data)
+    drain(storage)
+    traffic.assert_archived_once(storage)
     assert (set(traffic.events), set(traffic.lists)) == ({200, 503}, {200})
+    storage.close()

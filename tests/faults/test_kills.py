@@ -6,37 +6,28 @@ import socket
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import pytest
-
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
-from intently.settings import Settings
 from intently.storage.snapshots import Snapshots
 from tests.support.command import COMMAND
 from tests.support.dying import die_in, republish
 from tests.support.servers import SECRET, api_server, free_port, running, wait_for
+from tests.support.small_shop import install
+from tests.support.storage import storage_at
 from tests.support.traffic import Traffic
 
 
-@pytest.fixture(params=["sqlite", "redis"])
-def env(request):
-    return (
-        {"INTENTLY_REDIS_URL": request.getfixturevalue("durable").url}
-        if request.param == "redis"
-        else {}
-    )
-
-
-def test_the_api_and_the_drain_are_killed_and_then_sigterm_finishes_a_request(data, env):
-    settings, port = Settings(data=data, redis_url=env.get("INTENTLY_REDIS_URL")), free_port()
-    halfway = ("redis_nodes:Nodes.call", 20) if env else ("sqlite:SqliteStore._delete", 1)
+def test_the_api_and_the_drain_are_killed_and_then_sigterm_finishes_a_request(storage, storage_env):
+    data, env, port = storage.settings.data, storage_env, free_port()
+    install(data, env)
+    store = "redis:RedisStore" if env else "sqlite:SqliteStore"
     with api_server(data, "--port", port, env=env) as first, Traffic(first) as traffic:
-        for place, call in [
-            ("intently.storage.database.archive:Manifest.save", 1),  # written, and not listed
-            (f"intently.storage.live.{halfway[0]}", halfway[1]),  # listed, and not wholly trimmed
+        for place in [
+            "intently.storage.database.archive:Manifest.save",  # written, and not listed
+            f"intently.storage.live.{store}.trim",  # listed, and not trimmed
         ]:
             traffic.flows()
-            die_in(place, drain, settings, call=call)
+            die_in(place, drain, storage)
         first.process.kill()
         first.process.wait()
         with api_server(data, "--port", port, env=env) as second:
@@ -55,8 +46,8 @@ def test_the_api_and_the_drain_are_killed_and_then_sigterm_finishes_a_request(da
             traffic.sent.add("last")
             traffic.acknowledged.add("last")
             assert second.process.wait(60) in (0, -signal.SIGTERM)
-    drain(settings)
-    traffic.assert_archived_once(data)
+    drain(storage)
+    traffic.assert_archived_once(storage)
     assert set(traffic.events) == set(traffic.lists) == {200, None}
 
 
@@ -75,10 +66,11 @@ def job_process(workers):
 
 def test_of_two_workers_one_is_killed_and_so_are_redis_and_a_training(data, durable):
     env = {"INTENTLY_REDIS_URL": durable.url, "INTENTLY_DRAIN_SECONDS": "2"}
+    storage = storage_at(data, env)
 
     def more_is_archived():
-        before = Archive(data / "archive").manifest().events
-        wait_for(lambda: Archive(data / "archive").manifest().events > before)
+        before = Archive(storage).manifest().events
+        wait_for(lambda: Archive(storage).manifest().events > before)
 
     with ExitStack() as stack:
         api = stack.enter_context(api_server(data, env=env))
@@ -99,17 +91,18 @@ def test_of_two_workers_one_is_killed_and_so_are_redis_and_a_training(data, dura
         more_is_archived()
         workers[1].terminate()
         assert workers[1].wait(60) == 0
-    drain(Settings(data=data, redis_url=durable.url))
-    traffic.assert_archived_once(data)
+    drain(storage)
+    traffic.assert_archived_once(storage)
     assert (set(traffic.events), set(traffic.lists)) == ({200, 503}, {200})
+    storage.close()
 
 
-def test_a_training_that_is_killed_as_it_publishes_changes_nothing(data):
-    snapshots = Snapshots(data / "snapshots")
-    first = snapshots.current()
-    die_in("intently.storage.snapshot_format:sync", republish, snapshots.folder, call=5)
+def test_a_training_that_is_killed_as_it_publishes_changes_nothing(storage, storage_env):
+    snapshots, first = Snapshots(storage), install(storage.settings.data, storage_env)
+    die_in("intently.storage.objects:Folder.put", republish, storage, call=5)
     assert snapshots.ids() == [first]
-    die_in("intently.storage.files:sync", republish, snapshots.folder)
+    die_in("intently.storage.snapshots:Snapshots.promote", republish, storage)
     assert snapshots.current() == first
-    assert republish(snapshots.folder) == snapshots.current() != first
+    assert republish(storage) == snapshots.current() != first
     assert [snapshots.load(one).id for one in snapshots.ids()] == snapshots.ids()
+    assert {key.split("/")[1] for key in storage.objects.keys("snapshots")} == {*snapshots.ids()}

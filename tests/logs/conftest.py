@@ -4,6 +4,14 @@ from intently.app.reading import Reading
 from intently.offline.ingest.events import keys
 from intently.offline.ingest.events.reading import read_logs
 from intently.offline.ingest.formats import csv_file, parquet_file
+from tests.support.storage import storage_at
+
+
+@pytest.fixture
+def storage(tmp_path):
+    """How a file is read does not depend on the form of storage."""
+    with storage_at(tmp_path / "data") as storage:
+        yield storage
 
 
 @pytest.fixture

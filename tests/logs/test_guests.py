@@ -7,7 +7,6 @@ from intently.core.placeholders import PLACEHOLDERS, is_placeholder
 from intently.offline.ingest.customers import read_customers
 from intently.offline.ingest.events.people import without_placeholders
 from intently.offline.ingest.importing import import_files
-from intently.settings import Settings
 
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NOBODY = ["0", "0.0", "(not set)", "undefined", "NULL", "NaN", "Guest", NIL_UUID]
@@ -34,12 +33,11 @@ def test_a_guest_goes_by_visitor_then_session_then_order_then_alone(nobody, read
     assert events["item_id"].to_list() == ["0"] * 6
 
 
-def test_guests_stay_the_same_in_a_second_import(tmp_path, write):
+def test_guests_stay_the_same_in_a_second_import(storage, write):
     text = "timestamp,visitor_id,type,item_id,order_id\n" + "1,null,purchase,a,(not set)\n" * 3
-    settings = Settings(data=tmp_path / "data")
-    assert import_files(settings, [write(text)], None).archived_events == 3
+    assert import_files(storage, [write(text)], None).archived_events == 3
     longer = write(text + "2,v,view,a,\n", "longer.csv")
-    assert import_files(settings, [longer], None).logs[0].added == 1
+    assert import_files(storage, [longer], None).logs[0].added == 1
 
 
 def test_two_guests_may_use_one_event_id(read_log, write):

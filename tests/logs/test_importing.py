@@ -1,10 +1,6 @@
 import itertools
-import json
-import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -13,21 +9,30 @@ from intently.offline.archive import archive as archive_module
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.table import EVENTS
 from intently.offline.ingest.importing import import_files
-from intently.settings import Settings
+from intently.storage.database import leases
 from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.errors import StorageUnavailable
+from tests.support.dying import die_in
 from tests.support.shop import event, table
+from tests.support.storage import storage_at
 
 HEADER = "timestamp,visitor_id,type,item_id\n"
 
 
 @pytest.fixture
-def settings(tmp_path):
-    return Settings(data=tmp_path / "data [shop]")
+def storage(tmp_path, storage_env):
+    with storage_at(tmp_path / "data [shop]", storage_env) as storage:
+        yield storage
 
 
 @pytest.fixture
-def archive(settings):
-    return Archive(settings.path("archive"))
+def archive(storage):
+    return Archive(storage)
+
+
+@pytest.fixture
+def short_leases(monkeypatch):
+    monkeypatch.setattr(leases, "BEAT_SECONDS", 0.05)
 
 
 @pytest.fixture
@@ -45,42 +50,45 @@ def undo(archive, import_id):
         return change.undo(import_id)
 
 
-def stored(settings):
-    return {path: path.read_bytes() for path in settings.data.rglob("*.parquet")}
+def stored(storage):
+    return storage.objects.keys("archive")
 
 
-def item(settings, item_id):
-    with closing(CatalogDatabase(settings.path("catalog.db"))) as catalog:
+def item(storage, item_id):
+    with closing(CatalogDatabase(storage)) as catalog:
         return catalog.item(item_id)
+
+
+def add_view(change, item_id):
+    change.add_live(table([event("v", "view", item_id, event_id=item_id)]))
 
 
 def test_an_empty_archive_has_the_schema(archive):
     assert archive.scan().collect().equals(EVENTS.to_frame())
 
 
-def test_a_second_import_of_a_file_adds_nothing(settings, archive, log):
-    import_files(settings, [log("aab")], None)
-    before = stored(settings)
-    (again,) = import_files(settings, [log("aab")], None).logs
+def test_a_second_import_of_a_file_adds_nothing(storage, archive, log):
+    import_files(storage, [log("aab")], None)
+    before = stored(storage)
+    (again,) = import_files(storage, [log("aab")], None).logs
     assert (again.added, again.import_id, again.imported_before) == (0, 1, True)
-    assert stored(settings) == before
+    assert stored(storage) == before
     assert items(archive) == "aab"
 
 
-def test_overlapping_files_count_an_event_once_in_order_of_import(settings, archive, log):
-    import_files(settings, [log("zyx")], None)
-    summary = import_files(settings, [log("xcb"), log("bxxa"), log("")], None)
+def test_overlapping_files_count_an_event_once_in_order_of_import(storage, archive, log):
+    import_files(storage, [log("zyx")], None)
+    summary = import_files(storage, [log("xcb"), log("bxxa"), log("")], None)
     assert [one.added for one in summary.logs] == [2, 2, 0]
     assert summary.archived_events == 7
     assert items(archive) == "zyxcbxa"
 
 
+@pytest.mark.parametrize("storage_env", [{}], ids=["folder"])
 @pytest.mark.parametrize("order", list(itertools.permutations([1, 2, 3])))
-def test_an_undo_leaves_what_the_other_imports_brought(
-    order, settings, archive, log, small_batches
-):
+def test_an_undo_leaves_what_the_other_imports_brought(order, storage, archive, log, small_batches):
     files = {1: "abcdefghijklmnop", 2: "ponmlkjiqrstuvwx", 3: "xwba0123ijklmnop"}
-    import_files(settings, [log(text) for text in files.values()], None)
+    import_files(storage, [log(text) for text in files.values()], None)
     for import_id in order:
         before = len(items(archive))
         removed = undo(archive, import_id)
@@ -89,23 +97,25 @@ def test_an_undo_leaves_what_the_other_imports_brought(
         assert removed == before - len(items(archive))
 
 
-def test_an_undone_file_can_be_imported_again_under_a_new_id(settings, archive, log):
-    import_files(settings, [log("ab")], None)
+def test_an_undone_file_can_be_imported_again_under_a_new_id(storage, archive, log):
+    import_files(storage, [log("ab")], None)
     undo(archive, 1)
-    assert import_files(settings, [log("ab")], None).logs[0].import_id == 2
+    assert import_files(storage, [log("ab")], None).logs[0].import_id == 2
     with pytest.raises(UserError, match="no import 1"):
         undo(archive, 1)
     assert items(archive) == "ab"
 
 
-def test_a_reader_outlives_an_undo_whose_files_go_later(settings, archive, log, monkeypatch):
-    import_files(settings, [log("ab")], None)
-    reading = archive.scan()
+def test_a_reader_outlives_an_undo_whose_files_go_later(storage, archive, log, monkeypatch):
+    import_files(storage, [log("ab"), log("bc")], None)
+    reading = archive.rows(archive.manifest().listed)
     undo(archive, 1)
-    assert len(reading.collect()) == 2
+    undo(archive, 2)
+    assert len(reading.collect()) == 4
     monkeypatch.setattr(archive_module, "RETIRED_FOR", 0)
-    import_files(settings, [], None)
-    assert not stored(settings)
+    with archive.writing():
+        pass
+    assert not stored(storage)
 
 
 @pytest.mark.parametrize(
@@ -116,38 +126,74 @@ def test_a_reader_outlives_an_undo_whose_files_go_later(settings, archive, log, 
         ("", "item_id,group_id\na,b\nb,c\n", "catalog.csv, column group_id"),
     ],
 )
-def test_one_bad_file_changes_nothing(row, catalog, message, settings, archive, log, write):
-    import_files(settings, [log("ab")], write("item_id,title\na,Old\n", "catalog.csv"))
-    before = stored(settings), archive.manifest(), item(settings, "a")
+def test_one_bad_file_changes_nothing(row, catalog, message, storage, archive, log, write):
+    import_files(storage, [log("ab")], write("item_id,title\na,Old\n", "catalog.csv"))
+    before = stored(storage), archive.manifest(), item(storage, "a")
     events = [log("cd"), write(HEADER + row, "bad.csv")]
     with pytest.raises(UserError, match=message):
-        import_files(settings, events, write(catalog, "catalog.csv"))
-    assert (stored(settings), archive.manifest(), item(settings, "a")) == before
+        import_files(storage, events, write(catalog, "catalog.csv"))
+    assert (stored(storage), archive.manifest(), item(storage, "a")) == before
 
 
-KILLED_WHILE_ARCHIVING = """
-import os, signal, sys
-from pathlib import Path
-from intently.settings import Settings
-from intently.offline.ingest.importing import import_files
-
-def report(stage, done, total):
-    if stage.startswith("Archiving"):
-        os.kill(os.getpid(), signal.SIGKILL)
-
-import_files(Settings(data=sys.argv[1]), [Path(sys.argv[2])], None, report)
-"""
-
-
-def test_a_killed_import_changes_nothing_and_the_next_one_tidies_up(settings, archive, log):
-    import_files(settings, [log("ab")], None)
-    before = stored(settings)
-    command = [sys.executable, "-c", KILLED_WHILE_ARCHIVING, settings.data, log("cd")]
-    assert subprocess.run(command).returncode == -signal.SIGKILL
-    assert stored(settings) != before
+def test_a_killed_import_changes_nothing_and_the_next_one_sweeps_its_parts(
+    storage, archive, log, write
+):
+    import_files(storage, [log("ab")], None)
+    before = stored(storage)
+    files = [log("cd")], write("item_id\nc\n", "catalog.csv")
+    die_in("intently.offline.archive.archive:Change.save", import_files, storage, *files)
+    assert item(storage, "c") is None
+    assert stored(storage) != before
     assert items(archive) == "ab"
-    import_files(settings, [log("ab")], None)
-    assert stored(settings) == before
+    import_files(storage, [log("ab")], None)
+    assert stored(storage) == before
+    storage.tidy()
+    assert list(storage.settings.data.glob("scratch/*")) == []
+
+
+def pause(storage):
+    """Its leases are no longer renewed, as when its process is stopped."""
+    storage.leases._closed.set()
+
+
+def test_a_writer_that_lost_its_lease_cannot_commit(storage, storage_env, tmp_path, short_leases):
+    with (
+        storage_at(storage.settings.data, storage_env) as paused,
+        pytest.raises(StorageUnavailable, match="Another process changed"),
+        Archive(paused).writing() as late,
+    ):
+        add_view(late, "a")
+        pause(paused)
+        with Archive(storage).writing() as change:
+            add_view(change, "b")
+        late.add_reported(table([event("v", "purchase", "c")]))
+    assert items(Archive(storage)) == "b"
+    assert len(stored(storage)) == 1
+
+
+def test_a_writer_that_is_paused_after_its_commit_sweeps_no_part_of_the_next(
+    storage, storage_env, archive, short_leases, monkeypatch
+):
+    with storage_at(storage.settings.data, storage_env) as paused, ExitStack() as next_writer:
+        first = Archive(paused)
+
+        def sweep_late(sweep=first._sweep):
+            pause(paused)
+            add_view(next_writer.enter_context(archive.writing()), "b")
+            sweep()
+
+        monkeypatch.setattr(first, "_sweep", sweep_late)
+        with first.writing() as change:
+            add_view(change, "a")
+    assert len(stored(storage)) == 2
+    assert sorted(items(archive)) == ["a", "b"]
+
+
+def test_a_catalog_alone_needs_neither_the_archives_lease_nor_the_objects(storage, write):
+    with storage.leases.hold("archive"):
+        summary = import_files(storage, [], write("item_id,title\na,Mug\n"))
+    assert summary.catalog.changed == 1
+    assert "objects" not in vars(storage)  # they are opened at first use
 
 
 def test_writers_take_turns(archive):
@@ -160,23 +206,22 @@ def test_writers_take_turns(archive):
     assert sorted(archive.scan().collect()["item_id"]) == list("abcdefgh")
 
 
-@pytest.mark.parametrize(
-    ("manifest", "message"),
-    [(json.dumps({"format": 2}), "has format 2"), ("{", "is damaged"), (None, "is missing")],
-)
-def test_a_manifest_that_cannot_be_read_costs_no_events(manifest, message, settings, archive, log):
-    import_files(settings, [log("ab")], None)
-    before, path = stored(settings), archive.folder / "manifest.json"
-    path.unlink()
-    if manifest:
-        path.write_text(manifest)
-    with pytest.raises(UserError, match=message):
-        import_files(settings, [log("cd")], None)
-    assert stored(settings) == before
+@pytest.mark.parametrize("content", [None, b"PAR1"])
+def test_a_lost_part_is_named_and_costs_no_other(content, storage, archive, log, tmp_path):
+    import_files(storage, [log("ab"), log("cd")], None)
+    lost = stored(storage)[0]
+    storage.objects.delete([lost])
+    if content:
+        (tmp_path / "damaged").write_bytes(content)
+        storage.objects.put(lost, tmp_path / "damaged")
+    before = stored(storage)
+    with pytest.raises(UserError, match=f"{lost} is missing or damaged"):
+        import_files(storage, [log("ef")], None)
+    assert stored(storage) == before
 
 
-def test_a_later_catalog_changes_only_the_columns_that_it_has(settings, write):
-    import_files(settings, [], write("item_id,title,brand,available\na,Mug,Acme,false\n"))
-    summary = import_files(settings, [], write("item_id,brand,available\na,,\n"))
+def test_a_later_catalog_changes_only_the_columns_that_it_has(storage, write):
+    import_files(storage, [], write("item_id,title,brand,available\na,Mug,Acme,false\n"))
+    summary = import_files(storage, [], write("item_id,brand,available\na,,\n"))
     assert summary.catalog.changed == 1
-    assert item(settings, "a") == {"item_id": "a", "title": "Mug", "available": False}
+    assert item(storage, "a") == {"item_id": "a", "title": "Mug", "available": False}

@@ -11,7 +11,6 @@ from intently.core.emails import customer_id
 from intently.core.errors import UserError
 from intently.offline import person
 from intently.offline.ingest.importing import import_files
-from intently.settings import Settings
 
 A, D = customer_id("a@example.com"), customer_id("d@example.com")
 
@@ -61,21 +60,20 @@ FLAGS = {"go-times.csv": GO, "sessions-without-user.csv": {"types": {"*": "view"
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_shops_file_gives_its_events_once(name, cases, read_log, tmp_path):
+def test_a_shops_file_gives_its_events_once(name, cases, read_log, storage):
     (fields, expected), flags = CASES[name], FLAGS.get(name, {})
     assert read_log(cases / name, **flags)[0].select(fields.split()).rows() == expected
-    settings = Settings(data=tmp_path / "data")
-    summary = import_files(settings, [cases / name], None, reading=Reading(**flags))
+    summary = import_files(storage, [cases / name], None, reading=Reading(**flags))
     assert (summary.logs[0].events, summary.logs[0].added) == (len(expected), len(expected))
-    again = import_files(settings, [cases / name], None, reading=Reading(**flags))
+    again = import_files(storage, [cases / name], None, reading=Reading(**flags))
     assert again.archived_events == len(expected)
 
 
-def test_a_till_joins_no_customer_to_strangers(cases, read_log, tmp_path):
-    path, settings = cases / "shopify-orders-till.csv", Settings(data=tmp_path / "data")
+def test_a_till_joins_no_customer_to_other_buyers(cases, read_log, storage):
+    path = cases / "shopify-orders-till.csv"
     assert read_log(path)[0]["visitor_id"].n_unique() == 8
-    import_files(settings, [path], None)
-    assert [one["order_id"] for one in person.export(settings, "ann@example.test").events] == [
+    import_files(storage, [path], None)
+    assert [one["order_id"] for one in person.export(storage, "ann@example.test").events] == [
         "#1002"
     ]
 

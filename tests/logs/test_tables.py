@@ -156,6 +156,20 @@ def test_json_has_the_keys_and_types_of_the_whole_file(write, monkeypatch):
     ]
 
 
+def test_json_keeps_what_programs_really_write(write):
+    text = r'[{"id": 18446744073709551615, "a": "\ud83d\ude00 \uD83D", "b": NaN}, {"id": 1},]'
+    sheet = open_sheet(write(text), LAYOUT)
+    (batch,) = sheet.batches(sheet.columns[:2])
+    assert batch.rows.rows() == [("18446744073709551615", "😀 ?", 1), ("1", None, 2)]
+
+
+def test_a_json_record_past_the_limit_is_refused(write, monkeypatch):
+    monkeypatch.setattr(json_records, "BLOCK", 7)
+    monkeypatch.setattr(json_records, "MAX_RECORD", 100)
+    with pytest.raises(UserError, match=r"record 2: .* longer than 100 characters"):
+        open_sheet(write(json.dumps([{"id": 1}, {"id": "x" * 300}])), LAYOUT)
+
+
 def test_googles_json_export_comes_through_nested(real_data):
     path = real_data / "exports" / "ga4-bigquery.json"
     sheet = open_sheet(path, Layout("A log", ("event_name",), ("event_name",)))

@@ -4,7 +4,6 @@ import asyncio
 import json
 import random
 import shutil
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -12,23 +11,23 @@ import pytest
 
 from intently.app.engine import Engine
 from intently.clock import now
-from intently.core.erasures import Erasures
 from intently.core.fields import DAY, SECOND
 from intently.core.query import Query
 from intently.core.snapshot.masking import without
 from intently.core.strategies import STRATEGIES
 from intently.offline.campaign import write_lists
-from intently.settings import Settings
+from intently.storage.database import erasures
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshot_format import Summary, parts_of
 from intently.storage.snapshots import Snapshots
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import NOW, START, Shop, event
+from tests.support.storage import storage_at
 
 CLUE, WORD = "rare-0", "rarity"
 THEIRS = {f"rare-{number}" for number in range(1, 6)}
 COMMON = [f"item-{number:02}" for number in range(40)]
-ASKS = [{"strategy": name} for name in STRATEGIES] + [
+QUERIES = [{"strategy": name} for name in STRATEGIES] + [
     *({"placement": name, "item_ids": [CLUE]} for name in ("similar", "bought_together", "cart")),
     *({"placement": name} for name in ("trending", "recently_viewed", "buy_again")),
 ]
@@ -55,11 +54,11 @@ def log(others_saw_them):
     return events
 
 
-def install(data, models, as_first_released=False):
-    snapshots = Snapshots(Settings(data=data).path("snapshots"))
+def install(storage, models, as_first_released=False):
+    snapshots = Snapshots(storage)
     snapshots.promote(snapshot_id := snapshots.add(models, Summary()))
     if as_first_released:
-        path = snapshots.folder / snapshot_id / "manifest.json"
+        path = storage.objects.local(f"snapshots/{snapshot_id}/manifest.json")
         manifest = json.loads(path.read_bytes())
         sums = manifest["checksums"]
         manifest["checksums"] = {name: sums[name] for name in sums if "of_visitor" not in name}
@@ -73,25 +72,28 @@ def shop(request):
 
 
 @pytest.fixture
-def erasures(tmp_path):
-    with closing(Erasures(Settings(data=tmp_path))) as opened:
-        yield opened
+def storage(tmp_path):
+    with storage_at(tmp_path) as storage:
+        yield storage
+
+
+def erase(shop, storage, until):
+    erasures.erase(storage, until)
+    shop.engine.erasures = erasures.read_erasures(storage)
 
 
 def telling(shop, **who):
     """The strategies and placements whose lists give away an item of Ada's visit."""
-    found = {one.get("strategy") or one["placement"]: shop.ids(**who, **one) for one in ASKS}
+    found = {one.get("strategy") or one["placement"]: shop.ids(**who, **one) for one in QUERIES}
     return {name for name, items in found.items() if THEIRS & set(items)}
 
 
 @pytest.mark.parametrize("as_first_released", [False, True])
-def test_no_strategy_or_placement_gives_their_visit_away(
-    shop, erasures, tmp_path, as_first_released
-):
-    snapshot = install(tmp_path, shop.models, as_first_released)
+def test_no_strategy_or_placement_gives_their_visit_away(shop, storage, as_first_released):
+    snapshot = install(storage, shop.models, as_first_released)
     assert snapshot.models.screened
     assert (snapshot.models.peers.of_visitor is None) == as_first_released
-    shop.engine = Engine(SqliteStore(), snapshot, shop.catalog, None, erasures)
+    shop.engine = Engine(SqliteStore(), snapshot, shop.catalog)
     shop.send(event("eve", "view", CLUE), event("searcher", "search", WORD))
     shop.send(event("regular", "view", COMMON[0]))
     personal = {"knn", "fch", "fch*", "cooccur", "sknn", "ease", "auto"}
@@ -101,21 +103,19 @@ def test_no_strategy_or_placement_gives_their_visit_away(
     ordinary = [{"visitor_id": "regular", "strategy": one} for one in ("knn", "cooccur", "ease")]
     before = [shop.ask(**one)["items"] for one in ordinary]
 
-    erasures.erase(dict.fromkeys(["ada", "laptop"], NOW - DAY // 2))
+    erase(shop, storage, dict.fromkeys(["ada", "laptop"], NOW - DAY // 2))
     shop.send(event("laptop", "view", CLUE, user_id="ada"))
     for person in ("eve", "searcher", "bo", "ada", "nobody"):
         assert telling(shop, user_id=person) == set(), person
     assert [shop.ask(**one)["items"] for one in ordinary] == before
 
 
-def test_a_pair_stays_for_as_long_as_someone_else_had_it(erasures, tmp_path):
+def test_a_pair_stays_for_as_long_as_someone_else_had_it(storage, tmp_path):
     shop = Shop(
         [one for who in ("ada", "bo", "cy") for one in visit(who, ["a", "b"], 1, bought=2)]
         + [one for day, item in enumerate("ab") for one in visit("di", [item], day)]
     )
-    shop.engine = Engine(
-        SqliteStore(), install(tmp_path, shop.models), shop.catalog, None, erasures
-    )
+    shop.engine = Engine(SqliteStore(), install(storage, shop.models), shop.catalog)
     shutil.rmtree(tmp_path / "snapshots")  # a process may serve one that has been deleted
     shop.send(event("eve", "view", "a"))
 
@@ -130,7 +130,7 @@ def test_a_pair_stays_for_as_long_as_someone_else_had_it(erasures, tmp_path):
 
     for person in ("ada", "bo", "cy"):
         assert listing_b() == {"knn", "cooccur", "similar"}
-        erasures.erase({person: NOW})
+        erase(shop, storage, {person: NOW})
     assert listing_b() == set()
 
 
@@ -161,22 +161,22 @@ def test_what_is_left_of_the_pairs_is_what_a_training_without_them_has():
     assert all(np.array_equal(part, copy) for part, copy in copies)
 
 
-def test_a_snapshot_of_their_later_events_alone_is_left_whole(shop, erasures, tmp_path):
-    snapshot = install(tmp_path, shop.models)
-    erasures.erase({"ada": START, "unknown": NOW})
-    snapshot.masked.prepare(erasures.hidden())
+def test_a_snapshot_of_their_later_events_alone_is_left_whole(shop, storage):
+    snapshot = install(storage, shop.models)
+    erasures.erase(storage, {"ada": START, "unknown": NOW})
+    snapshot.masked.prepare(erasures.read_erasures(storage))
     assert snapshot.masked.models is snapshot.models
 
 
-def test_it_holds_in_every_process_in_mailings_and_after_a_rollback(tmp_path):
+def test_it_holds_in_every_process_in_mailings_and_after_a_rollback(storage, tmp_path):
     models = Shop(log(others_saw_them=True)).models
-    first, second = install(tmp_path, models), install(tmp_path, replace(models, ranker=None))
+    first, second = install(storage, models), install(storage, replace(models, ranker=None))
     ask = {"user_id": "eve", "strategy": "knn"}
 
     def mailed():
         lists, query = [], Query(strategy="knn")
         write = lambda _, reply: lists.extend(one["item_id"] for one in reply["items"])  # noqa: E731
-        asyncio.run(write_lists(Settings(data=tmp_path), ["eve"], query, write))
+        asyncio.run(write_lists(storage, ["eve"], query, write))
         return set(lists)
 
     with api_server(tmp_path) as api, api_server(tmp_path) as other:
@@ -185,6 +185,6 @@ def test_it_holds_in_every_process_in_mailings_and_after_a_rollback(tmp_path):
         assert other.ask()["snapshot"] == second.id
         api.delete("/v1/visitors/ada").raise_for_status()
         assert other.ids(**ask) == api.ids(**ask) == list(mailed()) == [CLUE]
-        Snapshots(tmp_path / "snapshots").promote(first.id)
+        Snapshots(storage).promote(first.id)
         reply = wait_for(lambda: (got := other.ask(**ask))["snapshot"] == first.id and got)
         assert [one["item_id"] for one in reply["items"]] == [CLUE]

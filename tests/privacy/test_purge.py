@@ -3,231 +3,290 @@
 import asyncio
 import subprocess
 import sys
-from contextlib import closing
 
 import polars as pl
 import pytest
-from intently.offline.archive.readers import reading
-from intently.offline.worker.purge import run_at
 
 from intently.app.jobs.job import TrainingRequest
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.clock import now
-from intently.core.erasures import Erasures
+from intently.core.erasures import Erasure
 from intently.core.errors import UserError
 from intently.core.events import Event
 from intently.core.fields import DAY, SECOND
 from intently.core.profile.entries import to_write
+from intently.offline import person
+from intently.offline.archive import archive
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
 from intently.offline.ingest.importing import import_files, undo_import
 from intently.offline.progress import silent
 from intently.offline.replay.run import replay
 from intently.offline.train.publish import train_and_publish
+from intently.offline.worker.expiry import expire
 from intently.offline.worker.schedule import train_if_due
-from intently.settings import Settings
+from intently.storage.database import erasures
 from intently.storage.database.jobs import Jobs
-from intently.storage.live import open_store
+from intently.storage.database.snapshots import Current, Origin, StoredSnapshot, insert_snapshot
+from intently.storage.errors import StorageUnavailable
 from intently.storage.snapshots import Snapshots
 from tests.support.shop import event
 from tests.support.small_shop import EVENTS, install
-from tests.support.traces import traces
+from tests.support.storage import storage_at
+from tests.support.traces import all_traces, object_traces, traces
 
 HOUR = DAY // 24
 
 
-@pytest.fixture
-def settings(tmp_path):
-    return Settings(data=tmp_path)
+IN_A_FOLDER = pytest.mark.parametrize("storage_env", [{}], ids=["folder"])
 
 
-def erase(settings, *people):
-    with closing(Erasures(settings)) as erasures:
-        erasures.erase(dict.fromkeys(people, now()))
+def erase(storage, *people):
+    erasures.erase(storage, dict.fromkeys(people, now()))
 
 
-def import_(settings, *events, days_ago=1):
-    file = settings.path("files") / "log.csv"
+def import_(storage, *events, days_ago=1):
+    file = storage.settings.path("files") / "log.csv"
     file.parent.mkdir(exist_ok=True)
     time = (now() - days_ago * DAY) // DAY * DAY // SECOND
     pl.DataFrame([{"timestamp": time} | one for one in events]).write_csv(file)
-    import_files(settings, [file], None)
+    import_files(storage, [file], None)
 
 
-def send(settings, one, time, hearsay=False):
+def send(storage, one, time, from_page=False):
     sent = Event(**one)
 
     async def write():
-        store = open_store(settings)
-        await store.exchange([to_write(sent.record(time, 1 if hearsay else None))])
+        store = storage.live()
+        await store.exchange([to_write(sent.record(time, 1 if from_page else None))])
         await store.close()
 
     asyncio.run(write())
-    drain(settings)
+    drain(storage)
 
 
-def archived(settings):
-    return sorted(Archive(settings.data / "archive").scan().collect()["item_id"])
+def archived(storage):
+    return sorted(Archive(storage).scan().collect()["item_id"])
 
 
-def test_the_archive_hides_the_erased_at_once_and_then_loses_every_copy(settings, tmp_path):
+def test_the_archive_hides_the_erased_at_once_and_then_loses_every_copy(storage):
     order = event("till", "purchase", "order", user_id="ada-7", order_id="o1")
     theirs = [event("ada-7", "view", "a"), order]
-    import_(settings, event("bo", "view", "b"), *theirs)
-    import_(settings, event("bo", "view", "c"), *theirs)  # spares
-    send(settings, event("page-3", "purchase", "order", order_id="o1"), now(), hearsay=True)
-    send(settings, event("ada-7", "purchase", "said", order_id="o2"), now(), hearsay=True)
-    import_(settings, event("ada-7", "view", "undone"))
-    undo_import(settings, 3)  # retired
+    import_(storage, event("bo", "view", "b"), *theirs)
+    import_(storage, event("bo", "view", "c"), *theirs)  # spares
+    send(storage, event("page-3", "purchase", "order", order_id="o1"), now(), from_page=True)
+    send(storage, event("ada-7", "purchase", "said", order_id="o2"), now(), from_page=True)
+    import_(storage, event("ada-7", "view", "undone"))
+    undo_import(storage, 3)  # retired
     before = now()
-    erase(settings, "ada-7")
-    assert archived(settings) == ["b", "c"]
-    assert len(traces(tmp_path / "archive", "ada-7")) == 4
+    erase(storage, "ada-7")
+    assert archived(storage) == ["b", "c"]
+    assert len(object_traces(storage, "ada-7", "archive")) == 5
 
-    run_at(settings, now())
-    assert traces(tmp_path, "ada-7") == traces(tmp_path / "archive", "page-3") == []
-    undo_import(settings, 1)
-    assert archived(settings) == ["c"]
+    expire(storage, now())
+    assert all_traces(storage, "ada-7") == object_traces(storage, "page-3", "archive") == []
+    undo_import(storage, 1)
+    assert archived(storage) == ["c"]
 
     def comes_back_and_goes_again(trace):
-        assert archived(settings) == ["c"]
-        assert traces(tmp_path, trace)
-        run_at(settings, now() + SECOND)
-        assert traces(tmp_path, trace) == traces(tmp_path, "ada-7") == []
+        assert archived(storage) == ["c"]
+        assert all_traces(storage, trace)
+        expire(storage, now() + SECOND)
+        assert all_traces(storage, trace) == all_traces(storage, "ada-7") == []
 
     new_browser = event("pc-1", "view", "d"), event("pc-1", "view", "e", user_id="ada-7")
-    import_(settings, *theirs, *new_browser)
+    import_(storage, *theirs, *new_browser)
     comes_back_and_goes_again("pc-1")
-    import_(settings, new_browser[0])  # with nothing to tell whose it is
+    import_(storage, new_browser[0])  # with nothing to tell whose it is
     comes_back_and_goes_again("pc-1")
-    send(settings, event("ada-7", "view", "drained-late"), before)
+    send(storage, event("ada-7", "view", "drained-late"), before)
     comes_back_and_goes_again("drained-late")
 
-    send(settings, event("ada-7", "view", "later"), now())
-    run_at(settings, now() + DAY)
-    assert archived(settings) == ["c", "later"]
+    send(storage, event("ada-7", "view", "later"), now())
+    expire(storage, now() + DAY)
+    assert archived(storage) == ["c", "later"]
 
 
-def test_a_reader_keeps_its_files_until_it_is_done(settings, tmp_path):
-    import_(settings, event("ada-7", "view", "a"), event("bo", "view", "b"))
-    with reading(tmp_path / "archive"):
-        events = Archive(tmp_path / "archive").scan()
-        erase(settings, "ada-7")
-        run_at(settings, now())
-        run_at(settings, now())
+def test_a_reader_keeps_its_files_until_it_is_done(storage):
+    import_(storage, event("ada-7", "view", "a"), event("bo", "view", "b"))
+    with Archive(storage).reading():
+        events = Archive(storage).scan()
+        erase(storage, "ada-7")
+        expire(storage, now())
+        expire(storage, now())
         assert len(events.collect()) == 2
-    run_at(settings, now())
-    assert traces(tmp_path, "ada-7") == []
+    expire(storage, now())
+    assert all_traces(storage, "ada-7") == []
 
 
-def test_with_nothing_due_the_chore_loads_no_numeric_library(settings, tmp_path):
-    import_(settings, event("ada", "view", "a"), event("bo", "view", "b"))
-    erase(settings, "ada")
-    run_at(settings, now())
-    send(settings, event("ada", "view", "later"), now())
+def test_no_machine_keeps_a_byte_of_an_erased_person(tmp_path, cluster_env):
+    with (
+        storage_at(tmp_path / "a", cluster_env) as api,
+        storage_at(tmp_path / "b", cluster_env) as worker,
+    ):
+        import_(worker, event("ada-7", "view", "a"), event("bo", "view", "b"))
+        send(worker, event("pc-1", "view", "c", user_id="ada-7"), now())
+        assert person.erase(api, "ada-7").browser_ids == ["pc-1"]
+        expire(worker, now())
+        assert traces(api.settings.data, "ada-7")
+        api.tidy()
+        worker.tidy()
+        for text in ("ada-7", "pc-1"):
+            assert all_traces(api, text) == traces(worker.settings.data, text) == []
+        assert archived(api) == ["b"]
+
+
+def test_replaced_parts_that_could_not_be_deleted_go_in_the_next_round(storage, monkeypatch):
+    import_(storage, event("ada-7", "view", "a"), event("bo", "view", "b"))
+    erase(storage, "ada-7")
+
+    def refuse(keys):
+        if list(keys):
+            raise StorageUnavailable("The objects are down.")
+
+    with monkeypatch.context() as patch, pytest.raises(StorageUnavailable):
+        patch.setattr(storage.objects, "delete", refuse)
+        expire(storage, now())
+    assert object_traces(storage, "ada-7")
+    expire(storage, now())
+    assert all_traces(storage, "ada-7") == []
+
+
+@IN_A_FOLDER
+def test_a_part_that_was_retired_by_a_clock_a_year_ahead_is_purged_too(storage, monkeypatch):
+    import_(storage, event("ada-7", "view", "a"))
+    import_(storage, event("bo", "view", "b"))
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "now", lambda: now() + 365 * DAY)
+        undo_import(storage, 1)
+    erase(storage, "ada-7")
+    expire(storage, now())
+    assert all_traces(storage, "ada-7") == []
+
+
+@IN_A_FOLDER
+def test_with_nothing_due_the_task_loads_no_numeric_library(storage):
+    import_(storage, event("ada", "view", "a"), event("bo", "view", "b"))
+    erase(storage, "ada")
+    expire(storage, now())
+    send(storage, event("ada", "view", "later"), now())
     code = """if True:
         import sys
+        from intently.clock import now
+        from intently.offline.worker.expiry import expire
         from intently.settings import Settings
-        from intently.offline.worker import purge
-        purge.run(Settings(data=sys.argv[1], retention_days=30))
+        from intently.storage.storage import Storage
+        expire(Storage(Settings(data=sys.argv[1], retention_days=30)), now())
         print(*{"polars", "numba", "numpy"} & sys.modules.keys())"""
-    assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True) == "\n"
+    command = [sys.executable, "-c", code, storage.settings.data]
+    assert subprocess.check_output(command, text=True) == "\n"
 
 
-def test_retention_deletes_old_events_and_is_no_collapse(settings, tmp_path):
-    import_(settings, *(event(f"v{n}", "view", f"old-{n}") for n in range(9)), days_ago=100)
-    import_(settings, event("v", "view", "recent"), days_ago=20)
-    import_(settings, event("v", "view", "new"), event("w", "view", "new"))
-    train_and_publish(settings, silent)
-    run_at(settings, now() + 999 * DAY)
-    assert len(archived(settings)) == 12
+@pytest.fixture
+def month(storage, storage_env):
+    with storage_at(storage.settings.data, storage_env, retention_days=30) as same_shop:
+        yield same_shop
 
-    month = Settings(data=tmp_path, retention_days=30)
-    run_at(month, now())
-    assert archived(settings) == ["new", "new", "recent"]
+
+def test_retention_deletes_old_events_and_is_no_collapse(storage, month):
+    import_(storage, *(event(f"v{n}", "view", f"old-{n}") for n in range(9)), days_ago=100)
+    import_(storage, event("v", "view", "recent"), days_ago=20)
+    import_(storage, event("v", "view", "new"), event("w", "view", "new"))
+    train_and_publish(storage, silent)
+    expire(storage, now() + 999 * DAY)
+    assert len(archived(storage)) == 12
+
+    expire(month, now())
+    assert archived(storage) == ["new", "new", "recent"]
     assert train_and_publish(month, silent)[1].counts["events"] == 3
-    run_at(month, now() + 11 * DAY)
-    assert traces(tmp_path / "archive", "recent") == []
-    undo_import(settings, 3)  # a loss that retention does not explain
+    expire(month, now() + 11 * DAY)
+    assert object_traces(storage, "recent", "archive") == []
+    undo_import(storage, 3)  # a loss that retention does not explain
     with pytest.raises(UserError, match="it has 0 events, and the current one has 2"):
         train_and_publish(month, silent)
 
 
-def test_the_last_persons_erasure_still_gets_a_new_snapshot(settings, tmp_path):
-    import_(settings, event("ada-7", "view", "a"))
-    train_and_publish(settings, silent)
-    erase(settings, "ada-7")
-    run_at(settings, now())
-    with closing(Jobs(settings)) as jobs:
-        assert train_if_due(settings, jobs, now() + DAY)
-    snapshot, _ = train_and_publish(settings, silent)
-    assert traces(tmp_path / "snapshots" / snapshot, "ada-7") == []
+@IN_A_FOLDER
+def test_the_last_persons_erasure_still_gets_a_new_snapshot(storage):
+    import_(storage, event("ada-7", "view", "a"))
+    train_and_publish(storage, silent)
+    erase(storage, "ada-7")
+    expire(storage, now())
+    assert train_if_due(storage, now() + DAY)
+    snapshot, _ = train_and_publish(storage, silent)
+    assert object_traces(storage, "ada-7", f"snapshots/{snapshot}") == []
 
 
-def test_no_snapshot_keeps_an_erased_person_beyond_a_month_whatever_the_schedule(tmp_path):
-    settings, first, _ = Settings(data=tmp_path, train_hours=0), *map(install, [tmp_path] * 2)
-    snapshots = Snapshots(tmp_path / "snapshots")
-    snapshots.promote(first)
-    with closing(Jobs(settings)) as jobs:
-        assert not train_if_due(settings, jobs, now() + 99 * DAY)
-        erase(settings, "customer-17")
-        spec = ReplaySpec(protocol="given-n", strategies=["knn:view"], n=[3], draws=1)
-        assert replay(spec, settings).result.data.events == len(EVENTS) - 19
-        assert not train_if_due(settings, jobs, now() + 20 * DAY)
-        job = train_if_due(settings, jobs, now() + 21 * DAY + HOUR)
-        asked = TrainingRequest.model_validate_json(jobs.request(job)[1])
-        latest, _ = train_and_publish(
-            settings, silent, force=asked.force, scheduled=asked.scheduled
-        )
-        jobs.end(job, "done")
-        assert not train_if_due(settings, jobs, now() + 99 * DAY)
-
-    run_at(settings, now() + 28 * DAY)
-    assert (len(snapshots.ids()), snapshots.current()) == (3, latest)
-    run_at(settings, now() + 29 * DAY + HOUR)
-    assert snapshots.ids() == [latest]
-    assert traces(tmp_path, "customer-17") == []
-
-
-def test_a_snapshots_month_begins_when_it_is_replaced_unless_it_holds_the_erased(settings):
-    folder = settings.path("snapshots")
-    ids = ["20200101-000000-a", "20200601-000000-b", "20991201-000000-c"]
-    for one in ids:
-        (folder / one).mkdir(parents=True)
-    (folder / "current").write_text(ids[2])
-    run_at(settings, now() + 99 * DAY)
-    assert Snapshots(folder).ids() == ids[1:]
-    erase(settings, "ada")
-    run_at(settings, now() + 30 * DAY)
-    assert Snapshots(folder).ids() == ids[2:]
-
-
-def test_jobs_expire_with_their_uploads_and_results(settings, tmp_path):
-    with closing(Jobs(settings)) as jobs:
-        done, queued = jobs.add("replay", "{}"), jobs.add("replay", "{}")
-        jobs.results(done).mkdir()
-        (jobs.results(done) / "report.html").write_text("ada-7")
-        (jobs.work(queued) / "upload.csv").write_text("ada-7")
-        jobs.end(done, "done")
-        run_at(settings, now() + 28 * DAY)
-        assert len(traces(tmp_path, "ada-7")) == 2
-        settings.path("importing").mkdir()
-        (tmp_path / "importing" / "part").write_text("ada-7")
-        run_at(settings, now() + 29 * DAY + HOUR)
-        assert traces(tmp_path, "ada-7") == jobs.latest("replay", 9) == []
-
-
-def test_an_erasure_brings_the_next_training_forward_but_undoes_no_rollback(settings, tmp_path):
-    first, _ = install(tmp_path), install(tmp_path)
-    snapshots, soon = Snapshots(tmp_path / "snapshots"), now() + HOUR
-    with closing(Jobs(settings)) as jobs:
-        assert not train_if_due(settings, jobs, soon)
-        erase(settings, "customer-17")
-        assert not train_if_due(settings, jobs, now() + SECOND)
+def test_no_snapshot_keeps_an_erased_person_beyond_a_month_whatever_the_schedule(
+    tmp_path, storage_env
+):
+    first, _ = install(tmp_path, storage_env), install(tmp_path, storage_env)
+    with storage_at(tmp_path, storage_env, train_hours=0) as storage:
+        snapshots, jobs = Snapshots(storage), Jobs(storage)
         snapshots.promote(first)
-        assert not train_if_due(settings, jobs, soon)
-        snapshots.promote(snapshots.ids()[-1])
-        jobs.end(job := train_if_due(settings, jobs, soon), "done")
-        assert not TrainingRequest.model_validate_json(jobs.request(job)[1]).force
-        train_and_publish(settings, silent)
-        assert not train_if_due(settings, jobs, now() + 2 * HOUR)
+        assert not train_if_due(storage, now() + 99 * DAY)
+        erase(storage, "customer-17")
+        spec = ReplaySpec(protocol="given-n", strategies=["knn:view"], n=[3], draws=1)
+        replayed = replay(spec, storage.settings, storage=storage)
+        assert replayed.result.data.events == len(EVENTS) - 19
+        assert not train_if_due(storage, now() + 20 * DAY)
+        job = jobs.get(train_if_due(storage, now() + 21 * DAY + HOUR))
+        request = TrainingRequest.model_validate_json(job.request)
+        latest, _ = train_and_publish(
+            storage, silent, force=request.force, rollbacks=request.rollbacks
+        )
+        jobs.cancel(job.id)
+        assert not train_if_due(storage, now() + 99 * DAY)
+
+        expire(storage, now() + 28 * DAY)
+        assert (len(snapshots.ids()), snapshots.current()) == (3, latest)
+        expire(storage, now() + 29 * DAY + HOUR)
+        assert snapshots.ids() == [latest]
+        assert all_traces(storage, "customer-17") == []
+
+
+def test_a_snapshots_month_begins_when_it_is_replaced_unless_it_holds_the_erased(storage):
+    ages = {"a": 400, "b": 300, "c": 0}
+    with storage.database.writing() as connection:
+        for name, days in ages.items():
+            insert_snapshot(connection, StoredSnapshot(name, now() - days * DAY, 0, Origin()))
+        Current(id="c").save(connection)
+    expire(storage, now() + 28 * DAY)
+    assert Snapshots(storage).ids() == ["b", "c"]
+    made_long_ago = Erasure(storage.pseudonyms("ada"), now(), made=now() - 30 * DAY)
+    erasures.add_erasures(storage, [made_long_ago])
+    expire(storage, now())
+    assert Snapshots(storage).ids() == ["c"]
+
+
+def test_jobs_expire_with_their_uploads_and_results(storage, tmp_path):
+    def folder(name):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / name).write_text("ada-7")
+        return tmp_path / name
+
+    jobs = Jobs(storage)
+    jobs.add("replay", "{}")
+    jobs.add("replay", "{}", folder("upload.csv"))
+    jobs.finish(done := jobs.claim(), folder("report.html"))
+    jobs.release(done)
+    expire(storage, now() + 28 * DAY)
+    assert len(object_traces(storage, "ada-7")) == 2
+    expire(storage, now() + 29 * DAY + HOUR)
+    assert all_traces(storage, "ada-7") == jobs.latest("replay") == []
+
+
+@IN_A_FOLDER
+def test_an_erasure_brings_the_next_training_forward_but_undoes_no_rollback(storage):
+    first, _ = install(storage.settings.data), install(storage.settings.data)
+    snapshots, jobs, soon = Snapshots(storage), Jobs(storage), now() + HOUR
+    assert not train_if_due(storage, soon)
+    erase(storage, "customer-17")
+    assert not train_if_due(storage, now() + SECOND)
+    snapshots.promote(first)
+    assert not train_if_due(storage, soon)
+    snapshots.promote(snapshots.ids()[-1])
+    jobs.cancel(job := train_if_due(storage, soon))
+    assert not TrainingRequest.model_validate_json(jobs.get(job).request).force
+    train_and_publish(storage, silent)
+    assert not train_if_due(storage, now() + 2 * HOUR)

@@ -16,26 +16,40 @@ from intently.offline.archive.draining import drain
 from intently.offline.campaign import write_lists
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
-from intently.offline.worker import purge
-from intently.settings import Settings
+from intently.offline.worker.expiry import expire
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, free_port, redis_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import install
-from tests.support.traces import traces
+from tests.support.storage import storage_at
+from tests.support.traces import all_traces, object_traces
+
+
+@pytest.fixture(scope="module", params=["folder", "cluster"])
+def env(request, tmp_path_factory):
+    if request.param == "folder":
+        yield {}
+        return
+    postgres, s3 = map(request.getfixturevalue, ("postgres", "s3"))
+    with redis_server(tmp_path_factory.mktemp("redis")) as url:
+        yield {
+            "INTENTLY_REDIS_URL": url,
+            "INTENTLY_DATABASE_URL": postgres.new_database(),
+            "INTENTLY_STORAGE_URL": s3.new_prefix(),
+        }
 
 
 @pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    install(folder)
-    return folder
+def storage(tmp_path_factory, env):
+    install(data := tmp_path_factory.mktemp("data"), env)
+    with storage_at(data, env) as storage:
+        yield storage
 
 
 @pytest.fixture(scope="module")
-def api(data):
-    with api_server(data) as api:
+def api(storage, env):
+    with api_server(storage.settings.data, env=env) as api:
         yield api
 
 
@@ -49,12 +63,12 @@ def things(export):
 
 def lists(api, **who):
     """Every strategy's list with its reasons, and the placements that show a person's own items."""
-    asks = [{"strategy": name} for name in STRATEGIES]
-    asks += [{"placement": name} for name in ("recently_viewed", "buy_again")]
-    return [api.ask(**who, **ask, explain=True)["items"] for ask in asks]
+    queries = [{"strategy": name} for name in STRATEGIES]
+    queries += [{"placement": name} for name in ("recently_viewed", "buy_again")]
+    return [api.ask(**who, **one, explain=True)["items"] for one in queries]
 
 
-def test_at_a_shared_computer_each_customer_has_only_their_own(api, data):
+def test_at_a_shared_computer_each_customer_has_only_their_own(api, storage):
     ada, hour, start = "crm/ada é?", 3600, int(time.time()) - 86_400
 
     def at(hours, *what, **more):
@@ -70,7 +84,7 @@ def test_at_a_shared_computer_each_customer_has_only_their_own(api, data):
         at(5, "bo", "view", "hat-3", user_id="bo"),
         at(6, "bo", "view", "mug-4", user_id=ada),  # under an id that is another customer's
     )
-    drain(Settings(data=data))
+    drain(storage)
     api.track(at(7, "tablet", "view", "bag-1"), at(8, "tablet", "cart", "bag-2", user_id=ada))
 
     export = api.get(address(ada)).json()
@@ -87,25 +101,27 @@ def test_at_a_shared_computer_each_customer_has_only_their_own(api, data):
     assert api.ids(visitor_id="tablet", placement="recently_viewed") == []
     assert api.ids(user_id="bo", placement="recently_viewed") == ["hat-3", "hat-2"]
 
-    drain(Settings(data=data))
-    assert traces(data, "crm/ada")
-    purge.run(Settings(data=data))
-    assert [traces(data, text) for text in ("crm/ada", "tablet", "Green", "green")] == [[]] * 4
-    assert traces(data / "archive", "library")  # in the other customer's event
+    drain(storage)
+    assert all_traces(storage, "crm/ada")
+    expire(storage, now())
+    assert [all_traces(storage, text) for text in ("crm/ada", "tablet", "Green", "green")] == [
+        []
+    ] * 4
+    assert object_traces(storage, "library", "archive")  # in the other customer's event
 
 
-def test_an_erased_customer_is_a_stranger_even_after_a_rollback_and_can_begin_anew(api, data):
-    settings, who = Settings(data=data), {"user_id": "customer-9"}
-    first, stranger = api.ask()["snapshot"], lists(api, user_id="stranger")
+def test_an_erased_customer_is_unknown_even_after_a_rollback_and_can_begin_anew(api, storage):
+    who = {"user_id": "customer-9"}
+    first, unknown = api.ask()["snapshot"], lists(api, user_id="unknown")
     api.track(event("customer-9", "view", "hat-5", timestamp=int(time.time()) + 1))
-    assert lists(api, **who) != stranger
+    assert lists(api, **who) != unknown
     api.delete("/v1/visitors/customer-9").raise_for_status()
-    assert lists(api, **who) == stranger
+    assert lists(api, **who) == unknown
 
     mailed = []
     query = Query(placement="buy_again")
     customers = ["customer-9", "customer-8"]
-    asyncio.run(write_lists(settings, customers, query, lambda _, got: mailed.append(got["items"])))
+    asyncio.run(write_lists(storage, customers, query, lambda _, got: mailed.append(got["items"])))
     assert [len(items) for items in mailed] == [0, 1]
 
     time.sleep(1)  # until the event from a clock that was ahead is past
@@ -116,10 +132,10 @@ def test_an_erased_customer_is_a_stranger_even_after_a_rollback_and_can_begin_an
     )
     assert anew == twin
     assert ["bag-5"] in anew
-    second, _ = train_and_publish(settings, silent)
+    second, _ = train_and_publish(storage, silent)
     wait_for(lambda: api.ask()["snapshot"] == second)
     assert api.ids(**who, placement="recently_viewed") == ["bag-5"]
-    Snapshots(data / "snapshots").promote(first)
+    Snapshots(storage).promote(first)
     wait_for(lambda: api.ask()["snapshot"] == first)
     assert api.ids(**who, placement="recently_viewed") == ["bag-5"]
 
@@ -133,25 +149,25 @@ def test_the_routes_need_the_secret_key_and_a_proper_id(api):
     assert api.ids(user_id="customer-1", placement="buy_again")
 
 
-def test_requests_beyond_the_limit_are_refused_at_once(tmp_path, monkeypatch):
+def test_requests_beyond_the_limit_are_refused_at_once(storage, monkeypatch):
     monkeypatch.setattr(requests, "MOST_PENDING", 1)
 
     async def two():
-        shared, settings = requests.Requests(), Settings(data=tmp_path)
-        asks = [shared.meet(settings, "export", "ada") for _ in range(2)]
-        return await asyncio.gather(*asks, return_exceptions=True)
+        shared = requests.PrivacyRequests()
+        queries = [shared.run(storage, "export", "ada") for _ in range(2)]
+        return await asyncio.gather(*queries, return_exceptions=True)
 
     met, refused = asyncio.run(two())
     assert b'"events":[]' in met
-    assert isinstance(refused, requests.NotNow)
+    assert isinstance(refused, requests.TryLater)
 
 
 def test_an_erasure_holds_with_redis_down_and_the_worker_completes_it(tmp_path):
     data, port = tmp_path / "data", free_port()
     url = f"redis://127.0.0.1:{port}/0"
-    settings, who = Settings(data=data, redis_url=url), {"user_id": "customer-9"}
-    install(data)
-    with api_server(data, env={"INTENTLY_REDIS_URL": url}) as api:
+    env, who = {"INTENTLY_REDIS_URL": url}, {"user_id": "customer-9"}
+    install(data, env)
+    with storage_at(data, env) as storage, api_server(data, env=env) as api:
         with redis_server(tmp_path, "--appendonly", "yes", port=port):
             seen = [event("laptop", "view", "hat-4"), event("laptop", "view", "hat-5", **who)]
             wait_for(lambda: api.post("/v1/events", json=seen).is_success)
@@ -161,16 +177,20 @@ def test_an_erasure_holds_with_redis_down_and_the_worker_completes_it(tmp_path):
         assert api.delete("/v1/visitors/customer-9").json()["degraded"]
         assert api.ids(**who, placement="recently_viewed") == []
         with pytest.raises(StoreUnavailable):
-            purge.run(settings)
+            expire(storage, now())
 
         with redis_server(tmp_path, "--appendonly", "yes", port=port), redis.from_url(url) as held:
             wait_for(lambda: not api.ask(**who)["degraded"])
             assert api.ids(**who, placement="recently_viewed") == []
             assert len(held.keys("*profile:*")) == 2
-            drain(settings)
-            purge.run_at(settings, now())
+            drain(storage)
+            expire(storage, now())
             assert held.keys("*profile:*") == []
-            assert traces(data, "laptop") == traces(data / "archive", "customer-9") == []
+            assert (
+                all_traces(storage, "laptop")
+                == object_traces(storage, "customer-9", "archive")
+                == []
+            )
 
 
 def test_an_address_also_stands_for_the_hash_that_an_import_keeps(api):

@@ -19,6 +19,7 @@ from intently.offline.train.recency import log_end
 from tests.support.command import intently
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import START, event
+from tests.support.storage import storage_at
 
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 
@@ -29,11 +30,13 @@ def from_client(address, events, day=0):
     return [Event(**one).record(time + row * SECOND, client) for row, one in enumerate(events)]
 
 
-def counted(folder, records):
-    archive = Archive(folder)
-    with archive.writing() as change:
-        change.add_live(change.positioned(pl.DataFrame(records, schema=EVENTS)))
-    return archive.scan().filter(~pl.col("key").is_in(page_events.uncounted(archive).implode()))
+def counted(data, records):
+    with storage_at(data) as storage:
+        archive = Archive(storage)
+        with archive.writing() as change:
+            change.add_live(change.positioned(pl.DataFrame(records, schema=EVENTS)))
+        uncounted = page_events.uncounted(archive)
+        return archive.scan().filter(~pl.col("key").is_in(uncounted.implode()))
 
 
 @pytest.mark.parametrize(
@@ -114,7 +117,8 @@ def test_floods_on_a_real_log_move_no_one_elses_list(real_data, tmp_path):
         assert not any(obscure in found for found in lists().values())
     assert f"only their own lists: {2 * (750 - MAX_VISITORS):,}." in trained.stderr
 
-    stored = Archive(data / "archive").scan().drop_nulls("client").collect()
+    with storage_at(data) as storage:
+        stored = Archive(storage).scan().drop_nulls("client").collect()
     assert stored["client"].n_unique() == 2 and CRAWLER in stored["client"]
     assert not any(b"192.0.2.1" in file.read_bytes() for file in data.rglob("*") if file.is_file())
     for file in data.glob("store.db*"):  # now only the snapshot remembers them

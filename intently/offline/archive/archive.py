@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
+import sqlalchemy as sa
 
 from intently.clock import now
 from intently.core.errors import UserError
@@ -85,13 +86,15 @@ class Archive:
             try:
                 change.delete_retired(now() - RETIRED_FOR)
                 yield change
+                if not change.saved:
+                    with storage.database.writing() as connection:
+                        change.save(connection)
             except BaseException:
-                change.discard()
+                # A commit that raises may still have been made, so saved files must stay.
+                if not change.saved:
+                    with suppress(StorageUnavailable):  # the next change sweeps them
+                        storage.objects.delete(change.written)
                 raise
-            # If this raises, the commit may still have been made, so the new files must stay.
-            if not change.commit():
-                change.discard()
-                raise StorageUnavailable("Another process changed the archive. Try again.")
             with suppress(StorageUnavailable):  # the change stands, and the next one sweeps too
                 self._sweep()
 
@@ -114,26 +117,23 @@ class Change:
         self._archive, self._storage, self._scratch = archive, archive.storage, scratch
         self.manifest, self._began = archive.manifest(), now()
         self._listed_before = self.manifest.listed
-        self._written: list[str] = []
+        self.written: list[str] = []
+        self.saved = False
         # A file that was retired by a clock that ran ahead must not wait for that date.
         retired = self.manifest.retired
         self.manifest.retired = {name: min(at, self._began) for name, at in retired.items()}
 
-    def commit(self) -> bool:
-        """False if another writer came first, as when this one was paused and lost its lease."""
+    def save(self, connection: sa.Connection) -> None:
+        """Write the manifest. Call it as a block's last step to commit with other writes."""
         manifest = self.manifest
+        # A writer that was paused for long has lost its lease, and may have been overtaken.
+        if state.lock(connection, Manifest.NAME) != manifest.version:
+            raise StorageUnavailable("Another process changed the archive. Try again.")
         replaced = set(self._listed_before).difference(manifest.listed)
         manifest.retired |= dict.fromkeys(sorted(replaced), self._began)
         manifest.written_at = now()
-        with self._storage.database.writing() as connection:
-            if state.lock(connection, Manifest.NAME) != manifest.version:
-                return False
-            manifest.save(connection)
-        return True
-
-    def discard(self) -> None:
-        with suppress(StorageUnavailable):  # the next change sweeps them
-            self._storage.objects.delete(self._written)
+        manifest.save(connection)
+        self.saved = True
 
     def delete_retired(self, until: int) -> None:
         """Delete the files that left the archive up to this time.
@@ -261,6 +261,6 @@ class Change:
         # The name starts with the version that this change began at, for `Archive._sweep`.
         name = f"{self.manifest.version}-{secrets.token_hex(8)}.parquet"
         rows.write_parquet(self._scratch / name)
-        self._written.append(f"{FOLDER}/{name}")
-        self._storage.objects.put(self._written[-1], self._scratch / name)
+        self.written.append(f"{FOLDER}/{name}")
+        self._storage.objects.put(self.written[-1], self._scratch / name)
         listing[name] = len(rows)

@@ -73,15 +73,20 @@ def import_files(
         # A feed's refresh must not wait for a purge, nor need the objects.
         with archive.writing() if logs else nullcontext() as change:
             added = [_add(change, log, report) for log in logs] if change else []
-            # Last, and inside the change: if the catalog is refused, the events are too.
             stored, from_logs = None, 0
             if catalog or logged:
-                with closing(CatalogDatabase(storage)) as database, database.writing():
+                # One transaction, so that the catalog and the events count together or not at all.
+                with (
+                    closing(CatalogDatabase(storage)) as database,
+                    database.writing() as connection,
+                ):
                     if catalog:
                         listed = read_catalog(catalog, silent, reading)
                         outcome = _put(database, catalog, listed, replace, force)
                         stored = CatalogSummary(catalog, account, items, *outcome)
                     from_logs = database.put_logged(logged)
+                    if change:
+                        change.save(connection)
     return ImportSummary(added, stored, archive.manifest().events, from_logs)
 
 
@@ -90,8 +95,9 @@ def undo_import(storage: Storage, import_id: int) -> tuple[int, int]:
     with Archive(storage).writing() as change:
         removed = change.undo(import_id)
         left = Archive(storage).rows(change.manifest.files)
-        with closing(CatalogDatabase(storage)) as database, database.writing():
+        with closing(CatalogDatabase(storage)) as database, database.writing() as connection:
             forget_unnamed(database, left)
+            change.save(connection)
     return removed, change.manifest.events
 
 

@@ -18,6 +18,7 @@ from intently.offline.ingest.formats.text_file import BLOCK
 
 MAX_RECORD = 16_000_000
 _BETWEEN = re.compile(r"[\s,]*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def line_records(text: TextIOWrapper) -> Iterator[tuple[int, Any]]:
@@ -34,7 +35,7 @@ def listed_records(path: Path, text: TextIOWrapper, start: int) -> Iterator[tupl
     """Each with its number, from character `start` to the end of the list or of the file."""
     decoder, number, at = json.JSONDecoder(), 0, 0
     in_list = bool(text.read(start))
-    buffer = ""
+    buffer, surrogates = "", False
     while True:
         at = between.end() if (between := _BETWEEN.match(buffer, at)) else at
         if buffer.startswith("]", at):
@@ -42,7 +43,7 @@ def listed_records(path: Path, text: TextIOWrapper, start: int) -> Iterator[tupl
                 raise UserError(f"{path} holds several JSON lists. Give each a file of its own.")
             return
         try:
-            record, at = decoder.raw_decode(buffer, at)
+            record, end = decoder.raw_decode(buffer, at)
         except (ValueError, RecursionError):
             buffer, at = buffer[at:], 0
             more = text.read(max(BLOCK, len(buffer))) if len(buffer) < MAX_RECORD else ""
@@ -54,6 +55,10 @@ def listed_records(path: Path, text: TextIOWrapper, start: int) -> Iterator[tupl
                     f"{MAX_RECORD:,} characters. Export the file again."
                 ) from None
             buffer += more
+            surrogates = bool(_SURROGATE.search(buffer))
         else:
-            number += 1
+            if surrogates and _SURROGATE.search(buffer, at, end):
+                # JavaScript may cut an emoji in half, which UTF-8 cannot hold. It becomes "?".
+                record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+            number, at = number + 1, end
             yield number, record
