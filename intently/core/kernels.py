@@ -7,7 +7,7 @@ The busiest loops view their rows as unsigned, which spares numba's check for a 
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -32,6 +32,10 @@ Doubles = Annotated[NDArray[np.float64], _array(numba.float64)]
 DoubleTable = Annotated[NDArray[np.float64], _array(numba.float64, 2)]
 WritableFloatTable = Annotated[NDArray[np.float32], _array(numba.float32, 2, readonly=False)]
 Scratch = Annotated[NDArray[np.float64], _array(numba.float64, readonly=False)]
+# Arrays that belong together enter a kernel as one tuple.
+Weighted = tuple[Ints, Doubles]  # rows, and a weight or a score for each
+Ragged = tuple[Longs, Ints]  # list i is values[offsets[i]:offsets[i + 1]]
+MutableRagged = tuple[Longs, Longs, Ints]  # list i is values[starts[i]:ends[i]]
 
 NO_ROWS = np.empty(0, np.int32)
 NO_SCORES = np.empty(0, np.float64)
@@ -40,10 +44,16 @@ _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _scratch = np.zeros(0)
 
 
+def _numba_type(hint: Any) -> Any:
+    if get_origin(hint) is tuple:
+        return numba.types.Tuple([_numba_type(part) for part in get_args(hint)])
+    return _SCALARS.get(hint) or hint.__metadata__[0]
+
+
 def kernel(function: Function, *, fastmath: bool = False) -> Function:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
-    signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
+    signature = tuple(map(_numba_type, hints.values()))
     try:
         compiled = numba.njit(signature, cache=True, fastmath=fastmath)(function)
     except RuntimeError:  # no folder is writable for the cache, as in a hardened container
@@ -67,7 +77,7 @@ def inlined(function: Function) -> Function:
 
 
 def scratch(size: int) -> Scratch:
-    """Zeros to count in. A kernel zeroes what it wrote, so its cost is free of `size`."""
+    """Zeros to count in. A kernel zeroes what it wrote, so `size` costs a call nothing."""
     global _scratch
     if len(_scratch) < size:
         _scratch = np.zeros(size + size // 4)

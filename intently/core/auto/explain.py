@@ -2,53 +2,43 @@
 
 import numpy as np
 
-from intently.core.auto.attribution import SIGNALS
-from intently.core.kernels import Doubles
-from intently.core.snapshot.signals import BOUGHT, NEAR
-from intently.core.strategies.evidence import companion, own_reason, resemblance, strongest_origin
+from intently.core.auto.candidates import TREND_WEIGHT
+from intently.core.auto.features.source_scores import BLEND_FLOOR
+from intently.core.auto.layout import current_layout
+from intently.core.auto.parts import Signal
+from intently.core.auto.ranker import scores_of
+from intently.core.kernels import Floats
+from intently.core.profile.interests import NEVER
+from intently.core.snapshot.signals import Trees
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext
-from intently.core.strategies.trending import Trending
 
 _NOTICEABLE = 1e-3
 
 
-def reason_for(request: RequestContext, row: int, losses: Doubles) -> Reason:
-    """`losses` are beside SIGNALS. A signal that has no evidence to show yields to the next."""
-    for loss, signal in sorted(zip(losses.tolist(), SIGNALS, strict=True), reverse=True):
-        if loss > _NOTICEABLE and (reason := _evidence(request, row, signal)):
+def reason_for(request: RequestContext, row: int, features: Floats, trees: Trees | None) -> Reason:
+    """`features` [feature] are the row's. A signal with no evidence to show yields to the next."""
+    losses = _losses(features, trees, request.models.trends.best)
+    for signal in sorted(losses, key=lambda one: (losses[one], one.name), reverse=True):
+        if losses[signal] > _NOTICEABLE and (reason := signal.reason(request, row)):
             return reason
     return Reason("in_catalog")
 
 
-def _evidence(request: RequestContext, row: int, signal: str) -> Reason | None:
-    models, profile, links = request.models, request.profile, request.models.links
-    items, weights = profile.interests
-    trained = items < len(models.popularity)
-    match signal:
-        case "own":
-            return own_reason(profile, row)
-        case "bought":
-            shares = links.shares[:, BOUGHT]
-            item = strongest_origin(row, items[trained], weights[trained], links.items, shares)
-            return None if item is None else Reason("bought_after", item)
-        case "together":
-            item = companion(row, items, weights, models.sessions)
-            if item is None and models.ease:
-                item = strongest_origin(row, items, weights, models.ease.items, models.ease.weights)
-            return None if item is None else Reason("goes_with", item)
-        case "words":
-            (words, weights), first = profile.words, np.int32(len(models.popularity))
-            word = strongest_origin(row, words + first, weights, links.items, links.shares[:, NEAR])
-            return (
-                None
-                if word is None
-                else Reason("browsed", None, (models.words[word - int(first)],))
-            )
-        case "features":
-            return resemblance(request.catalog, row, items)
-        case "visits":
-            return Reason("similar_visits")
-        case "taste":
-            return Reason("taste")
-    return Trending(request).reason(row)
+def _losses(features: Floats, trees: Trees | None, best_trend: float) -> dict[Signal, float]:
+    """How much lower the score is when each signal's features are blank."""
+    layout = current_layout()
+    value = dict(zip(layout.names, features.tolist(), strict=True))
+    blend = np.exp(value["blend"]) - BLEND_FLOOR
+    parts = {"trend": TREND_WEIGHT * value["trend"] / best_trend}
+    for score in layout.sources.scores:
+        parts[f"{score.name}_share"] = score.blend_weight * min(value[f"{score.name}_share"], 1)
+    # What is left of the blend is the visitor's own interest in the item.
+    parts["now"] = max(blend - sum(parts.values()), 0) if value["days_behind"] < NEVER else 0
+    variants = [value]
+    for blank in layout.blanks.values():
+        rest = max(blend - sum(parts.get(name, 0) for name in blank), 0)
+        variants.append(value | blank | {"blend": np.log(rest + BLEND_FLOOR)})
+    table = np.array([list(one.values()) for one in variants], np.float32)
+    scores = scores_of(trees, np.ascontiguousarray(table.T))
+    return dict(zip(layout.blanks, (scores[0] - scores[1:]).tolist(), strict=True))

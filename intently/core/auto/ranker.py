@@ -1,8 +1,10 @@
 """The ranker's trees, walked without LightGBM: several times faster, and no library to load."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from intently.core.auto.features import BLEND
+from intently.core.auto.layout import current_layout
 from intently.core.kernels import Doubles, FloatTable, Ints, kernel, step
 from intently.core.snapshot.signals import Trees
 
@@ -10,9 +12,26 @@ DEPTH = 4
 _NODES = 2**DEPTH - 1
 
 
+def missing_features(trees: Trees) -> list[str]:
+    """Those that the trees split on, and that nothing here computes."""
+    used = {trees.inputs[index] for index in trees.features.tolist()}
+    return sorted(used.difference(current_layout().names))
+
+
+def resolved(trees: Trees | None) -> Trees | None:
+    """The trees with their features numbered as the current layout's, or None if one is missing."""
+    layout = current_layout()
+    if trees is None or trees.inputs == layout.names:
+        return trees
+    if missing_features(trees):
+        return None
+    columns = np.array([layout.columns.get(name, 0) for name in trees.inputs], np.int32)
+    return replace(trees, inputs=layout.names, features=columns[trees.features])
+
+
 def scores_of(trees: Trees | None, table: FloatTable) -> Doubles:
-    """`auto`'s scores: the fixed blend, corrected by the trees if there are any."""
-    blend: Doubles = table[BLEND].astype(np.float64)
+    """`auto`'s scores: the fixed blend, corrected by the `resolved` trees if there are any."""
+    blend: Doubles = table[current_layout().columns["blend"]].astype(np.float64)
     return blend + walk(trees, table) if trees else blend
 
 

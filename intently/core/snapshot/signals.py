@@ -58,9 +58,8 @@ class SessionIndex:
     weights: Floats  # for each session: its recency and intent, over sqrt(length)
     sessions: RaggedArray  # for each item, its latest sessions
     rarity: Floats  # for each item: inverse document frequency
-    of_visitor: RaggedArray | None = (
-        None  # for each visitor, their sessions; older snapshots lack it
-    )
+    # For each visitor, their sessions. Older snapshots lack it.
+    of_visitor: RaggedArray | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,11 @@ class Trends:
     def trend(self) -> Floats:
         """The column TREND by itself, which is small enough to stay in the processor's cache."""
         return self.table[:, TREND].copy()
+
+    @cached_property
+    def best(self) -> float:
+        """The highest trend, or 1 if no item has one."""
+        return float(self.trend[self.order[0]]) if len(self.order) else 1.0
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from intently.core.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
-from intently.core.prefetch import prefetch_lists
 from intently.core.strategies.evidence import strongest_origin
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Sparse
@@ -33,8 +32,6 @@ def _highest(
     context: Ints, offsets: Longs, partners: Ints, together: Ints, sessions: Ints, best: Scratch
 ) -> tuple[Ints, Doubles]:
     context = context[context < len(sessions)]
-    prefetch_lists(context, offsets, partners)
-    prefetch_lists(context, offsets, together)
     rows = np.empty((offsets[context + 1] - offsets[context]).sum() + 1, np.uint32)
     count = 0
     for item in context:

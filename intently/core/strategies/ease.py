@@ -2,8 +2,16 @@
 
 import numpy as np
 
-from intently.core.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
-from intently.core.prefetch import prefetch_lists
+from intently.core.kernels import (
+    NO_ROWS,
+    NO_SCORES,
+    Floats,
+    Ragged,
+    Scratch,
+    Weighted,
+    kernel,
+    scratch,
+)
 from intently.core.snapshot.signals import Ease
 from intently.core.strategies.evidence import strongest_origin
 from intently.core.strategies.reasons import Reason
@@ -18,25 +26,20 @@ def ease(request: RequestContext) -> ThenTrending:
         item = strongest_origin(row, *interests, model.items, model.weights) if model else None
         return Reason("goes_with", item)
 
-    found = ease_from(model, *interests)
-    return ThenTrending(request, Sparse(found.rows, found.scores, reason))
+    return ThenTrending(request, Sparse(*ease_from(model, interests), reason))
 
 
-def ease_from(model: Ease | None, items: Ints, weights: Doubles) -> Sparse:
-    if model is None or not len(items):
-        return Sparse()
+def ease_from(model: Ease | None, interests: Weighted) -> Weighted:
+    """The distinct rows that have a weight from one of the items, and their scores."""
+    if model is None or not len(interests[0]):
+        return NO_ROWS, NO_SCORES
     lists = model.items
-    return Sparse(
-        *_sums(items, weights, lists.offsets, lists.values, model.weights, scratch(len(lists)))
-    )
+    return _sums(interests, (lists.offsets, lists.values), model.weights, scratch(len(lists)))
 
 
 @kernel
-def _sums(
-    items: Ints, weights: Doubles, offsets: Longs, others: Ints, learned: Floats, sums: Scratch
-) -> tuple[Ints, Doubles]:
-    prefetch_lists(items, offsets, others)
-    prefetch_lists(items, offsets, learned)
+def _sums(interests: Weighted, lists: Ragged, learned: Floats, sums: Scratch) -> Weighted:
+    (items, weights), (offsets, others) = interests, lists
     rows = np.empty(len(offsets), np.uint32)
     count = 0
     for index, item in enumerate(items):

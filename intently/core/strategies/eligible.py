@@ -37,8 +37,8 @@ class Eligible:
     catalog: LiveCatalog
     allowed: Mask  # one for each row of the catalog, shared between requests
     blocked: Ints  # sorted; this request's own exclusions
-    unknown_items: Ints  # the profile's unknown_items, where they may be listed
-    stranger_places: Doubles  # beside `unknown_items`: where each stands among the catalog's rows
+    unknown_items: Ints  # the rows of the profile's unknown items, where they may be listed
+    unknown_places: Doubles  # beside `unknown_items`: where each stands among the catalog's rows
 
     @classmethod
     def of(
@@ -58,7 +58,7 @@ class Eligible:
         blocked = np.concatenate((self.blocked, rows))
         blocked.sort()
         return Eligible(
-            self.catalog, self.allowed, blocked, self.unknown_items, self.stranger_places
+            self.catalog, self.allowed, blocked, self.unknown_items, self.unknown_places
         )
 
     def everything(self) -> Ints:
@@ -77,8 +77,8 @@ class Eligible:
     def top(self, rows: Ints, scores: Doubles, n: int) -> Ranking:
         """The n best eligible of these distinct rows. Scores that are equal to nine decimals
         are ordered by popularity, then by id."""
-        places, unknown_items = self.catalog.places, self.stranger_places
-        return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, places, unknown_items))
+        places = self.catalog.places, self.unknown_places
+        return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, *places))
 
 
 @inlined
@@ -122,8 +122,8 @@ def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
 
 
 @inlined
-def _place(row: int, places: Doubles, unknown_items: Doubles) -> float:
-    return float(places[row] if row < len(places) else unknown_items[row - len(places)])
+def _place(row: int, places: Doubles, unknown_places: Doubles) -> float:
+    return float(places[row] if row < len(places) else unknown_places[row - len(places)])
 
 
 @kernel
@@ -134,7 +134,7 @@ def _top(
     allowed: Mask,
     blocked: Ints,
     places: Doubles,
-    stranger_places: Doubles,
+    unknown_places: Doubles,
 ) -> tuple[Ints, Doubles]:
     best_rows, best_scores = np.empty(n + 1, np.int32), np.empty(n + 1)
     count = 0
@@ -145,7 +145,7 @@ def _top(
         row, score = rows[index], np.rint(scores[index] * 1e9)
         if count == n and score < best_scores[n - 1]:
             continue
-        may_be_listed = allowed[row] if row < len(allowed) else len(stranger_places) > 0
+        may_be_listed = allowed[row] if row < len(allowed) else len(unknown_places) > 0
         if not may_be_listed or is_among(blocked, row):
             continue
         at = count
@@ -153,8 +153,8 @@ def _top(
             best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
             at -= 1
         while at and score == best_scores[at - 1]:
-            other = _place(best_rows[at - 1], places, stranger_places)
-            if other <= _place(row, places, stranger_places):
+            other = _place(best_rows[at - 1], places, unknown_places)
+            if other <= _place(row, places, unknown_places):
                 break
             best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
             at -= 1

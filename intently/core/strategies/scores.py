@@ -1,4 +1,4 @@
-"""What a strategy is: a function from an `RequestContext` to `Scores`."""
+"""What a strategy is: a function from a `RequestContext` to `Scores`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence

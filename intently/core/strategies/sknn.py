@@ -5,8 +5,16 @@ Later items of the visitor weigh more, as do rarer items and later training sess
 
 import numpy as np
 
-from intently.core.kernels import Doubles, Floats, Ints, Longs, Scratch, kernel, scratch
-from intently.core.prefetch import prefetch, prefetch_lists
+from intently.core.kernels import (
+    NO_ROWS,
+    NO_SCORES,
+    Floats,
+    Ragged,
+    Scratch,
+    Weighted,
+    kernel,
+    scratch,
+)
 from intently.core.snapshot.signals import SessionIndex
 from intently.core.strategies.evidence import own_reason
 from intently.core.strategies.reasons import Reason
@@ -17,55 +25,44 @@ NEIGHBOURS = 100
 
 
 def sknn(request: RequestContext) -> ThenTrending:
-    found = sknn_from(request.models.sessions, *request.profile.interests)
+    found = sknn_from(request.models.sessions, request.profile.interests)
 
     def reason(row: int) -> Reason:
         return own_reason(request.profile, row) or Reason("similar_visits")
 
-    return ThenTrending(request, Sparse(found.rows, found.scores, reason))
+    return ThenTrending(request, Sparse(*found, reason))
 
 
-def sknn_from(index: SessionIndex | None, items: Ints, weights: Doubles) -> Sparse:
-    if index is None or not len(items):
-        return Sparse()
+def sknn_from(index: SessionIndex | None, interests: Weighted) -> Weighted:
+    """The distinct rows of the nearest sessions, and their scores."""
+    if index is None or not len(interests[0]):
+        return NO_ROWS, NO_SCORES
     zeros = scratch(max(len(index.weights), len(index.rarity)))
-    with_item, of_session = index.sessions, index.items
-    sessions, similarities = _similar(
-        items, weights, with_item.offsets, with_item.values, index.rarity, index.weights, zeros
-    )
+    with_item = index.sessions.offsets, index.sessions.values
+    sessions, similarities = _similar(interests, with_item, index.rarity, index.weights, zeros)
     if len(sessions) > NEIGHBOURS:
         nearest = similarities.argpartition(-NEIGHBOURS)[-NEIGHBOURS:]
         sessions, similarities = sessions[nearest], similarities[nearest]
-    return Sparse(
-        *_votes(
-            sessions, similarities, of_session.offsets, of_session.values, index.strengths, zeros
-        )
-    )
+    of_session = index.items.offsets, index.items.values
+    return _votes((sessions, similarities), of_session, index.strengths, zeros)
 
 
 @kernel
 def _similar(
-    items: Ints,
-    weights: Doubles,
-    offsets: Longs,
-    with_item: Ints,
-    rarity: Floats,
-    session_weights: Floats,
-    sums: Scratch,
-) -> tuple[Ints, Doubles]:
+    interests: Weighted, lists: Ragged, rarity: Floats, session_weights: Floats, sums: Scratch
+) -> Weighted:
+    """The sessions that hold one of the items, and their similarities."""
+    (items, weights), (offsets, with_item) = interests, lists
     most = 0
     for item in items:
         if item < len(rarity):
             most += offsets[item + 1] - offsets[item]
-    prefetch_lists(items, offsets, with_item)
     sessions = np.empty(most + 1, np.uint32)
     count = 0
     for index, item in enumerate(items):
         if item < len(rarity):
             weight = weights[index] * rarity[item] + 1e-300
             theirs = with_item[offsets[item] : offsets[item + 1]].view(np.uint32)
-            for session in theirs:
-                prefetch(sums, session)
             for session in theirs:
                 sessions[count] = session
                 count += sums[session] == 0
@@ -78,12 +75,9 @@ def _similar(
 
 
 @kernel
-def _votes(
-    sessions: Ints, similarities: Doubles, offsets: Longs, items: Ints, votes: Floats, sums: Scratch
-) -> tuple[Ints, Doubles]:
+def _votes(nearest: Weighted, lists: Ragged, votes: Floats, sums: Scratch) -> Weighted:
     """For each item, the similarity-weighted mean of its strength in the sessions."""
-    prefetch_lists(sessions, offsets, items)
-    prefetch_lists(sessions, offsets, votes)
+    (sessions, similarities), (offsets, items) = nearest, lists
     most = 0
     for session in sessions:
         most += offsets[session + 1] - offsets[session]

@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from intently.core.auto.features import BLEND, FEATURES
+from intently.core.auto.layout import current_layout
 from intently.core.auto.ranker import DEPTH
 from intently.core.kernels import Mask
 from intently.core.snapshot.signals import Trees
@@ -25,7 +25,6 @@ PARAMETERS = {
     "lambda_l2": 100,
     "feature_fraction": 0.5,
     "max_bin": 31,
-    "monotone_constraints": list(FEATURES.values()),
     "use_missing": False,
     "deterministic": True,
     "force_col_wise": True,
@@ -38,16 +37,19 @@ def fit(examples: Sequence[Example], seed: int, threads: int) -> lightgbm.Booste
     if not (lists := list(_lists(examples, np.random.default_rng(seed)))):
         return None
     features = np.concatenate([example.features[kept] for example, kept, _ in lists])
+    layout = current_layout()
     sizes = [int(kept.sum()) for _, kept, _ in lists]
     data = lightgbm.Dataset(
         features,
         np.concatenate([example.wanted[kept] for example, kept, _ in lists]).astype(np.float32),
         group=sizes,
         weight=np.repeat([weight for _, _, weight in lists], sizes),
-        init_score=features[:, BLEND].astype(np.float64),
+        init_score=features[:, layout.columns["blend"]].astype(np.float64),
     )
     # The cases are few. On a machine that also serves, more threads mostly wait for each other.
-    return lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": threads or 1}, data, TREES)
+    parameters = PARAMETERS | {"seed": seed, "num_threads": threads or 1}
+    parameters["monotone_constraints"] = [feature.direction for feature in layout.features]
+    return lightgbm.train(parameters, data, TREES)
 
 
 def _lists(
@@ -87,4 +89,4 @@ def to_trees(booster: lightgbm.Booster) -> Trees:
 
     for tree, info in enumerate(grown):
         lay(tree, 0, info["tree_structure"])
-    return Trees(list(FEATURES), features.ravel(), thresholds, leaves)
+    return Trees(current_layout().names, features.ravel(), thresholds, leaves)

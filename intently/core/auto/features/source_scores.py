@@ -1,0 +1,49 @@
+"""The fixed blend, and each score of each source: as it is, and as a share of its best."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from intently.core.auto.candidates import TREND_WEIGHT
+from intently.core.auto.parts import RISING, Batch, Feature, FeatureGroup, Score
+from intently.core.kernels import Doubles, Floats, FloatTable, Ints, WritableFloatTable, kernel
+
+# The blend enters as a logarithm, on the scale of the trees, which learn how to correct it.
+BLEND_FLOOR = 0.02
+_MOST_SHARE = 100
+
+
+def group(scores: Sequence[Score]) -> FeatureGroup:
+    raw = [Feature(score.name, RISING, score.signal) for score in scores]
+    shares = [Feature(f"{score.name}_share", RISING, score.signal) for score in scores]
+    return FeatureGroup([Feature("blend", RISING), *raw, *shares], _fill)
+
+
+def _fill(batch: Batch, out: WritableFloatTable) -> None:
+    found, trends = batch.candidates, batch.request.models.trends
+    _blend(batch.rows, batch.places, found.blend, trends.trend, trends.best, out[:1])
+    _scores(batch.places, found.scores, found.best, out[1:])
+
+
+@kernel
+def _blend(
+    rows: Ints, places: Ints, blend: Doubles, trend: Floats, best: float, out: WritableFloatTable
+) -> None:
+    for index, row in enumerate(rows):
+        if places[index] >= 0:
+            blended = blend[places[index]]
+        else:  # no source suggested it, so it has only its trend
+            blended = TREND_WEIGHT * trend[row] / best if row < len(trend) else 0.0
+        out[0, index] = np.log(blended + BLEND_FLOOR)
+
+
+@kernel
+def _scores(places: Ints, scores: FloatTable, best: Doubles, out: WritableFloatTable) -> None:
+    raw, shares = out[: len(scores)], out[len(scores) :]
+    for score in range(len(scores)):
+        for index, place in enumerate(places):
+            if place >= 0:
+                raw[score, index] = scores[score, place]
+        highest = best[score]
+        for index in range(len(places)):
+            shares[score, index] = min(raw[score, index] / highest, _MOST_SHARE)
