@@ -65,6 +65,7 @@ async def costs(url):
     store, client = RedisStore(url, MARK, patient=True), redis.asyncio.from_url(url)
     script = client.register_script("return redis.call('GET', KEYS[1])")
     views = [view(f"v{number % 5000}", "sku-1") for number in range(30_000)]
+    await store.check()
     await measure("a one-line script on redis.asyncio", 5000, lambda n: script([f"v{n}"]))
     await measure(
         "store an event and read a profile", 5000, lambda n: store.exchange([views[n]], [f"v{n}"])

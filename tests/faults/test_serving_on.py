@@ -1,6 +1,5 @@
 """While Redis or a snapshot fails, lists go on. benchmarks/outage.py times them."""
 
-import json
 import shutil
 
 import pytest
@@ -8,12 +7,14 @@ import pytest
 from intently.core.profile.entries import PROFILE_EVENTS
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
-from intently.settings import Settings
-from intently.storage.files import replace_text
+from intently.storage.database.snapshots import Current
+from intently.storage.snapshot_format import Summary
+from intently.storage.snapshots import Snapshots
 from tests.support.dying import republish
 from tests.support.redis_setups import DURABLE, Server
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event
+from tests.support.storage import storage_at
 from tests.support.traffic import Traffic
 
 
@@ -35,8 +36,9 @@ def api(data, durable):
 
 
 @pytest.fixture
-def settings(data, durable):
-    return Settings(data=data, redis_url=durable.url)
+def storage(data, durable):
+    with storage_at(data, redis_url=durable.url) as storage:
+        yield storage
 
 
 def recent(api, visitor, **more):
@@ -70,7 +72,7 @@ def test_without_redis_lists_are_degraded_and_still_lack_what_sold_out(
     wait_for(lambda: recent(api, "v") == ("hat-2", False))
 
 
-def test_a_full_redis_keeps_lists_personal_and_the_drain_makes_room(api, durable, settings):
+def test_a_full_redis_keeps_lists_personal_and_the_drain_makes_room(api, durable, storage):
     api.track(event("full", "view", "hat-4"))
     bulky = dict.fromkeys(("session_id", "recommendation_id", "order_id"), "x" * 250)
     batch = [event("bulk", "view", "hat-1", **bulky)] * 500
@@ -83,47 +85,49 @@ def test_a_full_redis_keeps_lists_personal_and_the_drain_makes_room(api, durable
     search = [event("full", "search", "hat")]
     wait_for(lambda: recent(api, "full", events=search) == ("hat-4", True))
     assert not api.ask(visitor_id="full", events=search)["events_stored"]
-    assert drain(settings) > 1000
+    assert drain(storage) > 1000
     assert api.track(*search)["accepted"] == 1
     durable.client.config_set("maxmemory", 0)
 
 
-def test_a_retry_after_the_profile_has_moved_on_is_archived_once(api, settings):
+def test_a_retry_after_the_profile_has_moved_on_is_archived_once(api, storage):
     first = event("busy", "view", "hat-1", event_id="retried")
     for _ in range(2):
         assert api.track(first)["accepted"] == 1
         api.track(*[event("busy", "view", "hat-2")] * PROFILE_EVENTS)
-        drain(settings)
-    assert len(Archive(settings.data / "archive").scan().filter(event_id="retried").collect()) == 1
+        drain(storage)
+    assert len(Archive(storage).scan().filter(event_id="retried").collect()) == 1
 
 
-def test_snapshots_swap_under_traffic_and_a_bad_one_is_named_and_never_served(api, data):
-    folder = data / "snapshots"
+def test_snapshots_swap_under_traffic_and_a_bad_one_is_named_and_never_served(api, data, storage):
+    def half_copy(folder):
+        array = next(folder.glob("*.npy"))
+        content = array.read_bytes()
+        array.unlink()
+        array.write_bytes(content[:-8])
+        return array.name
 
-    def half_copy(copy):
-        (copy / "popularity.npy").write_bytes((copy / "popularity.npy").read_bytes()[:-8])
+    def garble(folder):
+        (folder / "manifest.json").write_text("{")
+        return "manifest.json"
 
-    def from_the_future(copy):
-        (copy / "manifest.json").write_text(json.dumps({"format": 2}))
-
+    snapshots = Snapshots(storage)
     with Traffic(api) as traffic:
         for _ in range(4):
-            good = republish(folder)
+            good = republish(storage)
             wait_for(lambda good=good: good in traffic.snapshots)
         served = set(traffic.snapshots)
-        for spoil, message in [
-            (half_copy, "is damaged or half copied: popularity.npy"),
-            (from_the_future, "has format 2"),
-        ]:
-            copy = shutil.copytree(folder / good, folder / f"{good}{spoil.__name__}")
-            spoil(copy)
-            assert message in api.post(f"/v1/snapshots/{copy.name}/promote").json()["detail"]
-            replace_text(folder / "current", copy.name)  # as a copy of the whole folder would
+        summary = Summary.model_validate(snapshots.manifest(good).model_dump())
+        for spoil in (half_copy, garble):
+            bad = snapshots.add(snapshots.load(good).models, summary)
+            message = f"is damaged or half copied: {spoil(data / 'snapshots' / bad)}"
+            assert message in api.post(f"/v1/snapshots/{bad}/promote").json()["detail"]
+            with Current.changing(storage.database) as current:  # as in a copy of the whole folder
+                current.id = bad
             wait_for(lambda message=message: message in api.get("/readyz").text)
             traffic.flows()
     assert (traffic.snapshots, set(traffic.lists), set(traffic.events)) == (served, {200}, {200})
 
-    (folder / "current").write_bytes(b"")
     with api_server(data) as restarted:
         assert restarted.ask()["snapshot"] == good
-        wait_for(lambda: "There is no snapshot" in restarted.get("/readyz").text)
+        wait_for(lambda: message in restarted.get("/readyz").text)

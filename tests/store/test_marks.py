@@ -8,11 +8,12 @@ import pytest
 import redis
 
 from intently.storage.errors import OtherShop
+from intently.storage.live import check_and_close
 from intently.storage.live.protocol import Mark
 from intently.storage.live.redis import RedisStore
 from tests.support.command import COMMAND
 from tests.support.redis_setups import Server
-from tests.support.servers import api_server
+from tests.support.servers import api_server, free_port
 from tests.support.storage import storage_at
 from tests.support.writes import MARK, closing_store, numbers, profile, view
 
@@ -109,3 +110,10 @@ async def test_a_running_api_leaves_a_redis_that_another_shop_has_taken(
             assert await profile(other, "a") == ["theirs"]
         client.flushall()
         assert api.track(event)["accepted"] == 1
+
+
+def test_a_start_refuses_another_shops_redis_but_not_one_that_is_down(redis_url):
+    check_and_close(RedisStore(redis_url, MARK, patient=True))
+    check_and_close(RedisStore(f"redis://127.0.0.1:{free_port()}", MARK, patient=True))
+    with pytest.raises(OtherShop):
+        check_and_close(RedisStore(redis_url, Mark("other"), patient=True))

@@ -6,6 +6,7 @@ from intently.core.errors import UserError
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.live.redis import RedisStore
 from intently.storage.live.redis_url import parse_url
+from tests.support import redis_setups
 from tests.support.redis_setups import LOGIN, PASSWORD, Server, Tls
 from tests.support.writes import MARK, closing_store, view
 
@@ -98,4 +99,21 @@ async def test_an_ordinary_private_authority_is_trusted(tmp_path, monkeypatch):
         monkeypatch.setattr(ssl, "create_default_context", strict)
         url = f"rediss://127.0.0.1:{server.port}?ssl_ca_certs={authority.certificate}"
         async with closing_store(RedisStore(url, MARK)) as store:
+            assert await store.exchange([view("a", "x")]) == (1, [])
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("kind", ["password_and_tls", "sentinel", "cluster"])
+async def test_a_named_authority_replaces_the_systems(tmp_path, monkeypatch, kind):
+    (tmp_path / "other").mkdir()
+    other, own = Tls.make(tmp_path / "other").certificate, tmp_path / "certificate.pem"
+    with getattr(redis_setups, kind)(tmp_path) as setup:
+        monkeypatch.setenv("SSL_CERT_FILE", str(own))
+        async with closing_store(
+            RedisStore(setup.url.replace(str(own), str(other)), MARK)
+        ) as store:
+            with pytest.raises(StoreUnavailable):
+                await store.check()
+        unnamed = setup.url.replace(f"ssl_ca_certs={own}", "")
+        async with closing_store(RedisStore(unnamed, MARK)) as store:
             assert await store.exchange([view("a", "x")]) == (1, [])

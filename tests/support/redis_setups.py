@@ -200,7 +200,7 @@ def sentinel(folder):
 
 @contextmanager
 def cluster(folder, replicas=0):
-    """Three masters, with TLS and the least rights. The first has the replicas, and alone is named."""
+    """Three masters, with TLS and few rights. The first has the replicas, and alone is named."""
     tls = Tls.make(folder)
     with ExitStack() as stack:
         nodes, buses = [], []

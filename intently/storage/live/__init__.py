@@ -1,8 +1,11 @@
 """Live profiles, and the streams of events and served lists that wait for the worker."""
 
+import asyncio
+from contextlib import suppress
+
 from intently.core.fields import DAY
 from intently.settings import Settings
-from intently.storage.live.protocol import SERVED_LIFETIME, Mark, Store
+from intently.storage.live.protocol import SERVED_LIFETIME, Mark, Store, StoreUnavailable
 
 FILE = "store.db"
 
@@ -18,3 +21,19 @@ def open_store(settings: Settings, mark: Mark, *, patient: bool = False) -> Stor
     from intently.storage.live.sqlite import SqliteStore
 
     return SqliteStore(settings.path(FILE), mark, patient=patient, served_lifetime=kept_for)
+
+
+def check_and_close(store: Store) -> None:
+    """As a command starts: raise OtherShop for another shop's store, but go on if it is down.
+
+    The store must be a patient one.
+    """
+
+    async def check() -> None:
+        try:
+            with suppress(StoreUnavailable):
+                await store.check()
+        finally:
+            await store.close()
+
+    asyncio.run(check())

@@ -6,6 +6,7 @@ slowly, and so does not blame Redis for its own delay.
 
 import asyncio
 import logging
+import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from redis import exceptions
 from redis.asyncio import Connection, SSLConnection, UnixDomainSocketConnection
 from redis.asyncio.cluster import ClusterNode, RedisCluster
 from redis.asyncio.retry import Retry
-from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
+from redis.asyncio.sentinel import Sentinel, SentinelManagedSSLConnection
 from redis.backoff import NoBackoff
 
 from intently.storage.live.redis_url import RedisUrl
@@ -114,23 +115,39 @@ class Pipeline:
                 call.reply.set_result(exceptions.TimeoutError())
 
 
+def _with_context(kind: Any, context: ssl.SSLContext) -> Any:
+    """This class of TLS connection, with the URL's context.
+
+    redis-py's own would trust the system's authorities even when the URL names one.
+    """
+
+    def initialize(self: SSLConnection, **options: Any) -> None:
+        kind.__init__(self, **options)
+        self.ssl_context.context = context
+
+    return type(kind.__name__, (kind,), {"__init__": initialize})
+
+
 class Server:
     """One Redis: the one that the URL names, or the one that its Sentinels call the master."""
 
     def __init__(self, url: RedisUrl) -> None:
         # The pipeline has the deadlines, and redis-py's would cost a task for each command.
-        options = _PLAIN | url.login | url.tls | {"db": url.database, "socket_timeout": None}
+        options: dict[str, Any] = {"db": url.database, "socket_timeout": None} | _PLAIN | url.login
         host, port = url.addresses[0]
-        self._pool: SentinelConnectionPool | None = None
+        kind = _with_context(SSLConnection, url.tls) if url.tls else Connection
+        self._pool: Any = None  # with Sentinels, redis-py's pool of connections to the master
         self._watcher: asyncio.Task[None] | None = None
-        self._connection: Any
         if url.master:
-            quick = {"ssl": bool(url.tls), "socket_timeout": 0.5, "socket_connect_timeout": 0.5}
-            sentinels = Sentinel(url.addresses, 0, _PLAIN | url.sentinel_login | url.tls | quick)
-            self._pool = SentinelConnectionPool(url.master, sentinels, ssl=bool(url.tls), **options)
+            quick = {"socket_timeout": 0.5, "socket_connect_timeout": 0.5, "ssl": bool(url.tls)}
+            sentinels = Sentinel(url.addresses, 0, _PLAIN | url.sentinel_login | quick)
+            if url.tls:
+                options["connection_class"] = _with_context(SentinelManagedSSLConnection, url.tls)
+                for sentinel in sentinels.sentinels:
+                    sentinel.connection_pool.connection_class = kind
+            self._pool = sentinels.master_for(url.master, **options).connection_pool
             self._connection = self._pool.make_connection()
         elif port:
-            kind = SSLConnection if url.tls else Connection
             self._connection = kind(host=host, port=port, **options)
         else:
             self._connection = UnixDomainSocketConnection(path=host, **options)
@@ -160,7 +177,7 @@ class Server:
         if not connection.is_connected:
             await connection.connect()
             if self._pool and not self._watcher:
-                self._watcher = asyncio.create_task(self._watch(self._pool))
+                self._watcher = asyncio.create_task(self._watch())
         await connection.send_packed_command(connection.pack_commands(commands), False)
         for _ in commands:
             try:
@@ -169,13 +186,13 @@ class Server:
                 replies.append(error)
         return replies
 
-    async def _watch(self, pool: SentinelConnectionPool) -> None:
+    async def _watch(self) -> None:
         """A replaced master may go on taking writes for many seconds, and they would be lost."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             with suppress(*_FAILURES):  # the master works without its Sentinels
-                await pool.get_master_address()
-                if not pool.owns_connection(self._connection):
+                await self._pool.get_master_address()
+                if not self._pool.owns_connection(self._connection):
                     self.reconnect()
 
 
@@ -188,9 +205,13 @@ class Cluster:
             retry=Retry(NoBackoff(), 1),  # the default is ten, over several seconds
             # Before the pipeline gives up, so that redis-py looks for the node's successor.
             socket_timeout=1.5,
-            ssl=bool(url.tls),
-            **_PLAIN | url.login | url.tls,
+            **_PLAIN | url.login,
         )
+        if url.tls:
+            kind = _with_context(SSLConnection, url.tls)
+            self._client.connection_kwargs["connection_class"] = kind
+            for node in self._client.startup_nodes:
+                node.connection_class = kind
 
     async def send(self, commands: list[Command]) -> list[Any]:
         pipeline = self._client.pipeline()

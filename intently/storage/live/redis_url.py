@@ -32,8 +32,7 @@ class RedisUrl:
     cluster: bool
     master: str | None  # its name among the Sentinels at `addresses`
     database: int
-    # These are arguments for redis-py. Without TLS, `tls` is empty.
-    tls: dict[str, Any]
+    tls: ssl.SSLContext | None
     login: dict[str, Any] = field(repr=False)
     sentinel_login: dict[str, Any] = field(repr=False)
 
@@ -75,7 +74,7 @@ def _parse(url: str) -> RedisUrl:
         kind == "cluster",
         master and unquote(master),
         database,
-        _tls(options) if parts["tls"] else {},
+        _tls(options) if parts["tls"] else None,
         _login(unquote(parts["user"] or ""), unquote(parts["password"] or "")),
         _login(options.get("sentinel_username", ""), options.get("sentinel_password", "")),
     )
@@ -93,23 +92,19 @@ def _login(user: str, password: str) -> dict[str, Any]:
     return {"username": user or None, "password": password or None}
 
 
-def _tls(options: dict[str, str]) -> dict[str, Any]:
-    names = "ssl_ca_certs", "ssl_certfile", "ssl_keyfile"
-    files = {name: options[name] for name in names if options.get(name)}
-    try:  # redis-py reads them only as it connects, and would ask for a key's passphrase
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        if authority := files.get("ssl_ca_certs"):
-            context.load_verify_locations(authority)
-        if certificate := files.get("ssl_certfile"):
-            context.load_cert_chain(certificate, files.get("ssl_keyfile"), password="")
+def _tls(options: dict[str, str]) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=options.get("ssl_ca_certs"))
+        if certificate := options.get("ssl_certfile"):
+            context.load_cert_chain(certificate, options.get("ssl_keyfile"), password="")
     except OSError as error:
         raise UserError(
             f"A certificate or key that redis_url names cannot be read: {error.strerror}."
         ) from None
-    unchecked = options.get("ssl_cert_reqs", "").lower() == "none"
-    return files | {
-        "ssl_cert_reqs": "none" if unchecked else "required",
-        "ssl_check_hostname": options.get("ssl_check_hostname", "").lower() != "false",
-        # From 3.13, Python refuses an authority without extensions that `openssl req` leaves out.
-        "ssl_exclude_verify_flags": [ssl.VERIFY_X509_STRICT],
-    }
+    # From 3.13, Python refuses an authority without extensions that `openssl req` leaves out.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if options.get("ssl_check_hostname", "").lower() == "false":
+        context.check_hostname = False
+    if options.get("ssl_cert_reqs", "").lower() == "none":
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context

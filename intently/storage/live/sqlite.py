@@ -79,21 +79,22 @@ class SqliteStore:
         self, writes: Sequence[Write], owners: Sequence[str] = ()
     ) -> tuple[int, list[bytes]]:
         seconds = _LIST_SECONDS if owners and not self._patient else _OTHER_SECONDS
-        accepted, profiles = 0, partial(_profiles, owners, self._clock())
+        accepted, read = 0, partial(_profiles, owners, self._clock())
         try:
+            if not writes:
+                return 0, self._read(read)
             for start in range(0, len(writes), _WRITES_AT_ONCE):
-                some = partial(self._add, writes[start : start + _WRITES_AT_ONCE])
-                accepted += await self._write(some, seconds)
-            found = self._read(profiles) if owners else []
+                some = partial(self._add, writes[start : start + _WRITES_AT_ONCE], read)
+                new, profiles = await self._write(some, seconds)
+                accepted += new
         except StoreUnavailable as error:
             self._outage.failed(error)
             with suppress(StoreUnavailable):  # reading needs neither the lock nor room
                 # A new error, since the writes of one commit share theirs.
-                error = type(error)(str(error), self._read(profiles))
+                error = type(error)(str(error), self._read(read))
             raise error from None
-        if writes:
-            self._outage.succeeded()
-        return accepted, found
+        self._outage.succeeded()
+        return accepted, profiles
 
     async def backlog(self, limit: int) -> Backlog:
         backlog, position = Backlog([], {}), 0
@@ -172,7 +173,9 @@ class SqliteStore:
             first = "INSERT INTO shop SELECT ?, ?, NULL WHERE NOT EXISTS (SELECT * FROM shop)"
             db.execute(first, (self._shop_id, self._clock()))
 
-    def _add(self, writes: Sequence[Write], db: Connection, time: int) -> int:
+    def _add(
+        self, writes: Sequence[Write], read: Work[Result], db: Connection, time: int
+    ) -> tuple[int, Result]:
         profiles: dict[str, bytes] = {}
         records, accepted = [], 0
         for owner, entry, record, repeats in writes:
@@ -191,7 +194,7 @@ class SqliteStore:
                 "REPLACE INTO profiles VALUES (?, ?, ?)",
                 [(owner, expires, keep_latest(profile)) for owner, profile in profiles.items()],
             )
-        return accepted
+        return accepted, read(db)
 
     def _read(self, work: Work[Result]) -> Result:
         if self._path:

@@ -49,18 +49,22 @@ class SqliteFile:
 
     async def write(self, work: Work[Result], seconds: float) -> Result:
         """Returns once the work is on the disk. After `seconds` it may still get there."""
-        done: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        done: asyncio.Future[Result] = loop.create_future()
+
+        def tick(left: int) -> None:
+            """In ticks, so that a busy process does not blame the disk for its own delay."""
+            if done.done():
+                return
+            if left:
+                loop.call_later(_TICK_SECONDS, tick, left - 1)
+            else:
+                done.set_exception(StoreUnavailable(_LOCKED if self._locked else _SLOW))
+
+        tick(round(seconds / _TICK_SECONDS))
         self._waiting.append((work, done))
-        self._committer = self._committer or asyncio.create_task(self._commit_all())
-        try:
-            # In ticks, so that a busy process does not blame the disk for its own delay.
-            for _ in range(round(seconds / _TICK_SECONDS)):
-                await asyncio.wait([done], timeout=_TICK_SECONDS)
-                if done.done():
-                    return done.result()
-        finally:
-            done.cancel()
-        raise StoreUnavailable(_LOCKED if self._locked else _SLOW)
+        self._committer = self._committer or loop.create_task(self._commit_all())
+        return await done
 
     async def close(self) -> None:
         if self._committer:
