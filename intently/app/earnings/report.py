@@ -67,7 +67,7 @@ class _Tally(NamedTuple):
 def earnings(storage: Storage, days: int, time: int) -> Earnings:
     """The `days` that end with that of `time`. A split test covers its own run."""
     settings, first, last = storage.settings, time // DAY - days + 1, time // DAY
-    with storage.database.reading() as connection:
+    with tables.reading(storage.database) as connection:
         clicked = open_clicks(connection)
         tallies = _tallies(connection, clicked)
         tests = {

@@ -85,7 +85,8 @@ class Claims:
         if claim.item is None or not -_SKEW <= time - served.time <= WINDOW:
             return None
         product = self.product_of(claim.item)
-        if not has_any(served.items, self._names_of(product)):
+        items = served.items
+        if not (has_any(items, [claim.item]) or has_any(items, self._names_of(product))):
             return None
         return {
             "list": claim.list,

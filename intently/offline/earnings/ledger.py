@@ -1,7 +1,7 @@
 """One round's access to the ledger.
 
-A round reads and works out what to write between its transactions, which so stay short. That is
-safe because only the round that began last can write.
+To keep its write transactions short, a round reads and computes between them. That is safe because
+only the round that began last can write.
 """
 
 from collections import Counter
@@ -15,14 +15,13 @@ from intently.clock import now
 from intently.core.fields import DAY
 from intently.storage.database import state
 from intently.storage.database.connection import upsert
-from intently.storage.database.earnings import COUNTS, WINDOW, Credited, logins, tallies
+from intently.storage.database.earnings import COUNTS, WINDOW, Credited, logins, reading, tallies
 from intently.storage.database.erasures import read_erasures
+from intently.storage.live.protocol import SERVED_LIFETIME
 from intently.storage.storage import Storage
 
-# What names a person is kept for less than 30 days, even if the worker is a little late.
-KEEP_DAYS = 29
 # On SQLite, every other writer of the shop waits for a transaction of this size.
-ROWS_AT_ONCE = 4000
+ROWS_AT_ONCE = 2000
 
 _T = TypeVar("_T")
 Counts = Mapping[int, Counter[str]]  # by tally
@@ -42,10 +41,11 @@ class Ledger:
             self.credited.latest_time = max(time, self.credited.latest_time)
             self.credited.save(connection)
         self.erasures = read_erasures(storage)
-        self._kept_for = min(KEEP_DAYS, storage.settings.retention_days or KEEP_DAYS) * DAY
+        retention = (storage.settings.retention_days or 0) * DAY
+        self._kept_for = min(SERVED_LIFETIME, retention or SERVED_LIFETIME)
         self.since = time - self._kept_for
-        # A date from here on came from a clock that was ahead. The latest round's time is in it
-        # so that, to a clock that has jumped back, true dates do not look like that.
+        # Dates from here on came from a clock that was ahead. It starts from the latest time of
+        # any round, or true dates would be among them while the clock is set back.
         self.future = (max(self.credited.latest_time, now()) // DAY + 2) * DAY
         self._tallies: dict[tuple[int, str, str, str], int] = {}
 
@@ -61,12 +61,12 @@ class Ledger:
         key = list(statement.table.primary_key)
         found = sa.select(*(one.label(f"_{one.name}") for one in key)).where(*where)
         by_key = statement.where(*(one == sa.bindparam(f"_{one.name}") for one in key))
-        while rows := self.read(found.limit(ROWS_AT_ONCE)):
+        while rows := [row._asdict() for row in self.read(found.limit(ROWS_AT_ONCE))]:
             with self.writing() as connection:
-                connection.execute(by_key, [row._asdict() for row in rows])
+                connection.execute(by_key, rows)
 
     def read(self, query: sa.Executable) -> Sequence[Any]:
-        with self._database.reading() as connection:
+        with reading(self._database) as connection:
             return connection.execute(query).all()
 
     def find(self, key: sa.Column[Any], values: Collection[Any], *where: Any) -> Sequence[Any]:

@@ -4,12 +4,15 @@ The worker files facts in any order, and credit is worked out from them when it 
 People appear only as pseudonyms. Every fact has a natural key, so filing it again changes nothing.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from intently.core.fields import DAY
+from intently.storage.database.connection import Database
 from intently.storage.database.schema import Name, Serial, metadata
 from intently.storage.database.state import Document
 
@@ -164,8 +167,17 @@ proxies = sa.Table(
 )
 
 
-# What follows are parts of a query over `purchases`, each of which is about the purchase at hand.
-# They only look rows up by key: for a join, a planner might read a whole table for each purchase.
+@contextmanager
+def reading(database: Database) -> Iterator[sa.Connection]:
+    """A view for the queries below, which PostgreSQL would take longer to compile than to run."""
+    with database.reading() as connection:
+        if not database.is_sqlite:
+            connection.exec_driver_sql("SET LOCAL jit = off")
+        yield connection
+
+
+# The rest are expressions for a query over `purchases`. They only look rows up by key, since for
+# a join a planner might read a whole table for each purchase.
 
 _ACCOUNT = sa.func.coalesce(purchases.c.customer, purchases.c.visitor)
 
