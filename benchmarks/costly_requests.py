@@ -25,6 +25,7 @@ from intently.app.application import create_app
 from intently.app.server import address, listen, serve
 from intently.core.query import SentEvent
 from intently.settings import Settings
+from intently.storage.storage import Storage
 
 INTENTLY = [sys.executable, "-m", "intently"]
 SECRET, PUBLIC = "s" * 32, "public"
@@ -213,7 +214,7 @@ def cases(work):
     }
 
 
-def watched_server(settings, listener, longest, total):
+def watched_server(storage, listener, longest, total):
     """Serves, and keeps the longest hold and the sum of all in the two shared numbers."""
 
     def tick(last):
@@ -222,11 +223,11 @@ def watched_server(settings, listener, longest, total):
         total.value += now - last
         asyncio.get_running_loop().call_later(0.001, tick, now)
 
-    def app(settings):
+    def app(storage):
         tick(time.thread_time())
-        return create_app(settings)
+        return create_app(storage)
 
-    serve(settings, listener, app)
+    serve(storage, listener, app)
 
 
 def measure(client, longest, total, work, wanted):
@@ -253,7 +254,7 @@ def measure(client, longest, total, work, wanted):
 
 
 def main(work, wanted=""):
-    if not (work / "data" / "snapshots" / "current").exists():
+    if not any(work.glob("data/snapshots/*")):
         make_shop(work)
     for path in (work / "data").glob("store.db*"):
         path.unlink()
@@ -266,8 +267,9 @@ def main(work, wanted=""):
         public_fields=FIELDS + MEASURES,
     )
     processes = multiprocessing.get_context("spawn")
-    listener, shared = listen(settings), [processes.RawValue("d") for _ in range(2)]
-    server = processes.Process(target=watched_server, args=(settings, listener, *shared))
+    storage = Storage(settings)
+    listener, shared = listen(storage), [processes.RawValue("d") for _ in range(2)]
+    server = processes.Process(target=watched_server, args=(storage, listener, *shared))
     server.start()
     try:
         headers = {"Authorization": f"Bearer {PUBLIC}", "User-Agent": "Mozilla/5.0"}

@@ -6,7 +6,6 @@ python -m benchmarks.serving WORK_FOLDER [--shops merch,wide,paper,million]
 import argparse
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -21,11 +20,12 @@ from benchmarks.serving.bench import CASES, Bench, say
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.snapshots import Snapshots
 from tests.support.servers import api_server, free_port, redis_server, running, wait_for
+from tests.support.storage import storage_at
 
 
-def product_microseconds(data):
+def product_microseconds(storage):
     """A bare product of all items' BPR factors with one visitor's, on one thread."""
-    snapshots = Snapshots(data / "snapshots")
+    snapshots = Snapshots(storage)
     factors = snapshots.load(snapshots.current()).models.bpr
     with threadpool_limits(1):
         times = []
@@ -36,10 +36,9 @@ def product_microseconds(data):
     return median(times) * 1e6
 
 
-def measure(name, data, only, seconds):
-    with closing(CatalogDatabase(data / "catalog.db")) as catalog:
-        cases = [one for one in CASES if catalog.is_listed or "filter" not in one]
-    port = free_port()
+def measure(name, storage, only, seconds):
+    cases = [one for one in CASES if CatalogDatabase(storage).is_listed or "filter" not in one]
+    data, port = storage.settings.data, free_port()
     with (
         TemporaryDirectory(dir=data.parent) as scratch,
         redis_server(scratch, "--appendonly", "yes", "--appendfsync", "everysec") as url,
@@ -48,12 +47,12 @@ def measure(name, data, only, seconds):
         api_server(data, env={"INTENTLY_REDIS_URL": url}) as api,
     ):
         wait_for(lambda: httpx.get(f"http://127.0.0.1:{port}/docs"))
-        bench = Bench(data, api, floor, port, store, Path(scratch), seconds)
+        bench = Bench(storage, api, floor, port, store, Path(scratch), seconds)
         say(f"\n## {name}\n")
         say("| request | CPU µs | floor µs | ratio | a second | ratio | p50 ms | p99 ms |")
         say("| --- " * 8 + "|")
         rates = {case: bench.case(case) for case in cases if not only or case in only}
-        say(f"\nA bare matrix-vector product: {product_microseconds(data):,.0f} µs.")
+        say(f"\nA bare matrix-vector product: {product_microseconds(storage):,.0f} µs.")
         if not only or "batches" in only:
             bench.batches()
         own, mapped = load.megabytes(api.process.pid)
@@ -72,4 +71,5 @@ if __name__ == "__main__":
     given = parser.parse_args()
     for shop in given.shops.split(","):
         only = set(filter(None, given.only.split(";")))
-        measure(shop, shops.trained(shop, given.work), only, given.seconds)
+        with storage_at(shops.trained(shop, given.work)) as storage:
+            measure(shop, storage, only, given.seconds)

@@ -7,6 +7,7 @@ from statistics import median
 from benchmarks.serving import load
 from benchmarks.serving.traffic import Traffic
 from intently.offline.archive.archive import Archive
+from intently.storage.database.snapshots import Current
 from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 
@@ -18,6 +19,7 @@ CASES = {
     "fch*": ({"strategy": "fch*"}, True),
     "similar": ({"placement": "similar"}, True),
     "auto": ({}, True),
+    "auto, fields": ({"fields": ["title", "price", "url"]}, True),
     "auto, filter": (FILTER, True),
     "auto, no session": ({}, False),
     "auto, no session, filter": (FILTER, False),
@@ -29,10 +31,10 @@ ROUNDS = 3
 
 
 class Bench:
-    def __init__(self, data, api, floor, floor_port, store, scratch, seconds):
-        self.data, self.api, self.floor, self.floor_port = data, api, floor, floor_port
+    def __init__(self, storage, api, floor, floor_port, store, scratch, seconds):
+        self.storage, self.api, self.floor, self.floor_port = storage, api, floor, floor_port
         self.store, self.scratch, self.seconds = store, scratch, seconds
-        self.traffic = Traffic(data)
+        self.traffic = Traffic(storage)
 
     def reset(self, session):
         self.store.flushall()
@@ -79,7 +81,7 @@ class Bench:
         )
 
     def swap(self, rate):
-        snapshots = Snapshots(self.data / "snapshots")
+        snapshots = Snapshots(self.storage)
         first = snapshots.current()
         if len(snapshots.ids()) < 2:
             snapshots.add(snapshots.load(first).models, Summary())
@@ -100,16 +102,20 @@ class Bench:
         snapshots.load(to)  # into the page cache, where one that was just trained would be
         self.reset(True)
         # Only the pointer: `promote` would also read the files, on the processor of this benchmark.
-        (self.scratch / "next").write_text(to)
-        threading.Timer(2, (self.scratch / "next").replace, [snapshots.folder / "current"]).start()
+        threading.Timer(2, self._point_at, [to]).start()
         bodies = self.traffic.page_views({}, True)
         p99 = load.paced(self.api.base_url.port, bodies, rate / 2, seconds)[1]
         assert self.api.ask()["snapshot"] == to
         return p99
 
+    def _point_at(self, snapshot_id):
+        with Current.changing(self.storage.database) as current:
+            current.id = snapshot_id
+
     def sizes(self):
         def bytes_in(folder):
-            return sum(file.stat().st_size for file in folder.iterdir())
+            objects = self.storage.objects
+            return sum(objects.local(key).stat().st_size for key in objects.keys(folder))
 
         def in_redis(pattern):
             return sum(
@@ -117,11 +123,11 @@ class Bench:
             )
 
         self.reset(True)
-        sent, snapshots = sum(map(len, self.traffic.openings())), Snapshots(self.data / "snapshots")
-        events = Archive(self.data / "archive").manifest().events
-        snapshot = bytes_in(snapshots.folder / snapshots.current())
+        sent, snapshots = sum(map(len, self.traffic.openings())), Snapshots(self.storage)
+        events = Archive(self.storage).manifest().events
+        snapshot = bytes_in(f"snapshots/{snapshots.current()}")
         say(
-            f"Bytes an event: {bytes_in(self.data / 'archive') / events:.0f} in the archive, "
+            f"Bytes an event: {bytes_in('archive') / events:.0f} in the archive, "
             f"{snapshot / events:.0f} in the snapshot ({snapshot / 1e6:,.0f} MB), "
             f"{in_redis('*:profile:*') / sent:.0f} in Redis's profiles and "
             f"{in_redis('*:stream') / sent:.0f} in its streams."

@@ -24,7 +24,7 @@ def intently(*arguments):
 def imported(name, work):
     """The shop's data folder."""
     data, files = work / name / "data", LOGS / name if name in REAL else work / name
-    if not (data / "archive" / "manifest.json").exists():
+    if not any(data.glob("archive/*")):
         if name in SIMULATED:
             sizes = zip(("events", "visitors", "items"), SIMULATED[name], strict=True)
             intently("simulate", files, "--format=parquet", *(f"--{a}={b}" for a, b in sizes))
@@ -35,6 +35,6 @@ def imported(name, work):
 
 def trained(name, work):
     data = imported(name, work)
-    if not (data / "snapshots" / "current").exists():
+    if not any(data.glob("snapshots/*")):
         intently("train", "--data", data)
     return data

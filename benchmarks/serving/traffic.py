@@ -13,8 +13,8 @@ VIEWS_BEFORE = 4
 
 
 class Traffic:
-    def __init__(self, data):
-        events = Archive(data / "archive").scan().drop_nulls("item_id")
+    def __init__(self, storage):
+        events = Archive(storage).scan().drop_nulls("item_id")
         owner = pl.coalesce("user_id", "visitor_id")
         sizes = events.group_by(owner=owner).len().filter(pl.col("len") > 1).sort("owner").collect()
         chosen = sizes["owner"].sample(min(VISITORS, len(sizes)), seed=0)

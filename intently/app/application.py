@@ -74,6 +74,12 @@ def _using_storage(changes: str | None = None, *, objects: bool = False) -> list
     return [Depends(guard, scope="function")]
 
 
+async def _reading_reports(request: Request) -> AsyncIterator[None]:
+    """Only the report needs the database. A page's beacon goes to the live store."""
+    async with service_of(request).database.needed() if request.method == "GET" else nullcontext():
+        yield
+
+
 def create_app(storage: Storage) -> FastAPI:
     settings = storage.settings
 
@@ -116,7 +122,8 @@ def create_app(storage: Storage) -> FastAPI:
     app.include_router(visitors.router, dependencies=_using_storage(ERASURES))
     app.include_router(replays.router, dependencies=_using_storage(objects=True))
     app.include_router(trainings.router, dependencies=_using_storage(Current.NAME, objects=True))
-    for routes in (earnings, console, docs, health, metrics, web):
+    app.include_router(earnings.router, dependencies=[Depends(_reading_reports, scope="function")])
+    for routes in (console, docs, health, metrics, web):
         app.include_router(routes.router)
     app.router.default = console.leading_from_root(app.router.default, settings.root_path)
     handle_problems(app)

@@ -13,11 +13,10 @@ from intently.core.events import RETRY_WINDOW, Event
 from intently.core.fields import MINUTE, SECOND
 from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.live import open_store
 from tests.support.servers import SECRET, api_server
 from tests.support.shop import event
+from tests.support.storage import storage_at
 
 NOBODY = [
     *(0, "0", "", "(not set)", "undefined", "NULL", "NaN", "Guest", "[object Object]", "#N/A"),
@@ -66,11 +65,9 @@ def test_a_guests_order_stays_one_visit_and_an_item_may_be_numbered_zero():
 
 @pytest.mark.parametrize("start", [0, RETRY_WINDOW - SECOND])
 def test_a_purchase_with_no_id_counts_once_within_five_minutes(tmp_path, store_env, start):
-    settings = Settings(data=tmp_path, redis_url=store_env.get("INTENTLY_REDIS_URL"))
     start += now() // RETRY_WINDOW * RETRY_WINDOW
 
-    async def play():
-        store = open_store(settings)
+    async def play(store):
         engine = Engine(store, Snapshot(None, Models.untrained()), CatalogDatabase())
 
         async def accepted(after, visitor="ann", item="mug", **more):
@@ -87,4 +84,5 @@ def test_a_purchase_with_no_id_counts_once_within_five_minutes(tmp_path, store_e
         await store.close()
         return {json.loads(record)["key"] for record in records}
 
-    assert len(asyncio.run(play())) == 6
+    with storage_at(tmp_path, store_env) as storage:
+        assert len(asyncio.run(play(storage.live()))) == 6

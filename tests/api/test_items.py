@@ -1,18 +1,16 @@
 """The live catalog, written through one process and read through another."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
-from intently.settings import Settings
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import install
+from tests.support.storage import storage_at
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +85,10 @@ def test_a_deleted_item_stays_out_through_training_and_rollback_until_it_is_put(
     assert "mug-0" in reader.ids(n=200)
     writer.delete("/v1/items/mug-0").raise_for_status()
     assert "mug-0" not in reader.ids(n=200)
-    for snapshot in (train_and_publish(Settings(data=data), silent)[0], first):
-        Snapshots(data / "snapshots").promote(snapshot)
+    with storage_at(data) as storage:
+        second = train_and_publish(storage, silent)[0]
+    for snapshot in (second, first):
+        writer.post(f"/v1/snapshots/{snapshot}/promote").raise_for_status()
         wait_for(lambda snapshot=snapshot: reader.ask()["snapshot"] == snapshot)
         assert "mug-0" not in reader.ids(n=200) + reader.ids(candidates=["mug-0"])
     writer.put("/v1/items", json=[{"item_id": "mug-0"}])
@@ -97,8 +97,8 @@ def test_a_deleted_item_stays_out_through_training_and_rollback_until_it_is_put(
 
 def test_lists_go_on_while_a_change_waits_for_an_import(shop):
     writer, _, data = shop
-    with ThreadPoolExecutor() as pool, closing(CatalogDatabase(data / "catalog.db")) as importing:
-        with importing.writing():
+    with ThreadPoolExecutor() as pool, storage_at(data) as storage:
+        with CatalogDatabase(storage).writing():
             change = pool.submit(writer.patch, "/v1/items/hat-0", json={"price": 1})
             assert all(writer.ids() for _ in range(20))
             assert not change.done()

@@ -10,10 +10,10 @@ import pytest
 from intently.core.errors import UserError
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
-from intently.settings import Settings, load_settings
-from intently.storage.live import open_store
+from intently.settings import load_settings
 from tests.support.servers import AS_PUBLIC, PUBLIC, SECRET, api_server
 from tests.support.shop import event
+from tests.support.storage import storage_at
 
 pytestmark = pytest.mark.filterwarnings("ignore:The HMAC key")
 
@@ -128,15 +128,16 @@ def test_a_pages_purchase_is_priced_by_the_catalog_and_its_order_counts_once(tmp
         listed(api, events=order[2:])
         assert from_page(api, "events", order).json() == {"accepted": 0, "duplicates": 3}
         assert api.track(bought("m") | {"user_id": "ann", "price": 18})["duplicates"] == 1
-    store = open_store(Settings(data=tmp_path))
-    stored = asyncio.run(store.backlog(10)).records
-    asyncio.run(store.close())
+    with storage_at(tmp_path) as storage:
+        store = storage.live()
+        stored = asyncio.run(store.backlog(10)).records
+        asyncio.run(store.close())
+        drain(storage)
+        archived = Archive(storage).scan().collect().sort("item_id")
     records = [json.loads(record) for record in stored]
     assert [record.get("price") for record in records] == [22, 20, None, 22, 20, None, 18]
     assert all(record["hearsay"] and record["quantity"] == 100 for record in records[:-1])
     assert not any("user_token" in record or ann in record.values() for record in records)
-    drain(Settings(data=tmp_path))
-    archived = Archive(tmp_path / "archive").scan().collect().sort("item_id")
     assert archived["price"].to_list() == [20, 18, None]
 
 

@@ -9,7 +9,7 @@ def test_a_server_starts_empty_picks_up_a_snapshot_and_forgets_nothing(tmp_path,
     with api_server(tmp_path, env=store_env) as api:
         assert (api.ask()["snapshot"], api.ids()) == (None, [])
         api.track(event("early", "view", "hat-2"))
-        snapshot = install(tmp_path)
+        snapshot = install(tmp_path, store_env)
         wait_for(lambda: api.ask()["snapshot"] == snapshot)
         before = api.ids(visitor_id="early", strategy="bpr+fm", n=3)
         assert sorted(before) == ["hat-0", "hat-2", "hat-4"]

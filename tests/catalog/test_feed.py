@@ -55,10 +55,11 @@ def test_a_truncated_feed_changes_nothing(catalog, ids):
     assert list(catalog.items()) == before
 
 
-def test_the_command_takes_a_short_feed_only_by_force(tmp_path):
-    CatalogDatabase(tmp_path / "catalog.db").put(feed(ALL))
+def test_the_command_takes_a_short_feed_only_by_force(tmp_path, storage, storage_env):
+    CatalogDatabase(storage).put(feed(ALL))
     (tmp_path / "feed.csv").write_text("item_id\na\nb\n")
-    command = ["import", "--catalog", tmp_path / "feed.csv", "--replace", "--data", tmp_path]
-    assert "6 of 8 items" in intently(*command, status=2).stderr
-    assert "6 absent" in intently(*command, "--force").stdout
-    assert CatalogDatabase(tmp_path / "catalog.db").on_sale() == {"a", "b"}
+    command = ["import", "--catalog", tmp_path / "feed.csv", "--replace"]
+    command += ["--data", storage.settings.data]
+    assert "6 of 8 items" in intently(*command, env=storage_env, status=2).stderr
+    assert "6 absent" in intently(*command, "--force", env=storage_env).stdout
+    assert CatalogDatabase(storage).on_sale() == {"a", "b"}

@@ -96,10 +96,11 @@ def test_filters_rules_and_named_features_still_use_an_internal_field():
     assert "supplier" not in str(matched)
 
 
-def test_a_change_of_the_setting_holds_for_the_next_list(plain):
+def test_a_change_of_the_setting_needs_no_training(plain):
     shop = shop_with(shared("factory"))
     assert every_list(shop) != plain
-    shop.engine._shop = ShopSettings(internal_fields=["factory"])  # as a follower's changes
+    settings = ShopSettings(internal_fields=["factory"])
+    shop.engine = Engine(shop.engine.store, shop.engine.snapshot, shop.catalog, settings)
     assert every_list(shop) == plain
 
 

@@ -12,11 +12,13 @@ from intently.core.catalog.item import Item
 from intently.core.fields import DAY, to_datetime
 from intently.core.serving import Snapshot
 from intently.core.vocabulary import Vocabulary
+from intently.storage.database import catalog_tables
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 from tests.support.shop import NOW, Shop, event
+from tests.support.storage import storage_at
 
 STARTS, ENDS = NOW + DAY, NOW + 3 * DAY
 BEFORE, DURING, AFTER = STARTS - 1, STARTS, ENDS
@@ -34,8 +36,9 @@ def shop(request, tmp_path):
     shop = Shop(items=[{"item_id": "cup", "price": 18}, *[MUG] * (request.param != "put later")])
     shop.put(MUG)
     if request.param == "read from disk":
-        snapshots = Snapshots(tmp_path)
-        loaded = snapshots.load(snapshots.add(shop.models, Summary()))
+        with storage_at(tmp_path) as storage:
+            snapshots = Snapshots(storage)
+            loaded = snapshots.load(snapshots.add(shop.models, Summary()))
         shop.engine = Engine(SqliteStore(), loaded, shop.catalog)
     return shop
 
@@ -161,8 +164,9 @@ def test_similarity_takes_the_price_of_the_time():
 def store_unchecked(catalog: CatalogDatabase, fields):
     """As older catalogs hold an item, whose sale fields were attributes like any other."""
     catalog.put([Item(item_id=fields["item_id"])])
-    row = json.dumps(fields), fields["item_id"]
-    catalog._db.execute("UPDATE items SET fields = ? WHERE id = ?", row)
+    with catalog.writing() as connection:
+        row = catalog_tables.items.update().filter_by(id=fields["item_id"])
+        connection.execute(row.values(fields=json.dumps(fields)))
 
 
 @pytest.mark.parametrize(
@@ -194,6 +198,6 @@ def test_an_older_snapshot_that_indexed_the_written_price_filters_by_the_sale():
         for part, texts in (("terms", index.terms), ("attributes", index.attributes))
     }
     store_unchecked(shop.catalog, {"item_id": "a", "price": 20, "sale_price": 15})
-    models = replace(shop.models, catalog=replace(index, **renamed))
+    models = replace(shop.models, catalog=replace(index, **renamed, descriptions=None))
     shop.engine = Engine(SqliteStore(), Snapshot("older", models), shop.catalog)
     assert prices(shop, NOW, filter={"price": {"max": 16}}) == {"a": (15, 20)}

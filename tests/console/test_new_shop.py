@@ -2,7 +2,7 @@
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import httpx
@@ -10,10 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 from intently.clock import now
-from intently.core.erasures import Erasures
 from intently.core.fields import DAY
 from intently.offline.archive.draining import drain
-from intently.settings import Settings
+from intently.storage.database.erasures import erase
 from tests.support.needs import program
 from tests.support.servers import (
     AS_PUBLIC,
@@ -26,6 +25,7 @@ from tests.support.servers import (
     wait_for,
 )
 from tests.support.shop import event
+from tests.support.storage import storage_at
 
 MARKUP = '<img src=x onerror="document.title=1">'
 ROUTES = [("GET", "setup"), ("GET", "checks")]
@@ -53,9 +53,9 @@ def shop(tmp_path_factory):
         def start_redis():
             return store.enter_context(redis_server(folder, port=redis_port))
 
-        settings = Settings(data=folder / "data", redis_url=(url := start_redis()))
-        env = {"INTENTLY_REDIS_URL": url, "INTENTLY_ROOT_PATH": "/recs"}
-        api = stack.enter_context(api_server(settings.data, env=env))
+        env = {"INTENTLY_REDIS_URL": start_redis(), "INTENTLY_ROOT_PATH": "/recs"}
+        storage = stack.enter_context(storage_at(folder / "data", env))
+        api = stack.enter_context(api_server(folder / "data", env=env))
         config = NGINX.replace("PORT", str(port)).replace("SERVICE", str(api.base_url))
         (folder / "nginx.conf").write_text(config)
         command = [program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
@@ -63,7 +63,7 @@ def shop(tmp_path_factory):
         root = f"http://127.0.0.1:{port}/recs"
         wait_for(lambda: httpx.get(f"{root}/healthz", trust_env=False).is_success)
         yield SimpleNamespace(
-            api=api, root=root, settings=settings, stop_redis=store.close, start_redis=start_redis
+            api=api, root=root, storage=storage, stop_redis=store.close, start_redis=start_redis
         )
 
 
@@ -82,12 +82,12 @@ def tile(page, name):
 
 
 def test_only_the_secret_key_opens_the_console_and_its_data(shop):
-    with httpx.Client(base_url=shop.api.base_url, trust_env=False) as stranger:
+    with httpx.Client(base_url=shop.api.base_url, trust_env=False) as outsider:
         for method, path in [("GET", "/console"), *((m, f"/console/data/{n}") for m, n in ROUTES)]:
-            assert stranger.request(method, path).json()["status"] == 401
-            assert stranger.request(method, path, params={"key": SECRET}).status_code == 401
-            assert stranger.request(method, path, headers=AS_PUBLIC).json()["status"] == 403
-        signing_in = stranger.get("/console", headers={"Accept": "text/html"})
+            assert outsider.request(method, path).json()["status"] == 401
+            assert outsider.request(method, path, params={"key": SECRET}).status_code == 401
+            assert outsider.request(method, path, headers=AS_PUBLIC).json()["status"] == 403
+        signing_in = outsider.get("/console", headers={"Accept": "text/html"})
     opened = shop.api.get("/console")
     assert (signing_in.status_code, opened.status_code) == (401, 200)
     for page in (signing_in, opened):
@@ -124,12 +124,11 @@ def test_events_appear_as_text_and_outlast_a_drain_but_not_an_erasure(shop, page
 
     # In a thread, since Playwright holds this one's event loop.
     with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(drain, shop.settings).result() == 3
+        assert pool.submit(drain, shop.storage).result() == 3
     expect(tile(page, "Backlog")).to_have_text("0")
     expect(tile(page, "Archive")).to_have_text("3")
     expect(rows).to_have_count(3)
-    with closing(Erasures(shop.settings)) as erasures:
-        erasures.erase({"leaver": now()})
+    erase(shop.storage, {"leaver": now()})
     expect(rows).to_have_count(2)
 
     rows.first.get_by_role("button").click()
@@ -200,10 +199,10 @@ def test_the_second_click_of_a_double_click_starts_nothing(shop, page):
 
 
 def test_the_root_leads_to_the_console_with_or_without_the_proxy(shop):
-    with httpx.Client(follow_redirects=True, trust_env=False) as stranger:
+    with httpx.Client(follow_redirects=True, trust_env=False) as outsider:
         direct = shop.api.base_url
         for start in (f"{shop.root}/", *map(direct.join, ("/", "/recs", "/recs/"))):
-            reached = stranger.get(start, headers={"Accept": "text/html"})
+            reached = outsider.get(start, headers={"Accept": "text/html"})
             assert (reached.url.path, "Sign in" in reached.text) == ("/recs/console", True)
             assert reached.url.port == httpx.URL(start).port
     assert shop.api.get("/nothing").json()["status"] == 404

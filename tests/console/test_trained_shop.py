@@ -13,11 +13,11 @@ from intently.offline.archive.archive import Archive
 from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
-from intently.offline.worker import credit
-from intently.settings import Settings
+from intently.offline.worker.tasks import run_task
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import install
+from tests.support.storage import storage_at
 
 BOT = "crawler (old)"
 
@@ -25,18 +25,19 @@ BOT = "crawler (old)"
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     data = tmp_path_factory.mktemp("trained-shop")
-    settings, first = Settings(data=data), install(data)
+    first = install(data)
     crawl = [event(BOT, "view", "mug-0", timestamp=1_690_000_000 + at) for at in range(1100)]
     crawl.append(event("seeker", "search", "Red Mug", timestamp=1_690_000_000))
     pl.DataFrame(crawl, infer_schema_length=None).write_csv(data / "crawl.csv")
     order = "timestamp,email,order_id,item_id\n2023-07-01T10:00:00Z,ann@shop.test,1001,bag-2\n"
     (data / "orders.csv").write_text(order)
-    import_files(settings, [data / "crawl.csv", data / "orders.csv"], None, silent)
-    second = train_and_publish(settings, silent)[0]
-    with Archive(data / "archive").writing() as change:
-        change.undo(2)
-    with api_server(data, worker=True) as api:
-        yield SimpleNamespace(api=api, data=data, first=first, second=second)
+    with storage_at(data) as storage:
+        import_files(storage, [data / "crawl.csv", data / "orders.csv"], None, silent)
+        second = train_and_publish(storage, silent)[0]
+        with Archive(storage).writing() as change:
+            change.undo(2)
+        with api_server(data, worker=True) as api:
+            yield SimpleNamespace(api=api, data=data, storage=storage, first=first, second=second)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +130,7 @@ def test_a_look_is_not_counted_as_a_served_list(shop, page):
     shop.api.ask(placement="trending")
 
     def counted():
-        credit.run(Settings(data=shop.data))
+        run_task(shop.storage, "credit")
         report = shop.api.get("/v1/earnings").json()
         return {one["placement"] for one in report["placements"] if one["served"]}
 
@@ -147,7 +148,7 @@ def test_earnings_show_a_new_list_without_a_reload(shop, page):
     shop.api.ask(visitor_id="customer-1", placement="recently_viewed")
 
     def counted():
-        credit.run(Settings(data=shop.data))
+        run_task(shop.storage, "credit")
         return "recently_viewed" in shop.api.get("/v1/earnings").text
 
     with ThreadPoolExecutor(1) as pool:

@@ -13,23 +13,23 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from intently.core.errors import UserError
-from intently.settings import Settings
 from intently.storage.database.keys import load_keys, retire_key, rotate_key
 from tests.support.command import COMMAND, intently
 from tests.support.servers import running, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import install
+from tests.support.storage import storage_at
 
 
 class Instance:
-    def __init__(self, data, address, log):
-        self.settings, self.address, self.log = Settings(data=data), address, log
+    def __init__(self, storage, address, log):
+        self.storage, self.address, self.log = storage, address, log
         self._transport = httpx.HTTPTransport(limits=httpx.Limits(max_keepalive_connections=0))
 
     def send(self, method, path, key=None, headers=(), **options):
         """Each on a new connection, so that both processes get some."""
         headers = {
-            "Authorization": f"Bearer {key or load_keys(self.settings).secret}",
+            "Authorization": f"Bearer {key or load_keys(self.storage).secret}",
             **dict(headers),
         }
         client = httpx.Client(transport=self._transport, timeout=60)
@@ -59,10 +59,11 @@ def instance(tmp_path_factory):
     env = os.environ | {"INTENTLY_ROOT_PATH": "/recs", "INTENTLY_LOG_REQUESTS": "true"}
     command = [*COMMAND, "serve", "--port", 0, "--data", data, "--workers", 2, "--no-worker"]
     with (
+        storage_at(data) as storage,
         log.open("w") as errors,
         running(command, env=env, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
     ):
-        found = Instance(data, process.stdout.readline().split()[-1], log)
+        found = Instance(storage, process.stdout.readline().split()[-1], log)
 
         def both_answer():
             with ThreadPoolExecutor(8) as pool:
@@ -89,12 +90,12 @@ def test_metrics_sum_every_process_whichever_one_is_asked(instance):
     assert instance.metric("events_total") == instance.metric("stream_backlog") == 40
     assert (instance.metric("store_up"), instance.metric("degraded_lists_total")) == (1, 0)
     assert instance.metric("snapshot_age_seconds") > 0
-    public = load_keys(instance.settings).public
+    public = load_keys(instance.storage).public
     assert instance.send("GET", "/metrics", public).status_code == 403
 
 
 def test_the_log_finds_a_request_by_its_id_and_holds_no_key_id_or_search_word(instance):
-    keys, given = load_keys(instance.settings), "ab12" * 8
+    keys, given = load_keys(instance.storage), "ab12" * 8
     search = event("visitor-hush", "search", "hush words")
     instance.send("POST", "/v1/events", json=search)
     instance.send("POST", f"/v1/events?key={keys.public}", keys.public, json=search)
@@ -123,7 +124,7 @@ def test_a_proxy_may_strip_the_prefix_or_leave_it(instance, prefix):
 
 
 def test_keys_change_without_a_failed_request_and_the_old_ones_then_stop(instance):
-    settings, old, done = instance.settings, load_keys(instance.settings), Event()
+    storage, old, done = instance.storage, load_keys(instance.storage), Event()
     token = jwt.encode({"sub": "customer-1", "exp": int(time.time()) + 3600}, old.secret)
 
     def browse():
@@ -136,9 +137,9 @@ def test_keys_change_without_a_failed_request_and_the_old_ones_then_stop(instanc
     with ThreadPoolExecutor(1) as pool:
         browsing = pool.submit(browse)
         try:
-            printed = intently("keys", "--rotate", "secret", "--data", settings.data).stdout
-            rotate_key(settings, "public")
-            new = load_keys(settings)
+            printed = intently("keys", "--rotate", "secret", "--data", storage.settings.data).stdout
+            rotate_key(storage, "public")
+            new = load_keys(storage)
             assert new.secret in printed and {new.secret, new.public}.isdisjoint(old)
             for key in (*new.working("secret"), *new.working("public")):
                 assert instance.ask(key, user_token=token).status_code == 200
@@ -146,16 +147,16 @@ def test_keys_change_without_a_failed_request_and_the_old_ones_then_stop(instanc
             done.set()
         assert browsing.result() == {200}
     with pytest.raises(UserError, match="--retire public"):
-        rotate_key(settings, "public")
-    retire_key(settings, "secret")
-    retire_key(settings, "public")
+        rotate_key(storage, "public")
+    retire_key(storage, "secret")
+    retire_key(storage, "public")
     for key in (old.secret, old.public):
-        wait_for(lambda key=key: {instance.ask(key).status_code for _ in range(5)} == {401})
-    wait_for(lambda: instance.ask(new.public, user_token=token).status_code == 403)
+        assert {instance.ask(key).status_code for _ in range(5)} == {401}
+    assert instance.ask(new.public, user_token=token).status_code == 403
 
 
 def test_keys_from_the_settings_are_changed_there(tmp_path):
-    settings = Settings(data=tmp_path, secret_key="new", other_secret_key="old")
-    assert load_keys(settings).working("secret") == ["new", "old"]
-    with pytest.raises(UserError, match="INTENTLY_OTHER_SECRET_KEY"):
-        rotate_key(settings, "secret")
+    with storage_at(tmp_path, secret_key="new", other_secret_key="old") as storage:
+        assert load_keys(storage).working("secret") == ["new", "old"]
+        with pytest.raises(UserError, match="INTENTLY_OTHER_SECRET_KEY"):
+            rotate_key(storage, "secret")

@@ -1,13 +1,11 @@
 """A long list pauses for other requests, and is right whatever they do meanwhile."""
 
 import asyncio
-from functools import partial
 
 import pytest
 
 from intently.app.pacing import ITEMS_AT_ONCE, paced_list
 from intently.core.answer import answer
-from intently.core.catalog.filters import Filters
 from intently.core.listing import listing
 from intently.core.plan import Plans
 from intently.core.query import Query
@@ -30,17 +28,15 @@ def profile_of(shop):
 
 
 def at_once(shop):
-    filters, profile = Filters(shop.engine.catalog), profile_of(shop)
+    filters, profile = shop.engine.state.filters, profile_of(shop)
     found = answer(shop.models, filters, profile, QUERY, PLAN)
     return listing(found, QUERY, PLAN, profile, filters, SHOP)
 
 
 def paced(shop, meanwhile):
     async def run():
-        filters = Filters(shop.engine.catalog)
-        task = asyncio.create_task(
-            paced_list(shop.models, filters, partial(profile_of, shop), QUERY, PLAN, SHOP, NOW)
-        )
+        listed = paced_list(shop.engine.state, profile_of(shop), QUERY, PLAN, SHOP)
+        task = asyncio.create_task(listed)
         while not task.done():
             await asyncio.sleep(0)
             meanwhile()
@@ -55,25 +51,20 @@ def test_others_get_turns_and_the_list_is_the_same(shop):
     assert len(turns) >= 200 // ITEMS_AT_ONCE
 
 
-def test_a_catalog_that_changes_at_every_turn_still_gives_a_whole_list(shop):
+def test_a_list_comes_from_one_state_even_if_the_catalog_changes_at_every_turn(shop):
     def change():
         sold_out.append(listed[len(sold_out)])
         shop.put({"item_id": sold_out[-1], "available": False}, {"item_id": f"n{len(sold_out)}"})
-        shop.engine.catalog.catch_up()
+        shop.catch_up()
 
-    listed, sold_out = [item["item_id"] for item in at_once(shop)], []
-    items = paced(shop, change)
-    assert len({item["item_id"] for item in items}) == 200
-    assert {item["item_id"] for item in items}.isdisjoint(sold_out[:5])
-    assert all(item["reason"]["text"] for item in items)
+    before = at_once(shop)
+    listed, sold_out = [item["item_id"] for item in before], []
+    assert paced(shop, change) == before
+    assert {item["item_id"] for item in at_once(shop)}.isdisjoint(sold_out)
 
 
 def test_each_of_many_variants_has_to_pass_a_filter_by_itself(shop):
     sizes = {f"x{n}-{size}": size for n in range(150) for size in "SM"}
     shop.put(*({"item_id": one, "group_id": one[:-2], "size": sizes[one]} for one in sizes))
-    query = Query(candidates=list(sizes), filter={"size": "M"})
-    filters, plan = Filters(shop.engine.catalog), Plans({}).plan(query)
-    found, _ = asyncio.run(
-        paced_list(shop.models, filters, partial(profile_of, shop), query, plan, SHOP, NOW)
-    )
-    assert sorted(found.ids) == sorted(one for one in sizes if sizes[one] == "M")
+    found = shop.ids(candidates=list(sizes), filter={"size": "M"})
+    assert sorted(found) == sorted(one for one in sizes if sizes[one] == "M")
