@@ -90,7 +90,7 @@ def test_an_uploaded_log_gives_the_commands_result_and_changes_nothing_live(api,
         with storage_at(data) as storage, storage.database.reading() as connection:
             tables = [one for one in metadata.sorted_tables if one.name not in ("jobs", "leases")]
             rows = [set(connection.execute(table.select())) for table in tables]
-        files = [*data.glob("archive/*"), *data.glob("snapshots/*/*"), *data.glob("live.db")]
+        files = [*data.glob("archive/*"), *data.glob("snapshots/*/*"), *data.glob("store.db")]
         # A replay locks the erasures' row, which makes it with version 0.
         rows = [{row for row in table if row[:2] != ("erasures", 0)} for table in rows]
         return rows, {one: one.read_bytes() for one in files}

@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 
 from intently.cli.main import app
 from intently.core.catalog.item import Item
-from intently.core.erasures import Erasures
 from intently.core.errors import UserError
 from intently.core.fields import DAY, MINUTE, SECOND
 from intently.offline.archive.archive import Archive
@@ -20,17 +19,21 @@ from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
 from intently.offline.train.models import train_models
 from intently.offline.train.publish import train_and_publish
-from intently.offline.train.ranker.examples import choose_goal, stretches
+from intently.offline.train.ranker.examples import choose_goal, folds
 from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.spark.connection import connected
-from intently.settings import Settings, Training
+from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.snapshot_format import parts_of, read
+from intently.storage.database.erasures import erase
+from intently.storage.snapshot_format import parts_of
 from intently.storage.snapshots import Snapshots
 from tests.support.command import intently
 from tests.support.servers import free_port
 from tests.support.shop import START, event, table
 from tests.support.spark import spark_cluster
+from tests.support.storage import storage_at
+
+pytestmark = pytest.mark.spark
 
 
 @pytest.fixture(scope="module")
@@ -45,20 +48,20 @@ def spark(master):
         yield session
 
 
-def add(settings, live, hearsay=()):
-    with Archive(settings.path("archive")).writing() as change:
+def add(storage, live, reported=()):
+    with Archive(storage).writing() as change:
         change.add_live(change.positioned(live))
-        if hearsay:
-            change.add_hearsay(change.positioned(table(hearsay)))
+        if reported:
+            change.add_reported(change.positioned(table(reported)))
 
 
-def both_scans(spark, settings):
-    archive = Archive(settings.path("archive"))
-    return SparkArchive(spark, archive, settings).scan(), nw.from_native(archive.scan())
+def both_scans(spark, storage):
+    archive = Archive(storage)
+    return SparkArchive(spark, archive).scan(), nw.from_native(archive.scan())
 
 
 def test_the_cluster_reads_erased_people_and_reported_orders_as_the_archive_does(spark, tmp_path):
-    settings = Settings(data=tmp_path / "a shop's [data] {100%}*")
+    storage = storage_at(tmp_path / "a shop's [data] {100%}*")
     confirmed = event("buyer", "purchase", "x", order_id="1")
     events = [
         confirmed,
@@ -67,11 +70,9 @@ def test_the_cluster_reads_erased_people_and_reported_orders_as_the_archive_does
         event("erased", "view", "later", timestamp=START + DAY),
     ]
     reported = [event(who, "purchase", "y", order_id=who) for who in ("page", "erased")]
-    add(settings, table(events), [confirmed | {"visitor_id": "forger"}, *reported])
-    erasures = Erasures(settings)
-    erasures.erase({"erased": START + MINUTE})
-    erasures.close()
-    remote, local = (collect(scan).sort("position") for scan in both_scans(spark, settings))
+    add(storage, table(events), [confirmed | {"visitor_id": "forger"}, *reported])
+    erase(storage, {"erased": START + MINUTE})
+    remote, local = (collect(scan).sort("position") for scan in both_scans(spark, storage))
     assert_frame_equal(remote, local)
     assert remote.select("visitor_id", "item_id").rows() == [
         ("buyer", "x"),
@@ -80,16 +81,15 @@ def test_the_cluster_reads_erased_people_and_reported_orders_as_the_archive_does
     ]
 
 
-def test_the_ranker_gets_the_same_lessons(spark, simulated, tmp_path):
-    settings, catalog = Settings(data=tmp_path), CatalogDatabase()
-    add(settings, simulated[0].head(3000))
-    remote, local = both_scans(spark, settings)
+def test_the_ranker_gets_the_same_examples(spark, simulated, tmp_path):
+    storage, catalog = storage_at(tmp_path), CatalogDatabase()
+    add(storage, simulated[0].head(3000))
+    remote, local = both_scans(spark, storage)
     goal, cuts = choose_goal(remote)
     assert (goal, cuts) == choose_goal(local)
     past = train_models(local.filter(nw.col("timestamp") < cuts[0]), catalog, Training(factors=4))
     found, expected = (
-        next(stretches(events, catalog, goal, cuts, lambda _: past[0], 0))
-        for events in (remote, local)
+        next(folds(events, catalog, goal, cuts, lambda _: past[0], 0)) for events in (remote, local)
     )
     assert len(found) > 20
     for one, other in zip(found, expected, strict=True):
@@ -98,18 +98,18 @@ def test_the_ranker_gets_the_same_lessons(spark, simulated, tmp_path):
 
 
 def test_a_file_that_the_workers_cannot_read_is_named(spark, master, tmp_path, monkeypatch):
-    settings = Settings(data=tmp_path)
-    add(settings, table([event("a", "view", "x")]))
-    [file] = settings.path("archive").glob("*.parquet")
+    storage = storage_at(tmp_path)
+    add(storage, table([event("a", "view", "x")]))
+    [file] = tmp_path.glob("archive/*.parquet")
     file.write_bytes(b"no Parquet")
     with monkeypatch.context() as patch:
         patch.setattr(type(spark), "stop", lambda _: None)
         with pytest.raises(UserError, match=file.name) as refusal, connected(master) as session:
-            train_and_publish(settings, silent, spark=session)
+            train_and_publish(storage, silent, spark=session)
     assert "\n" not in str(refusal.value)
 
 
-def odd_shop(settings, simulated, folder):
+def odd_shop(storage, simulated, folder):
     """Too few visits for a ranker, which would repeat every aggregation several times."""
     events, items = simulated
     events = events.filter(
@@ -127,32 +127,35 @@ def odd_shop(settings, simulated, folder):
         *(event("bot", "view", item) for item in (first, second, third) * 700),
     ]
     events.write_parquet(folder / "events.parquet")
-    import_files(settings, [folder / "events.parquet"], None, silent)
-    add(settings, table(odd), [event("page", "purchase", second, order_id="o2")])
-    catalog = CatalogDatabase(settings.path("catalog.db"))
+    import_files(storage, [folder / "events.parquet"], None, silent)
+    add(storage, table(odd), [event("page", "purchase", second, order_id="o2")])
+    catalog = CatalogDatabase(storage)
     catalog.put([*items, Item(item_id="variant", group_id=first, aliases=["SKU"])])
     catalog.close()
 
 
-def test_the_command_trains_the_same_snapshot_on_two_workers(spark, master, simulated, tmp_path):
-    settings = Settings(data=tmp_path / "data")
-    odd_shop(settings, simulated, tmp_path)
-    local_id, local = train_and_publish(settings, silent)
+def test_the_command_trains_the_same_snapshot_on_two_workers(
+    spark, master, simulated, cluster_env, tmp_path
+):
+    """With the archive in S3, from a machine that has no copy of it yet."""
+    storage = storage_at(tmp_path / "data", cluster_env)
+    odd_shop(storage, simulated, tmp_path)
+    local_id, local = train_and_publish(storage, silent)
     context = spark.sparkContext._jsc.sc()
     assert len(context.statusTracker().getExecutorInfos()) == 3  # with the driver
     scheduler = context.dagScheduler()
     jobs = scheduler.numTotalJobs()
 
-    done = CliRunner().invoke(app, ["train", "--spark", master, "--data", str(settings.data)])
+    command = ["train", "--spark", master, "--data", str(tmp_path / "other")]
+    done = CliRunner().invoke(app, command, env=cluster_env)
     assert done.exit_code == 0, done.exception
     assert scheduler.numTotalJobs() > jobs + 30
-    snapshots = Snapshots(settings.path("snapshots"))
+    snapshots = Snapshots(storage)
     assert snapshots.current() != local_id
     remote = snapshots.manifest(snapshots.current())
     assert (remote.counts, remote.checks, remote.notes) == (local.counts, local.checks, [])
     found, expected = (
-        dict(parts_of(read(settings.path("snapshots") / one).models))
-        for one in (snapshots.current(), local_id)
+        dict(parts_of(snapshots.load(one).models)) for one in (snapshots.current(), local_id)
     )
     assert found.keys() == expected.keys() >= {"screened.peers.names"}
     for place, part in expected.items():

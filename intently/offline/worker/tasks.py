@@ -13,7 +13,6 @@ from intently.app.json_log import log_as_json
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.offline.archive.draining import drain
-from intently.offline.earnings.crediting import credit
 from intently.offline.worker import child
 from intently.offline.worker.expiry import expire
 from intently.offline.worker.feed import read_feed
@@ -25,10 +24,17 @@ from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
 
+
+def _credit(storage: Storage, time: int) -> None:
+    from intently.offline.earnings.crediting import credit  # the worker itself needs no numba
+
+    credit(storage, time)
+
+
 # Each takes the trusted time, and runs under the lease `task:NAME`: in one worker at a time.
 TASKS: dict[str, Callable[[Storage, int], object]] = {
     "drain": lambda storage, _: drain(storage),
-    "credit": credit,
+    "credit": _credit,
     "purge": expire,
     "feed": lambda storage, _: read_feed(storage),
 }
