@@ -91,7 +91,7 @@ class Availability:
             self._waiting.pop().reschedule(0)
 
 
-class Follower:
+class Updater:
     """Runs an update whenever a version in the database changes, and again if it fails."""
 
     def __init__(self, update: Callable[[], Awaitable[None]], retry_seconds: float) -> None:

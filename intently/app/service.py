@@ -14,7 +14,7 @@ from fastapi import Request
 from intently.app.clients import Clients
 from intently.app.earnings.recorder import WRITE_SECONDS, Recorder
 from intently.app.engine import Engine
-from intently.app.following import Availability, Follower, in_thread, started
+from intently.app.following import Availability, Updater, in_thread, started
 from intently.app.rate_limit import RateLimit
 from intently.clock import now
 from intently.core.erasures import Erasures
@@ -65,12 +65,12 @@ class Service:
         self.snapshots = Snapshots(storage)
         self.database = Availability("The database does not answer.", _ANSWER_SECONDS)
         self.objects = Availability(_OBJECTS_SILENT, _ANSWER_SECONDS)
-        # Each follows by itself, so that none holds up another.
-        self._keys = Follower(self._update_keys, 1)
-        self._catalog = Follower(self._update_catalog, 1)
-        self._erasures = Follower(self._update_erasures, 1)
-        self._snapshot = Follower(self._update_snapshot, 5)
-        self._followers = {
+        # Each runs by itself, so that none holds up another.
+        self._keys = Updater(self._update_keys, 1)
+        self._catalog = Updater(self._update_catalog, 1)
+        self._erasures = Updater(self._update_erasures, 1)
+        self._snapshot = Updater(self._update_snapshot, 5)
+        self._updaters = {
             StoredKeys.NAME: self._keys,
             CatalogState.NAME: self._catalog,
             erasures.NAME: self._erasures,
@@ -80,8 +80,8 @@ class Service:
         self._watch = VersionWatch(path) if (path := storage.database.path) else None
 
         versions = self._versions()  # first, so that a change made during the start is noticed
-        for name, follower in self._followers.items():
-            follower.version = versions.get(name, 0)
+        for name, updater in self._updaters.items():
+            updater.version = versions.get(name, 0)
         self.keys = Keyring(load_keys(storage))
         snapshot, erased = self._first_snapshot(), erasures.read_erasures(storage)
         catalog = CatalogDatabase(storage)
@@ -99,7 +99,7 @@ class Service:
     async def run(self) -> None:
         """Everything that goes on between requests. It ends only when cancelled."""
         await asyncio.gather(
-            *(follower.run() for follower in self._followers.values()),
+            *(updater.run() for updater in self._updaters.values()),
             _every(_POLL_SECONDS, self._poll),
             _every(_OBJECTS_POLL_SECONDS, partial(self.objects.probe, self._probe_objects)),
             _every(WRITE_SECONDS, lambda: asyncio.shield(self.recorder.write())),
@@ -121,10 +121,10 @@ class Service:
 
     async def take_in(self, name: str) -> None:
         """After a request has changed this row of `state`: make it hold for the next request."""
-        follower, served = self._followers[name], self.engine.snapshot
+        updater, served = self._updaters[name], self.engine.snapshot
         self._notice(None if self._watch else await self.database.call(self._versions))
-        await follower.caught_up()
-        if follower is self._snapshot and self.engine.snapshot is not served:
+        await updater.caught_up()
+        if updater is self._snapshot and self.engine.snapshot is not served:
             await in_thread(wait_for_servers, self.storage)  # no list waits for a snapshot
 
     async def write_catalog(self, write: Callable[[CatalogDatabase], Result]) -> Result:
@@ -136,7 +136,7 @@ class Service:
         """What is wrong with the database, the objects, or the changes that they hold."""
         if self._watch:  # a local file is quick to check
             await self._poll()
-        parts = self.database, self.objects, *self._followers.values()
+        parts = self.database, self.objects, *self._updaters.values()
         return list(dict.fromkeys(part.problem for part in parts if part.problem))
 
     async def close(self) -> None:
@@ -153,10 +153,10 @@ class Service:
         self._notice(await self.database.probe(self._versions))
 
     def _notice(self, versions: dict[str, int] | None) -> None:
-        """On SQLite the watch is asked instead, since a thread's answer may be out of date."""
+        """On SQLite it reads them afresh, since those that a thread read may be out of date."""
         if (versions := self._watch.changed() if self._watch else versions) is not None:
-            for name, follower in self._followers.items():
-                follower.notice(versions.get(name, 0))
+            for name, updater in self._updaters.items():
+                updater.notice(versions.get(name, 0))
 
     def _probe_objects(self) -> None:
         objects = self.storage.objects
@@ -183,8 +183,13 @@ class Service:
             count = CatalogDatabase(self.storage).count_changed
             if await self.database.call(count, old.catalog.stored_version) >= _MANY_PRODUCTS:
                 expected = old.filters.latest(_PREPARED_FILTERS)
-                if await stack.enter_async_context(self._announced()):
-                    self._catalog.excuse()
+                # If another import has locked the database, lists must not wait for the lease.
+                locked = asyncio.get_running_loop().call_later(1, self._catalog.excuse)
+                try:
+                    if await stack.enter_async_context(self._announced()):
+                        self._catalog.excuse()
+                finally:
+                    locked.cancel()
             new = await self.database.call(self._with_catalog, old, expected)
             self.engine.state = replace(self.engine.state, filters=new.filters)
 
@@ -212,7 +217,7 @@ class Service:
         try:
             yield await in_thread(stack.enter_context, catching_up(self.storage))
         finally:
-            await in_thread(stack.close)
+            started(stack.close)
 
     def _load(self, snapshot_id: str, expected: list[Filter]) -> ServingState:
         snapshot, erased = self.snapshots.load(snapshot_id), erasures.read_erasures(self.storage)

@@ -38,9 +38,8 @@ def bought_together(request: RequestContext, about: Ints) -> Scores:
 
 def _by_category(request: RequestContext, pairs: Pairs, item: int) -> list[Votes]:
     catalog = request.catalog
-    if (
-        catalog.index is not request.models.catalog
-    ):  # trained beside another catalog, with other terms
+    if catalog.index is not request.models.catalog:
+        # The snapshot was trained beside another catalog, whose terms have other numbers.
         return []
     terms = catalog.item_terms.get(item)
     is_category = catalog.term_attributes[terms] == catalog.compared_attribute("category")

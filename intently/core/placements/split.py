@@ -9,7 +9,7 @@ from intently.core.merchandising import Placement
 
 
 class Split:
-    """One test. Any change to its arms makes another, which deals the visitors out afresh."""
+    """One test. Any change to its arms makes another, which assigns the visitors anew."""
 
     def __init__(self, name: str, placement: Placement) -> None:
         self.arms = {arm: placement.for_arm(one) for arm, one in placement.arms.items()}
