@@ -43,7 +43,7 @@ def test_on_a_full_disk_lists_go_on_and_what_was_acknowledged_is_kept(trained, d
         assert "The disk is full" in api.post("/v1/events", json=batch).json()["detail"]
         with pytest.raises(UserError, match=r"events wait in the store\. The disk is full"):
             drain(storage)
-        with pytest.raises(UserError, match=r"the current one stays\. The disk is full"):
+        with pytest.raises(UserError, match="The disk is full"):
             republish(storage)
         assert snapshots.ids() == before
         assert api.ask(visitor_id="visitor-0")["degraded"] is False

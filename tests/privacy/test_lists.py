@@ -79,7 +79,7 @@ def storage(tmp_path):
 
 def erase(shop, storage, until):
     erasures.erase(storage, until)
-    shop.engine.erasures = erasures.read_erasures(storage)
+    shop.engine.state = shop.engine.state.with_erasures(erasures.read_erasures(storage))
 
 
 def telling(shop, **who):
@@ -164,8 +164,8 @@ def test_what_is_left_of_the_pairs_is_what_a_training_without_them_has():
 def test_a_snapshot_of_their_later_events_alone_is_left_whole(shop, storage):
     snapshot = install(storage, shop.models)
     erasures.erase(storage, {"ada": START, "unknown": NOW})
-    snapshot.masked.prepare(erasures.read_erasures(storage))
-    assert snapshot.masked.models is snapshot.models
+    engine = Engine(SqliteStore(), snapshot, shop.catalog, None, erasures.read_erasures(storage))
+    assert engine.state.models is snapshot.models
 
 
 def test_it_holds_in_every_process_in_mailings_and_after_a_rollback(storage, tmp_path):

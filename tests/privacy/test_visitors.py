@@ -85,10 +85,10 @@ def test_at_a_shared_computer_each_customer_has_only_their_own(api, storage):
         at(6, "bo", "view", "mug-4", user_id=ada),  # under an id that is another customer's
     )
     drain(storage)
-    api.track(at(7, "tablet", "view", "bag-1"), at(8, "tablet", "cart", "bag-2", user_id=ada))
+    api.track(at(7, "ipad-3", "view", "bag-1"), at(8, "ipad-3", "cart", "bag-2", user_id=ada))
 
     export = api.get(address(ada)).json()
-    assert (export["id"], export["browser_ids"]) == (ada, ["library", "phone", "tablet"])
+    assert (export["id"], export["browser_ids"]) == (ada, ["ipad-3", "library", "phone"])
     assert things(export) == ["Green Mugs", "mug-1", "mug-2", "mug-3", "mug-4", "bag-1", "bag-2"]
     assert export["events"][3] | {"timestamp": 0} == event(
         "library", "purchase", "mug-3", user_id=ada, order_id="o1", price=13, timestamp=0
@@ -96,15 +96,15 @@ def test_at_a_shared_computer_each_customer_has_only_their_own(api, storage):
     assert things(api.get(address("library")).json()) == ["mug-2", "hat-1"]
 
     erased = api.delete(address(ada)).json()
-    assert (erased["browser_ids"], erased["degraded"]) == (["library", "phone", "tablet"], False)
+    assert (erased["browser_ids"], erased["degraded"]) == (["ipad-3", "library", "phone"], False)
     assert api.get(address(ada)).json() == {"id": ada, "browser_ids": [], "events": []}
-    assert api.ids(visitor_id="tablet", placement="recently_viewed") == []
+    assert api.ids(visitor_id="ipad-3", placement="recently_viewed") == []
     assert api.ids(user_id="bo", placement="recently_viewed") == ["hat-3", "hat-2"]
 
     drain(storage)
     assert all_traces(storage, "crm/ada")
     expire(storage, now())
-    assert [all_traces(storage, text) for text in ("crm/ada", "tablet", "Green", "green")] == [
+    assert [all_traces(storage, text) for text in ("crm/ada", "ipad-3", "Green", "green")] == [
         []
     ] * 4
     assert object_traces(storage, "library", "archive")  # in the other customer's event
