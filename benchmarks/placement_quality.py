@@ -17,7 +17,6 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from intently.core.catalog.live import LiveCatalog
 from intently.core.placements.bought_together import bought_together
 from intently.core.placements.similar import similar
 from intently.core.profile.profile import Profile
@@ -57,11 +56,11 @@ def load(mode, log, catalog_file=None):
     return models, catalog.live(models.catalog), before, after
 
 
-def baskets(events, type_, shelf):
+def baskets(events, type_, catalog):
     basket = pl.col("session").cast(pl.String)
     basket = pl.coalesce("order_id", basket) if type_ == "purchase" else basket
     groups = events.filter(type=type_).group_by(basket.alias("basket"), maintain_order=True)
-    found = (shelf.rows(ids).tolist() for ids in groups.agg("item_id")["item_id"].to_list())
+    found = (catalog.rows(ids).tolist() for ids in groups.agg("item_id")["item_id"].to_list())
     return [list(dict.fromkeys(row for row in rows if row >= 0)) for rows in found]
 
 
@@ -72,10 +71,12 @@ def cases(later, seeds):
     return [(rows[:seeds], rows[seeds:]) for rows in draw.sample(mixed, min(CASES, len(mixed)))]
 
 
-def asking(models, shelf):
-    nobody = Profile(models, shelf, owners=[], entries=[], visitor_id=None, session_id=None, time=0)
-    eligible = Eligible.of(shelf, nobody, shelf.recommendable, strangers=False)
-    return RequestContext(models, shelf, nobody, DEFAULTS, eligible, N, None)
+def asking(models, catalog):
+    nobody = Profile(
+        models, catalog, owners=[], entries=[], visitor_id=None, session_id=None, time=0
+    )
+    eligible = Eligible.of(catalog, nobody, catalog.recommendable, strangers=False)
+    return RequestContext(models, catalog, nobody, DEFAULTS, eligible, N, None)
 
 
 def served(ask, placement):
@@ -135,12 +136,12 @@ def tasks(models):
 
 
 def show(ask, count=5):
-    shelf = ask.catalog
+    catalog = ask.catalog
 
     def title(row):
-        return shelf.describe([shelf.ids[row]], 0)[0].get("title", shelf.ids[row])
+        return catalog.describe([catalog.ids[row]], 0)[0].get("title", catalog.ids[row])
 
-    for row in random.Random(0).sample(range(len(shelf)), count):
+    for row in random.Random(0).sample(range(len(catalog)), count):
         print(title(row))
         for placement in (similar, bought_together):
             titles = map(title, served(ask, placement)([row])[:6].tolist())
@@ -148,15 +149,15 @@ def show(ask, count=5):
 
 
 def main(mode, *files):
-    models, shelf, before, after = load(mode, *files)
-    ask = asking(models, shelf)
+    models, catalog, before, after = load(mode, *files)
+    ask = asking(models, catalog)
     if mode == "lists":
         show(ask)
         return
     for name, placement, type_, seeds in tasks(models):
-        if not (asked := cases(baskets(after, type_, shelf), seeds)):
+        if not (asked := cases(baskets(after, type_, catalog), seeds)):
             continue
-        rivals = {name: served(ask, placement)} | baselines(ask, baskets(before, type_, shelf))
+        rivals = {name: served(ask, placement)} | baselines(ask, baskets(before, type_, catalog))
         results = {rival: measure(listed, asked) for rival, listed in rivals.items()}
         print(f"{name}: {len(asked)} cases")
         for rival, (recalls, counts, micros) in results.items():
@@ -164,7 +165,7 @@ def main(mode, *files):
             print(
                 f"  {rival:16} recall@{N} {recalls.mean():.3f}"
                 f"  behind by {lead.mean():.3f} ± {1.96 * lead.std() / len(lead) ** 0.5:.3f}"
-                f"  coverage {len(counts) / shelf.recommendable.sum():4.0%}"
+                f"  coverage {len(counts) / catalog.recommendable.sum():4.0%}"
                 f"  commonest item in {max(counts.values()) / len(asked):4.0%}  {micros:.0f} µs"
             )
 

@@ -12,6 +12,7 @@ import sys
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import wraps
 from multiprocessing import get_context
 from pathlib import Path
@@ -38,12 +39,11 @@ def measure(data):
     from intently.offline.train.ranker import training as ranker
     from intently.settings import Settings
     from intently.storage.snapshots import Snapshots
+    from intently.storage.storage import Storage
 
     spent, inside = defaultdict(lambda: np.zeros(2)), []
 
-    def timed(owner, name, stage):
-        function = getattr(owner, name)
-
+    def timing(function, stage):
         @wraps(function)
         def wrapper(*arguments, **options):
             place, started = (RANKER in inside, stage), clocks()
@@ -53,7 +53,10 @@ def measure(data):
             spent[place] += clocks() - started
             return result
 
-        setattr(owner, name, wrapper)
+        return wrapper
+
+    def timed(owner, name, stage):
+        setattr(owner, name, timing(getattr(owner, name), stage))
 
     timed(BayesianPersonalizedRanking, "fit", FIT)
     timed(training, "train_ranker", RANKER)
@@ -61,15 +64,17 @@ def measure(data):
     timed(publish, "run_checks", "checks")
     timed(Products, "read", "catalog index")
     timed(Products, "index_of", "catalog index")
-    timed(models, "code", "sessions")
+    timed(models, "code", "coding the log")
     timed(bpr, "_lists", "BPR lists")
     timed(ranker, "fit", "LightGBM")
     timed(Snapshots, "add", "writing")
-    for name in ("related", "cooccurrence", "links", "histories", "ease", "neighbourhoods"):
-        timed(models, f"train_{name}", name)
+    models.TRAINERS[:] = [
+        replace(trainer, train=timing(trainer.train, trainer.name)) for trainer in models.TRAINERS
+    ]
 
     started = clocks()
-    publish.train_and_publish(Settings(data=data), silent)
+    with Storage(Settings(data=data)) as storage:
+        publish.train_and_publish(storage, silent)
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
     return clocks() - started, dict(spent), peak
@@ -79,9 +84,7 @@ def run(shop, work):
     source = imported(shop, work)
     with TemporaryDirectory(dir=work) as folder:
         data = Path(folder)
-        shutil.copytree(source / "archive", data / "archive")
-        for file in source.glob("catalog.db*"):
-            shutil.copy(file, data)
+        shutil.copytree(source, data, dirs_exist_ok=True)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             return process.submit(measure, data).result()
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from intently.core.auto.features import FEATURES
+from intently.core.auto.layout import current_layout
 from intently.core.auto.ranker import walk
 from intently.core.fields import DAY
 from intently.offline.train.models import train_models
@@ -96,7 +96,7 @@ def test_features_know_nothing_of_what_was_bought_later(events, cut, examples):
 def test_the_walk_gives_lightgbms_scores(examples):
     booster = boosting.fit(examples, 0, 1)
     features = np.concatenate([example.features for example in examples[:100]])
-    assert features.shape[1] == len(FEATURES)
+    assert features.shape[1] == len(current_layout().names)
     walked = partial(walk, boosting.to_trees(booster))(np.ascontiguousarray(features.T))
     assert walked.std() > 0.1
     np.testing.assert_allclose(walked, booster.predict(features), atol=1e-5)

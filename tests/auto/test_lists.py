@@ -5,11 +5,6 @@ from tests.support.shop import START, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
 
-@pytest.fixture(scope="module")
-def shop(simulated):
-    return Shop(simulated[0].head(12_000), simulated[1])
-
-
 @pytest.mark.parametrize(
     ("events", "items"),
     [(EVENTS, ITEMS), (EVENTS, []), ([], ITEMS)],
@@ -22,10 +17,10 @@ def test_the_list_fills_for_anyone(events, items):
         assert len(set(shop.ids(visitor_id=visitor))) == 10
 
 
-def test_every_eligible_item_can_be_reached(shop, simulated):
+def test_every_eligible_item_can_be_reached(trained, simulated):
     ids = [item.item_id for item in simulated[1]]
-    assert len(set(shop.ids(n=200))) == 200
-    assert set(shop.ids(exclude=ids[3:])) == set(ids[:3])
+    assert len(set(trained.ids(n=200))) == 200
+    assert set(trained.ids(exclude=ids[3:])) == set(ids[:3])
 
 
 def test_an_item_with_no_events_leads_to_its_like(simulated):
@@ -36,10 +31,10 @@ def test_an_item_with_no_events_leads_to_its_like(simulated):
 
 
 @pytest.mark.parametrize(("max_seen", "expected"), [(None, 3), (0, 0), (1, 1), (5, 5)])
-def test_max_seen(shop, max_seen, expected):
-    viewed = shop.ids(n=8)
-    shop.send(*(event("browser", "view", item) for item in viewed))
-    listed = shop.ids(visitor_id="browser", max_seen=max_seen)
+def test_max_seen(trained, max_seen, expected):
+    viewed = trained.ids(n=8)
+    trained.send(*(event("browser", "view", item) for item in viewed))
+    listed = trained.ids(visitor_id="browser", max_seen=max_seen)
     assert (len(listed), len(set(listed) & set(viewed))) == (10, expected)
 
 

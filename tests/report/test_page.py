@@ -66,8 +66,8 @@ def test_examples_follow_the_seed_and_not_the_hits(timeline):
 
 
 def test_an_example_marks_exactly_the_bought_items(timeline):
-    last_asks = replace(timeline, cases=timeline.cases.filter(views=4))
-    for example in examples(last_asks):
+    last_requests = replace(timeline, cases=timeline.cases.filter(views=4))
+    for example in examples(last_requests):
         assert [entry.title for entry in example.lists["recent"] if entry.hit] == example.targets
         assert example.targets[0].startswith("Title ")
 

@@ -28,11 +28,11 @@ def cut_time(history: pl.DataFrame, share: float) -> int | None:
     return None
 
 
-def purchase_asks(history: pl.DataFrame, cut: int, goal: pl.Expr = IS_PURCHASE) -> pl.DataFrame:
+def purchase_requests(history: pl.DataFrame, cut: int, goal: pl.Expr = IS_PURCHASE) -> pl.DataFrame:
     """Before each buying session, and after each of its first views that precede any intent.
 
-    Like `next_view_asks`, it gives row, person, views and targets, in the order of asking. An ask
-    with no views comes just before its row's event; any other, just after.
+    Like `next_view_requests`, it gives row, person, views and targets, in time order. A
+    request with no views comes just before its row's event; any other, just after.
     """
     decided = pl.col("type").is_in(["cart", "purchase"]).cum_sum().over("session") > 0
     later = _after(history, cut).with_columns(views=IS_VIEW.cum_sum().over("session"))
@@ -43,31 +43,31 @@ def purchase_asks(history: pl.DataFrame, cut: int, goal: pl.Expr = IS_PURCHASE) 
     )
     before = later.filter(pl.col("row") == pl.col("session")).with_columns(pl.col("views") * 0)
     after = later.filter(IS_VIEW & ~decided & (pl.col("views") <= FIRST_VIEWS))
-    return _asks(pl.concat([before, after]).join(targets, on="session"))
+    return _requests(pl.concat([before, after]).join(targets, on="session"))
 
 
-def next_view_asks(history: pl.DataFrame, cut: int) -> pl.DataFrame:
+def next_view_requests(history: pl.DataFrame, cut: int) -> pl.DataFrame:
     """After each view that another follows in its session."""
     views = _after(history, cut).filter(IS_VIEW)
     views = views.with_columns(
         views=pl.col("row").cum_count().over("session"),
         next=pl.col("item_id").shift(-1).over("session"),
     )
-    return _asks(views.drop_nulls("next").with_columns(targets=pl.concat_list("next")))
+    return _requests(views.drop_nulls("next").with_columns(targets=pl.concat_list("next")))
 
 
-def with_known(asks: pl.DataFrame, history: pl.DataFrame, cut: int) -> pl.DataFrame:
+def with_known(requests: pl.DataFrame, history: pl.DataFrame, cut: int) -> pl.DataFrame:
     trained = history.filter(pl.col("timestamp") < cut)["owner"].unique().implode()
     known = pl.col("visitor_id").is_in(trained) | pl.col("owner").is_in(trained)
-    return asks.with_columns(known=known)
+    return requests.with_columns(known=known)
 
 
-def moments(history: pl.DataFrame, cut: int, asks: pl.DataFrame) -> Iterator[Moment]:
-    """Each ask, with the events that have to be sent before it.
+def moments(history: pl.DataFrame, cut: int, requests: pl.DataFrame) -> Iterator[Moment]:
+    """Each request, with the events that have to be sent before it.
 
-    A list depends on nobody else's live events, so only the asked visitors' are played.
+    A list depends on nobody else's live events, so only those of these visitors are played.
     """
-    involved = pl.concat([asks["visitor_id"], asks["owner"]]).unique().implode()
+    involved = pl.concat([requests["visitor_id"], requests["owner"]]).unique().implode()
     own = history.filter(pl.col("owner").is_in(involved))
     earlier = own.filter(pl.col("timestamp") < cut).drop_nulls("item_id")
     before_cut = {
@@ -77,29 +77,29 @@ def moments(history: pl.DataFrame, cut: int, asks: pl.DataFrame) -> Iterator[Mom
     viewed: dict[int, list[str]] = defaultdict(list)
     events = own.filter(pl.col("timestamp") >= cut).iter_rows(named=True)
     event = next(events, None)
-    for number, ask in enumerate(asks.iter_rows(named=True)):
+    for number, request in enumerate(requests.iter_rows(named=True)):
         send = []
-        while event and event["row"] < ask["row"] + (ask["views"] > 0):
+        while event and event["row"] < request["row"] + (request["views"] > 0):
             send.append(to_event(event))
             if event["item_id"]:
                 since_cut[event["owner"]][event["item_id"]] = None
             if event["type"] == "view":
                 viewed[event["session"]].append(event["item_id"])
             event = next(events, None)
-        owners = (ask["visitor_id"], ask["owner"])
+        owners = (request["visitor_id"], request["owner"])
         touched = since_cut[owners[0]] | since_cut[owners[1]]
         known = [touched, *(before_cut.get(owner, ()) for owner in owners)]
-        query = {name: ask[name] for name in ("visitor_id", "user_id", "session_id")}
+        query = {name: request[name] for name in ("visitor_id", "user_id", "session_id")}
         case = Case(
             number=number,
-            visitor=ask["person"],
-            session_id=ask["session_id"],
-            known=ask["known"],
-            views=ask["views"],
-            shown=viewed[ask["session"]][-FIRST_VIEWS:],
-            targets=ask["targets"],
+            visitor=request["person"],
+            session_id=request["session_id"],
+            known=request["known"],
+            views=request["views"],
+            shown=viewed[request["session"]][-FIRST_VIEWS:],
+            targets=request["targets"],
             send=send,
-            query=query | {"at": to_datetime(ask["timestamp"])},
+            query=query | {"at": to_datetime(request["timestamp"])},
         )
         new = [item for item in case.targets if not any(item in seen for seen in known)]
         yield Moment(case, new, list(touched))
@@ -110,6 +110,6 @@ def _after(history: pl.DataFrame, cut: int) -> pl.DataFrame:
     return history.filter(pl.col("session") >= history["timestamp"].search_sorted(cut, "left"))
 
 
-def _asks(rows: pl.DataFrame) -> pl.DataFrame:
+def _requests(rows: pl.DataFrame) -> pl.DataFrame:
     ids = ["person", "owner", "visitor_id", "user_id", "session", "session_id"]
     return rows.select("row", "views", "targets", "timestamp", *ids).sort("row", "views")

@@ -12,7 +12,6 @@ from intently.offline.cases import given_n
 from intently.offline.cases.history import NoCases
 from intently.offline.replay.player import Player, Question, Turn, query_for
 from intently.offline.replay.result import Row
-from intently.offline.replay.sampling import chosen
 
 
 def play(history: pl.DataFrame, player: Player) -> None:
@@ -26,7 +25,7 @@ def play(history: pl.DataFrame, player: Player) -> None:
             "search words of a buying session, and no session in the log has that many."
         )
     player.findings.statistics = given_n.statistics(ratings)
-    users = chosen(given_n.buyers(history, ratings), player, spec.draws)
+    users = player.sample(given_n.buyers(history, ratings), spec.draws)
     # Strategies that learn from the same domains get the same draws.
     groups: dict[tuple[str, ...], list[Variant]] = {}
     for variant in spec.strategies:

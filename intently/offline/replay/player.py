@@ -15,7 +15,7 @@ from intently.core.query import Query
 from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
 from intently.offline.archive.table import EVENTS
-from intently.offline.cases.history import Case
+from intently.offline.cases.history import Case, NoCases, sample_visitors
 from intently.offline.progress import Report
 from intently.offline.replay import clients
 from intently.offline.replay.metrics import NO_LIST, marks
@@ -84,6 +84,19 @@ class Player:
     def note(self, sentence: str) -> None:
         if sentence not in self.findings.notes:
             self.findings.notes.append(sentence)
+
+    def sample(self, rows: pl.DataFrame, cases_each: int = 1) -> pl.DataFrame:
+        """Those of a protocol's cases that are played."""
+        spec = self.spec
+        if spec.known_only and (rows := rows.filter("known")).is_empty():
+            raise NoCases("The training part knows none of the tested visitors. Drop --known-only.")
+        sample = sample_visitors(rows, spec.max_cases // cases_each, spec.seed)
+        if len(sample) < len(rows):
+            self.note(
+                f"Of {len(rows) * cases_each:,} cases, a random sample of visitors with "
+                f"{len(sample) * cases_each:,} was asked. Raise --max-cases for more."
+            )
+        return sample
 
     def train(self, events: pl.DataFrame) -> Models:
         table = events.lazy().select(EVENTS.names())

@@ -10,7 +10,6 @@ from intently.core.query import Query
 from intently.offline.cases import density, session
 from intently.offline.cases.history import IS_PURCHASE, Case, NoCases
 from intently.offline.replay.player import Player, Question, Turn, query_for
-from intently.offline.replay.sampling import chosen
 
 
 def play(history: pl.DataFrame, player: Player) -> None:
@@ -59,7 +58,7 @@ def _play_one(
 ) -> None:
     spec = player.spec
     events = session.split(events, spec.split or session.TRAINING_SHARE)
-    targets = chosen(session.target_purchases(events), player)
+    targets = player.sample(session.target_purchases(events))
     targets = targets.with_columns(
         number=pl.int_range(pl.len()) + subsample * spec.subsample_purchases
     )

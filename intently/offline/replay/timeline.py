@@ -8,7 +8,6 @@ from intently.core.query import MAX_EXCLUDED, Query
 from intently.offline.cases import timeline
 from intently.offline.cases.history import IS_PURCHASE, NoCases
 from intently.offline.replay.player import Player, Question, Turn, query_for
-from intently.offline.replay.sampling import chosen
 
 
 def play(history: pl.DataFrame, player: Player) -> None:
@@ -22,21 +21,21 @@ def play(history: pl.DataFrame, player: Player) -> None:
     if training.is_empty():
         raise NoCases(f"No event comes before the cut at {when}. Choose a later one with --cut.")
     if history.select(IS_PURCHASE.any()).item():
-        asks, wanted = timeline.purchase_asks(history, cut), "a purchase"
+        requests, wanted = timeline.purchase_requests(history, cut), "a purchase"
     else:
-        asks, wanted = timeline.next_view_asks(history, cut), "two views"
+        requests, wanted = timeline.next_view_requests(history, cut), "two views"
         player.note("The log has no purchases, so each list's target is the visitor's next view.")
-    if asks.is_empty():
+    if requests.is_empty():
         raise NoCases(
             f"No session that starts at or after the cut at {when} has {wanted}. "
             "Choose an earlier one with --cut."
         )
-    asks = chosen(timeline.with_known(asks, history, cut), player)
+    requests = player.sample(timeline.with_known(requests, history, cut))
     models = player.train(training)
     listed = player.catalog.product_ids() if player.catalog.is_listed else []
     player.findings.catalog_size = len(listed) or history["item_id"].drop_nulls().n_unique()
-    moments = timeline.moments(history, cut, asks)
-    player.play(models, (_turn(moment, spec) for moment in moments), len(asks))
+    moments = timeline.moments(history, cut, requests)
+    player.play(models, (_turn(moment, spec) for moment in moments), len(requests))
 
 
 def _turn(moment: timeline.Moment, spec: ReplaySpec) -> Turn:

@@ -12,7 +12,7 @@ from intently.offline.replay.result import Replay
 SESSIONS = 3
 _LISTS = 3
 _BESIDE_THE_BEST = ("auto:default", "poprank")  # what a shop gets, and what it has without us
-_ASK = ("density", "d_rec", "slice", "case")
+_REQUEST = ("density", "d_rec", "slice", "case")
 
 
 @dataclass(frozen=True)
@@ -31,39 +31,41 @@ class Example:
 
 
 def examples(replay: Replay) -> list[Example]:
-    """The seed draws the sessions, then one ask of each. How a list fared plays no part."""
-    asks = replay.cases.select("visitor_id", "session_id", *_ASK, "shown").with_row_index()
-    if not (revealing := asks.filter(pl.col("shown").list.len() > 0)).is_empty():
-        asks = revealing
-    sessions = asks.group_by("visitor_id", "session_id", maintain_order=True).agg("index")["index"]
+    """The seed draws the sessions, then one request of each. How a list fared plays no part."""
+    requests = replay.cases.select("visitor_id", "session_id", *_REQUEST, "shown").with_row_index()
+    if not (revealing := requests.filter(pl.col("shown").list.len() > 0)).is_empty():
+        requests = revealing
+    sessions = requests.group_by("visitor_id", "session_id", maintain_order=True).agg("index")[
+        "index"
+    ]
     random = Random(replay.result.seed)
     drawn = random.sample(range(len(sessions)), min(SESSIONS, len(sessions)))
     rows = [random.choice(sessions[place].to_list()) for place in drawn]
     return [_example(replay, replay.cases.row(row, named=True)) for row in rows]
 
 
-def _example(replay: Replay, ask: dict[str, Any]) -> Example:
+def _example(replay: Replay, request: dict[str, Any]) -> Example:
     def title(item: str) -> str:
         return replay.titles.get(item, item)
 
-    same = replay.cases.filter(pl.col(name).eq_missing(ask[name]) for name in _ASK)
+    same = replay.cases.filter(pl.col(name).eq_missing(request[name]) for name in _REQUEST)
     # In `given-n`, strategies that learn from other domains were given other clues.
     lists = {
         row["strategy"]: row["items"]
         for row in same.iter_rows(named=True)
-        if row["shown"] == ask["shown"]
+        if row["shown"] == request["shown"]
     }
-    where = ask["slice"], ask["density"], ask["d_rec"]
+    where = request["slice"], request["density"], request["d_rec"]
     its = next(one for one in slices(replay.result) if (one.name, one.density, one.d_rec) == where)
     best, *rest = [row.strategy for row in its.ranked if row.strategy in lists]
     rest.sort(key=lambda name: name not in _BESIDE_THE_BEST)
     return Example(
         title=its.title,
-        known=ask["known"],
-        shown=[title(item) for item in ask["shown"]],
-        targets=[title(item) for item in ask["targets"]],
+        known=request["known"],
+        shown=[title(item) for item in request["shown"]],
+        targets=[title(item) for item in request["targets"]],
         lists={
-            name: [Entry(title(item), item in ask["targets"]) for item in lists[name]]
+            name: [Entry(title(item), item in request["targets"]) for item in lists[name]]
             for name in [best, *rest][:_LISTS]
         },
     )

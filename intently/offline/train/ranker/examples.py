@@ -85,20 +85,24 @@ def folds(
         # Only the events of the sampled visitors are fetched into this process.
         visitors = choose_visitors(reached, end, _CASES_PER_FOLD, seed)
         history = order_history(events_around(window, visitors).lazy(), catalog)
-        asks = timeline.purchase_asks(history, cut, pl.col("type").is_in(_GOALS[goal]))
+        requests = timeline.purchase_requests(history, cut, pl.col("type").is_in(_GOALS[goal]))
         if goal == "next views":  # and, before a session's first event, all its views
-            asks = pl.concat([asks.filter(views=0), timeline.next_view_asks(history, cut)])
-            asks = asks.sort("row", "views")
+            requests = pl.concat(
+                [requests.filter(views=0), timeline.next_view_requests(history, cut)]
+            )
+            requests = requests.sort("row", "views")
         first_later = history["timestamp"].search_sorted(end, "left")
-        asks = asks.filter(pl.col("session") < first_later)
-        asks = asks.join(visitors, on="visitor_id", how="semi", maintain_order="left")
-        asks = asks.filter(pl.int_range(pl.len()).over("person") < _CASES_PER_VISITOR)
-        if len(asks):
-            asks = timeline.with_known(sample_visitors(asks, _CASES_PER_FOLD, seed), history, cut)
+        requests = requests.filter(pl.col("session") < first_later)
+        requests = requests.join(visitors, on="visitor_id", how="semi", maintain_order="left")
+        requests = requests.filter(pl.int_range(pl.len()).over("person") < _CASES_PER_VISITOR)
+        if len(requests):
+            requests = timeline.with_known(
+                sample_visitors(requests, _CASES_PER_FOLD, seed), history, cut
+            )
             engine = Engine(SqliteStore(), Snapshot(None, train_before(cut)), catalog, shop)
-            yield asyncio.run(_examples(engine, timeline.moments(history, cut, asks)))
+            yield asyncio.run(_examples(engine, timeline.moments(history, cut, requests)))
             del engine  # before the next cut's models are trained
-        end, count = cut, count + len(asks)
+        end, count = cut, count + len(requests)
         if count >= _ENOUGH_CASES:
             return
 
@@ -131,11 +135,11 @@ async def _examples(engine: Engine, moments: Iterator[timeline.Moment]) -> list[
         case = moment.case
         query, time = Query(**case.query), to_micros(case.query["at"])
         await engine.track(case.send, time)
-        shelf = engine.at(time).catalog
+        catalog = engine.at(time).catalog
         profile = engine.profile(query, (await engine.store.exchange([], query.owners))[1], time)
         # What is sold out today could be bought then.
         request = request_context(
-            engine.snapshot.models, shelf, profile, query, Plan(), shelf.anything
+            engine.snapshot.models, catalog, profile, query, Plan(), catalog.anything
         )
         auto = Auto(request)
         rows = auto.shortlist(request.eligible, request.n)
