@@ -223,7 +223,7 @@ def test_an_erased_person_leaves_the_records_even_those_still_on_their_way(books
 def test_a_round_with_no_new_events_loads_no_heavy_library(books):
     books.click(books.serve(), "mug")
     books.settle()
-    books.serve()
+    books.recorder.shown([books.serve()])
     books.run(books.recorder.write())
     code = (
         "import pickle, sys; from intently.offline.earnings.crediting import credit;"

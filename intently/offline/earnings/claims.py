@@ -2,17 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
 from intently.core.fields import MINUTE
 from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute
 from intently.offline.earnings.lists import has_any
-from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.connection import upsert
 from intently.storage.database.earnings import WINDOW, claims, clicks, lists
+from intently.storage.storage import Storage
+
+if TYPE_CHECKING:
+    from intently.storage.database.catalog import CatalogDatabase
 
 # A claim can arrive before its list, which another process recorded. Forged ones wait in vain.
 PATIENCE = 15 * MINUTE
@@ -33,10 +36,18 @@ class Claim(NamedTuple):
 
 
 class Claims:
-    def __init__(self, ledger: Ledger, catalog: CatalogDatabase) -> None:
-        self._ledger, self._catalog = ledger, catalog
+    def __init__(self, ledger: Ledger, storage: Storage) -> None:
+        self._ledger, self._storage = ledger, storage
         # A list, a click and an order may each name one product in another way.
-        self.product_of, self._names_of = cache(catalog.product_of), cache(catalog.names_of)
+        self.product_of = cache(lambda name: self.catalog.product_of(name))
+        self._names_of = cache(lambda product: self.catalog.names_of(product))
+
+    @cached_property
+    def catalog(self) -> "CatalogDatabase":
+        # Imported here, since it loads numba and a round with no new events does not need it.
+        from intently.storage.database.catalog import CatalogDatabase
+
+        return CatalogDatabase(self._storage)
 
     def file(self, new: Sequence[Claim]) -> None:
         """Count those whose list is known, and let the others wait for theirs."""
@@ -63,9 +74,7 @@ class Claims:
         known = {row.id: row for row in self._ledger.find(lists.c.id, {one.list for one in some})}
         settled = [one for one in some if one.list in known and known[one.list].items]
         reported = {one.list for one in settled if one.item is None}
-        with self._catalog.reading():
-            found = (self._click(one, known[one.list]) for one in settled)
-            clicked = list(filter(None, found))
+        clicked = list(filter(None, (self._click(one, known[one.list]) for one in settled)))
         if shown := reported | {one["list"] for one in clicked}:
             with self._ledger.writing() as connection:
                 counts: dict[int, Counter[str]] = defaultdict(Counter)

@@ -14,7 +14,6 @@ from intently.offline.earnings.forgetting import erase, expire, redate
 from intently.offline.earnings.ledger import Ledger, Overtaken
 from intently.offline.earnings.lists import file_lists, read_batch
 from intently.storage.database.archive import Manifest
-from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.earnings import purchases, tallies
 from intently.storage.storage import Storage
 
@@ -26,8 +25,8 @@ def credit(storage: Storage, time: int) -> None:
 
     If another round begins meanwhile, this one stops and leaves the rest to it.
     """
-    ledger, catalog = Ledger(storage, time), CatalogDatabase(storage)
-    claims = Claims(ledger, catalog)
+    ledger = Ledger(storage, time)
+    claims = Claims(ledger, storage)
     with suppress(Overtaken):
         erase(ledger)
         redate(ledger)
@@ -36,7 +35,7 @@ def credit(storage: Storage, time: int) -> None:
             claims.retry()
             # Until a list has been served, there is nothing to credit.
             if ledger.read(sa.select(tallies.c.id).limit(1)):
-                _read_archive(storage, ledger, catalog, claims)
+                _read_archive(storage, ledger, claims)
         finally:
             expire(ledger)
 
@@ -57,9 +56,7 @@ def _read_served(storage: Storage, ledger: Ledger, claims: Claims) -> None:
             runner.run(store.close())
 
 
-def _read_archive(
-    storage: Storage, ledger: Ledger, catalog: CatalogDatabase, claims: Claims
-) -> None:
+def _read_archive(storage: Storage, ledger: Ledger, claims: Claims) -> None:
     manifest, credited = Manifest.read(storage.database), ledger.credited
     position, imports = credited.position, [one.id for one in manifest.imports]
     if undone := set(credited.imports) - set(imports):
@@ -75,7 +72,7 @@ def _read_archive(
     from intently.offline.earnings.events import Events
 
     archive = Archive(storage)
-    Events(ledger, archive, catalog, claims).file(manifest, position)
+    Events(ledger, archive, claims).file(manifest, position)
     with ledger.writing() as connection:
         credited.position, credited.imports = manifest.next_position, imports
         credited.save(connection)

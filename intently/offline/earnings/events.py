@@ -19,7 +19,6 @@ from intently.offline.archive.archive import Archive
 from intently.offline.earnings.claims import Claim, Claims
 from intently.offline.earnings.ledger import ROWS_AT_ONCE, Ledger, chunks, execute, file_logins
 from intently.storage.database.archive import Manifest
-from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.connection import upsert
 from intently.storage.database.earnings import proxies, purchases
 
@@ -37,10 +36,8 @@ _COLUMNS = (
 
 
 class Events:
-    def __init__(
-        self, ledger: Ledger, archive: Archive, catalog: CatalogDatabase, claims: Claims
-    ) -> None:
-        self._ledger, self._archive, self._catalog, self._claims = ledger, archive, catalog, claims
+    def __init__(self, ledger: Ledger, archive: Archive, claims: Claims) -> None:
+        self._ledger, self._archive, self._claims = ledger, archive, claims
 
     def file(self, manifest: Manifest, position: int) -> None:
         """File the archive's events from this position on."""
@@ -58,7 +55,7 @@ class Events:
                 self._file_logins(rows)
             actions = new.filter(_BOUGHT | _CLICKED)
             for rows in _slices(actions.select(*_COLUMNS, bought=_BOUGHT, counted=counted)):
-                with self._catalog.reading():
+                with self._claims.catalog.reading():
                     self._file_actions(rows, source_id)
         self._judge_purchases()
 
@@ -87,7 +84,7 @@ class Events:
                 clicks.append(Claim(list_id, item, time, visitor, customer, row["counted"]))
             if row["bought"] and row["counted"]:
                 price, quantity = row["price"], row["quantity"]
-                price = (self._catalog.price(item, time) or 0) if price is None else price
+                price = (self._claims.catalog.price(item, time) or 0) if price is None else price
                 from_page = source is None or row["client"] is not None
                 bought.append(
                     {

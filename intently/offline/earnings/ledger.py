@@ -43,7 +43,7 @@ class Ledger:
         self.erasures = read_erasures(storage)
         retention = (storage.settings.retention_days or 0) * DAY
         self._kept_for = min(SERVED_LIFETIME, retention or SERVED_LIFETIME)
-        self.since = time - self._kept_for
+        self.since = max(time - self._kept_for, 0)
         # Dates from here on came from a clock that was ahead. It starts from the latest time of
         # any round, or true dates would be among them while the clock is set back.
         self.future = (max(self.credited.latest_time, now()) // DAY + 2) * DAY
