@@ -50,7 +50,7 @@ def _keep_pauses_short() -> None:
 
 async def _noticing_changes(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] == "http":
-        await scope["state"]["service"].begin_request()
+        await scope["state"]["service"].look_for_changes()
     await app(scope, receive, send)
 
 

@@ -35,7 +35,7 @@ from intently.storage.storage import MARK, Storage
 
 log = logging.getLogger("intently")
 
-_POLL_SECONDS, _OBJECTS_POLL_SECONDS, _TIDY_SECONDS = 0.2, 3, 60
+_WATCH_SECONDS, _POLL_SECONDS, _OBJECTS_POLL_SECONDS, _TIDY_SECONDS = 0.1, 0.4, 3, 60
 _ANSWER_SECONDS, _START_SECONDS = 3, 5
 _MANY_PRODUCTS = 1000
 _PREPARED_FILTERS = 32
@@ -100,21 +100,22 @@ class Service:
         """Everything that goes on between requests. It ends only when cancelled."""
         await asyncio.gather(
             *(updater.run() for updater in self._updaters.values()),
-            _every(_POLL_SECONDS, self._poll),
+            _every(_WATCH_SECONDS, self.look_for_changes),
+            _every(1 if self._watch else _POLL_SECONDS, self._poll),
             _every(_OBJECTS_POLL_SECONDS, partial(self.objects.probe, self._probe_objects)),
             _every(WRITE_SECONDS, lambda: asyncio.shield(self.recorder.write())),
             _every(1, partial(self.database.call, self._sweep)),
             _every(_TIDY_SECONDS, partial(self.objects.call, self.storage.tidy)),
         )
 
-    async def begin_request(self) -> None:
+    async def look_for_changes(self) -> None:
         """On SQLite, notice every change that was made before now, and wait for new keys."""
         if self._watch:
             self._notice(None)
             await self._keys.caught_up()
 
     async def caught_up(self) -> None:
-        """On SQLite, wait for the catalog and the erasures as `begin_request` found them."""
+        """On SQLite, wait for the catalog and the erasures as `look_for_changes` found them."""
         if self._watch:
             await self._erasures.caught_up()
             await self._catalog.caught_up(or_excused=True)
