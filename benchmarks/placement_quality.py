@@ -71,32 +71,32 @@ def cases(later, seeds):
     return [(rows[:seeds], rows[seeds:]) for rows in draw.sample(mixed, min(CASES, len(mixed)))]
 
 
-def asking(models, catalog):
+def request_on(models, catalog):
     nobody = Profile(
         models, catalog, owners=[], entries=[], visitor_id=None, session_id=None, time=0
     )
-    eligible = Eligible.of(catalog, nobody, catalog.recommendable, strangers=False)
+    eligible = Eligible.of(catalog, nobody, catalog.recommendable, unknown_items=False)
     return RequestContext(models, catalog, nobody, DEFAULTS, eligible, N, None)
 
 
-def served(ask, placement):
+def served(request, placement):
     def listed(seeds):
         about = np.array(seeds, np.int32)
-        return placement(ask, about).best(ask.eligible.without(about), N).rows
+        return placement(request, about).best(request.eligible.without(about), N).rows
 
     return listed
 
 
-def baselines(ask, earlier):
+def baselines(request, earlier):
     """Both count the kind of basket that is to be predicted; popularity breaks ties."""
-    size, holding, partners = len(ask.catalog), defaultdict(list), {}
+    size, holding, partners = len(request.catalog), defaultdict(list), {}
     for rows in map(np.array, earlier):
         for row in rows.tolist():
             holding[row].append(rows)
     popularity = np.array([len(holding[row]) for row in range(size)]) / (len(earlier) + 1)
 
     def best(scores, seeds):
-        eligible = ask.eligible.without(np.array(seeds, np.int32))
+        eligible = request.eligible.without(np.array(seeds, np.int32))
         return eligible.top(np.arange(size, dtype=np.int32), scores, N).rows
 
     def together(seeds):
@@ -110,7 +110,7 @@ def baselines(ask, earlier):
 
     return {
         "popularity": lambda seeds: best(popularity, seeds),
-        "trending": served(ask, lambda ask, _: Trending(ask)),
+        "trending": served(request, lambda request, _: Trending(request)),
         "co-occurrence": together,
     }
 
@@ -135,8 +135,8 @@ def tasks(models):
     )
 
 
-def show(ask, count=5):
-    catalog = ask.catalog
+def show(request, count=5):
+    catalog = request.catalog
 
     def title(row):
         return catalog.describe([catalog.ids[row]], 0)[0].get("title", catalog.ids[row])
@@ -144,20 +144,22 @@ def show(ask, count=5):
     for row in random.Random(0).sample(range(len(catalog)), count):
         print(title(row))
         for placement in (similar, bought_together):
-            titles = map(title, served(ask, placement)([row])[:6].tolist())
+            titles = map(title, served(request, placement)([row])[:6].tolist())
             print(f"  {placement.__name__}: {'; '.join(titles)}")
 
 
 def main(mode, *files):
     models, catalog, before, after = load(mode, *files)
-    ask = asking(models, catalog)
+    request = request_on(models, catalog)
     if mode == "lists":
-        show(ask)
+        show(request)
         return
     for name, placement, type_, seeds in tasks(models):
         if not (asked := cases(baskets(after, type_, catalog), seeds)):
             continue
-        rivals = {name: served(ask, placement)} | baselines(ask, baskets(before, type_, catalog))
+        rivals = {name: served(request, placement)} | baselines(
+            request, baskets(before, type_, catalog)
+        )
         results = {rival: measure(listed, asked) for rival, listed in rivals.items()}
         print(f"{name}: {len(asked)} cases")
         for rival, (recalls, counts, micros) in results.items():

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -10,7 +12,11 @@ from tests.support.small_shop import install
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """Every file and row, but for the lease with which a reader holds on to the archive."""
+    files = [path for path in folder.rglob("*") if not path.name.startswith("intently.db")]
+    with closing(sqlite3.connect(folder / "intently.db")) as database:
+        rows = [row for row in database.iterdump() if not row.startswith('INSERT INTO "leases"')]
+    return {path: path.read_bytes() for path in files if path.is_file()}, rows
 
 
 def test_the_archive_and_its_files_give_one_result_and_nothing_is_touched(tmp_path):

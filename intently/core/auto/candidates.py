@@ -103,13 +103,15 @@ def _blend(
     trend, best_trend = trend_and_best
     best, blend = np.empty(len(scores)), np.zeros(len(rows))
     for score in range(len(scores)):
-        column, highest = scores[score], np.float32(1e-12)
+        column, highest = scores[score], np.float32(0)
         new = column[len(own) :]
         for at in range(len(new)):
             highest = new[at] if new[at] > highest else highest
-        best[score] = highest
+        best[score] = max(highest, np.float32(1e-12))
         weight, scale = weights[score], 1 / best[score]
-        for at in range(len(column) if weight else 0):
+        # Many sources have nothing for a given visitor, or only the visitor's own items.
+        scored = len(column) if highest else len(own)
+        for at in range(scored if weight else 0):
             blend[at] += weight * min(column[at] * scale, 1.0)
     for at, row in enumerate(rows.view(np.uint32)):
         if row < len(trend):

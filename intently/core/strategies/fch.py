@@ -28,6 +28,6 @@ def fch_star(request: RequestContext) -> Sparse:
         if changes := any(map(visit.has, level)):
             scores = visit.scores(weights)
         scores.threshold = level
-        if changes and request.is_filled_by(scores):
+        if changes and request.is_filled_by(scores.rows):
             break
     return scores

@@ -161,16 +161,16 @@ def _nearest(
 def _votes(
     neighbours: Ints, similarities: Doubles, d_rec: int, offsets: Longs, things: Ints, sums: Scratch
 ) -> tuple[Ints, Doubles]:
-    lists = neighbours.astype(np.int64) * _DOMAINS + d_rec
-    rows = np.empty((offsets[lists + 1] - offsets[lists]).sum(), np.int32)
-    count = 0
-    for index, one in enumerate(lists):
-        for item in things[offsets[one] : offsets[one + 1]]:
-            if not sums[item]:
-                rows[count] = item
-                count += 1
+    starts, ends, most = offsets[d_rec::_DOMAINS], offsets[d_rec + 1 :: _DOMAINS], 0
+    for peer in neighbours:
+        most += ends[peer] - starts[peer]
+    rows, count = np.empty(most + 1, np.int32), 0
+    for index, peer in enumerate(neighbours):
+        for position in range(starts[peer], ends[peer]):
+            rows[count] = item = things[position]
+            count += sums[item] == 0
             sums[item] += similarities[index]
-    rows = rows[:count]
-    scores = sums[rows] / max(len(neighbours), 1)
-    sums[rows] = 0
-    return rows, scores
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], sums[rows[index]] = sums[rows[index]] / len(neighbours), 0
+    return rows[:count], scores

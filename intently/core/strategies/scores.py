@@ -41,12 +41,14 @@ class RequestContext:
             self.models, self.catalog, self.profile, DEFAULTS, eligible, DEFAULT_N, None
         )
 
-    def is_filled_by(self, scores: "Scores") -> bool:
-        rows = scores.best(self.eligible, self.n).rows
-        if len(rows) < self.n or self.max_seen is None or self.max_seen >= self.n:
-            return len(rows) == self.n
+    def is_filled_by(self, rows: Ints) -> bool:
+        """Whether these distinct rows of the catalog are enough for the list."""
+        if len(self.eligible.first_of(rows, self.n)) < self.n:
+            return False
+        if self.max_seen is None or self.max_seen >= self.n:
+            return True
         needed = self.n - self.max_seen
-        return len(scores.best(self.eligible.without(self.profile.touched), needed).rows) == needed
+        return len(self.eligible.without(self.profile.touched).first_of(rows, needed)) == needed
 
 
 class Scores(ABC):
