@@ -56,7 +56,9 @@ def fill(storage, scratch):
 
         api.put("/v1/items", json=[{"item_id": "mug-1-s", "group_id": "mug-1", "aliases": ["007"]}])
         finish(api.post("/v1/trainings"))
-        wait_for(lambda: api.ask()["snapshot"])
+        wait_for(lambda: api.get("/readyz").json()["snapshot"])
+        for _ in range(3):
+            api.ask()
         api.patch("/v1/items/mug-0", json={"available": False}).raise_for_status()
         api.delete("/v1/items/hat-5").raise_for_status()
         api.delete("/v1/visitors/customer-3").raise_for_status()
