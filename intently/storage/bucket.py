@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -62,9 +63,16 @@ class Bucket:
     def evict(self, keys: Iterable[str] | None = None) -> None:
         if keys is None:
             # The copies are listed first, since each is made only once its object is there.
-            keys = {key for key in self._cache.keys("") if not Path(key).name.startswith(".")}
+            keys = {key for key in self._cache.keys("") if not self._is_being_written(key)}
             keys -= set(self.keys("")) if keys else set()
         self._cache.delete(keys)
+
+    def _is_being_written(self, key: str) -> bool:
+        """A draft that has not grown for an hour is a killed process's."""
+        with suppress(FileNotFoundError):
+            path = self._cache.local(key)
+            return path.name.startswith(".") and abs(time.time() - path.stat().st_mtime) < 3600
+        return False
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
