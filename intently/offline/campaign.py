@@ -35,6 +35,7 @@ async def write_lists(
             for customer in customers:
                 theirs, time = query.model_copy(update={"user_id": customer}), now()
                 _, entries = await store.exchange([], theirs.owners)
+                engine.state = engine.state.with_catalog(catalog.caught_up(engine.catalog))
                 reply = await engine.recommend(theirs, time)
                 if reply["degraded"]:
                     raise StoreUnavailable("It stopped answering.")
