@@ -28,12 +28,15 @@ messages = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, s
 
 def open_storage(settings: Settings) -> "Storage":
     """The shop's storage, made if there is none and upgraded if it is an earlier release's."""
+    from intently.storage.live import check_and_close
     from intently.storage.storage import Storage
     from intently.upgrade.folder import upgrade
 
     if upgrade(settings):
         messages.print(f"Upgraded {settings.data}. Earlier releases can no longer open it.")
-    return Storage(settings)
+    storage = Storage(settings)
+    check_and_close(storage.live(patient=True))
+    return storage
 
 
 def existing_storage(settings: Settings) -> "Storage | None":

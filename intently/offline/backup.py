@@ -29,6 +29,7 @@ from intently.storage.database.erasures import add_erasures
 from intently.storage.database.jobs import jobs
 from intently.storage.database.leases import leases
 from intently.storage.database.schema import REVISION, metadata
+from intently.storage.database.trusted_clock import trusted_time
 from intently.storage.files import drafted, sync
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.objects import Folder, Objects
@@ -51,7 +52,7 @@ def back_up(storage: Storage, target: Path) -> list[str]:
         add_erasures(storage, [])  # a restore asks for the recovery copy, even an empty one
         try:
             drain(storage)
-            credit(storage, now())
+            credit(storage, trusted_time(storage.database))
         except StoreUnavailable as error:
             warnings.append(f"Events that are not yet archived may be missing. {error}")
         with (

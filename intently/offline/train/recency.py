@@ -32,4 +32,8 @@ def log_end(session_ends: Longs) -> int:
 
 
 def days_before(end: int) -> nw.Expr:
-    return ((end - nw.col("timestamp")) / DAY).clip(0)
+    """An event after the end is new. One that a wrong clock dated ahead fades with its distance."""
+    days = (end - nw.col("timestamp")) / DAY
+    return (
+        nw.when(nw.col("timestamp") > max(end, now() + DAY)).then(-1 * days).otherwise(days.clip(0))
+    )

@@ -1,7 +1,7 @@
 """The record of who has been erased. It only grows.
 
 A restore must know of the erasures made since its backup, when the database is lost. So the object
-`erasures` holds a recovery copy, which is written before each change counts.
+`erasures` holds a recovery copy, which is replaced before an erasure is answered.
 """
 
 import struct
@@ -47,17 +47,17 @@ def erase(storage: Storage, until: Mapping[str, int]) -> None:
 
 def add_erasures(storage: Storage, records: Iterable[Erasure]) -> int:
     """Store them and write the recovery copy, even with none. Returns how many were new."""
-    objects = storage.objects  # opening them may take a transaction of its own
     with storage.database.writing() as connection:
         state.lock(connection, NAME)
-        known = _records(connection)
-        new = list(filterfalse(set(known).__contains__, dict.fromkeys(records)))
+        new = list(filterfalse(set(_records(connection)).__contains__, dict.fromkeys(records)))
         if new:
             connection.execute(erasures.insert(), [one._asdict() for one in new])
             state.bump(connection, NAME)
-        packed = b"".join(_RECORD.pack(*one) for one in known + new)
+    # Only now, so that people are hidden even while the objects are down.
+    with storage.leases.hold(NAME):
+        packed = b"".join(_RECORD.pack(*one) for one in read_erasures(storage).records)
         with drafted(storage.settings.path(""), _header(storage.pseudonyms) + packed) as draft:
-            objects.put(NAME, draft)
+            storage.objects.put(NAME, draft)
     return len(new)
 
 
