@@ -1,6 +1,5 @@
 """Listen on a port, with one API process or several."""
 
-import asyncio
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,8 +17,7 @@ from intently.app.service import open_objects
 from intently.core.errors import UserError
 from intently.core.plan import Plans
 from intently.storage.database.keys import load_keys
-from intently.storage.errors import OtherShop, StorageUnavailable
-from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.errors import StorageUnavailable
 from intently.storage.storage import Storage
 
 
@@ -28,7 +26,6 @@ def listen(storage: Storage) -> socket.socket:
     settings = storage.settings
     load_keys(storage)
     Plans(settings.placements)
-    asyncio.run(_check_live_store(storage))
     with suppress(StorageUnavailable):
         open_objects(storage)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
@@ -39,18 +36,6 @@ def listen(storage: Storage) -> socket.socket:
             f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}. "
             "Choose another with --host or --port."
         ) from None
-
-
-async def _check_live_store(storage: Storage) -> None:
-    """Refuse another shop's store, but not one that is down."""
-    store = storage.live()
-    try:
-        await store.check()
-    except StoreUnavailable as error:
-        if isinstance(error, OtherShop):
-            raise
-    finally:
-        await store.close()
 
 
 def address(listener: socket.socket) -> str:

@@ -8,6 +8,7 @@ import os
 import shutil
 import signal
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -126,6 +127,7 @@ def test_losing_any_part_loses_no_acknowledged_event(tmp_path, monkeypatch):
             api.kill()
             traffic.flows()
             api.start()
+            time.sleep(2)  # for so long, the balancer avoids a replica that has failed
         assert traffic.replies.total() - traffic.replies["listed"] <= len(apis)  # those in flight
         traffic.replies.clear()
 

@@ -17,6 +17,7 @@ from intently.offline.ingest.formats.opening import expand
 from intently.offline.progress import Report, silent
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.catalog_feed import TruncatedFeed, replace_catalog
+from intently.storage.database.changes import awaiting_servers
 from intently.storage.storage import Storage
 
 
@@ -71,7 +72,10 @@ def import_files(
         logs = [read_log(path, scratch, report, reading) for path in paths]
         logged = [item for log in logs for item in log.items]
         # A feed's refresh must not wait for a purge, nor need the objects.
-        with archive.writing() if logs else nullcontext() as change:
+        with (
+            awaiting_servers(storage) if catalog or logged else nullcontext(),
+            archive.writing() if logs else nullcontext() as change,
+        ):
             added = [_add(change, log, report) for log in logs] if change else []
             stored, from_logs = None, 0
             if catalog or logged:
