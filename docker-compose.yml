@@ -1,4 +1,4 @@
-# docs/deploy.md explains this file.
+# docs/operate/deploy.md explains this file.
 name: intently
 
 services:

@@ -1,4 +1,4 @@
-# Two APIs and two workers that share no disk. docs/deploy.md explains this file.
+# Two APIs and two workers that share no disk. docs/operate/replicas.md explains this file.
 name: intently-cluster
 
 x-logging: &logging

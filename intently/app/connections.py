@@ -1,4 +1,4 @@
-"""Limits on what a connection may cost before any key is checked. docs/limits.md lists them.
+"""Limits on what a connection may cost before any key is checked. docs/reference/api.md lists them.
 
 uvicorn bounds only the pause after a reply. Its `limit_concurrency` counts silent connections and
 then answers 503 to everyone else, so here the quietest connection makes room instead.

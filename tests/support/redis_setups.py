@@ -18,7 +18,7 @@ from tests.support.servers import free_port, running, wait_for
 PASSWORD = "p@ss/w:rd #1"
 LOGIN = f":{quote(PASSWORD, safe='')}@"
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
-# The rule that docs/redis.md gives.
+# The rule that docs/operate/deploy.md gives.
 RIGHTS = "~intently:* +ping +info +select +asking +eval +evalsha +get +mget +set +del +@stream"
 CLUSTER_RIGHTS = "+cluster|slots +command"
 

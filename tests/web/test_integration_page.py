@@ -1,4 +1,4 @@
-"""The examples in docs/integration.md, run as written against a service that starts empty."""
+"""The examples in docs/start/integration.md, run as written against a service that starts empty."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from tests.support.needs import program
 from tests.support.servers import PUBLIC, api_server, wait_for
 from tests.support.site import shop_site
 
-PAGE = (Path(__file__).parents[2] / "docs" / "integration.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "start" / "integration.md").read_text()
 ENV = {"INTENTLY_SECRET_KEY": "a-secret-that-is-long-enough-for-tokens", "no_proxy": "127.0.0.1"}
 
 

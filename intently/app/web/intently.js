@@ -1,4 +1,4 @@
-// Intently for a shop's pages: consent, events, lists and strips. See docs/script.md.
+// Intently for a shop's pages: consent, events, lists and strips. See docs/integrate/script.md.
 (() => {
   "use strict";
   const TAG = "intently-recommendations";

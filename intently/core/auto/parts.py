@@ -1,4 +1,4 @@
-"""What a source and a feature group declare. See docs/extending.md."""
+"""What a source and a feature group declare. See docs/internals/extending.md."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
