@@ -27,9 +27,10 @@ from intently.core.strategies.trending import Trending
 from intently.offline.archive.sessions import with_sessions
 from intently.offline.cases.timeline import cut_time
 from intently.offline.ingest.catalog.reading import read_catalog
-from intently.offline.ingest.events.reading import read_events
+from intently.offline.ingest.events.reading import read_logs
 from intently.offline.train.models import train_models
 from intently.settings import Training
+from intently.storage.catalog import live_catalog
 from intently.storage.database.catalog import CatalogDatabase
 
 N, CASES = 10, 3000
@@ -47,13 +48,13 @@ def load(mode, log, catalog_file=None):
     if catalog_file:
         catalog.put(read_catalog(Path(catalog_file)))
     with TemporaryDirectory() as scratch:
-        events = with_sessions(nw.from_native(read_events([Path(log)], Path(scratch))))
+        events = with_sessions(nw.from_native(read_logs([Path(log)], Path(scratch))[0]))
         before, after = split(events.to_native().collect().sort("timestamp", "position"))
     if mode == "tune":
         before, after = split(before)
     settings = Training(factors=2, iterations=1, partners=1)
     models = train_models(before.drop("session").lazy(), catalog, settings)[0]
-    return models, catalog.live(models.catalog), before, after
+    return models, live_catalog(catalog, models.catalog), before, after
 
 
 def baskets(events, type_, catalog):

@@ -9,29 +9,25 @@ from functools import partial
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request, params
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
-from intently.app.cors import PageCors
-from intently.app.observed import Observed
+from intently.app.middleware import Observed, PageCors, Shortcut, noticing_changes
 from intently.app.openapi import add_components
 from intently.app.problems import handle_problems
 from intently.app.routes import (
     console,
     docs,
     earnings,
-    events,
     health,
     items,
-    metrics,
-    recommendations,
     replays,
+    shop,
     trainings,
     visitors,
     web,
 )
 from intently.app.service import Service, service_of
-from intently.app.shortcut import Shortcut
-from intently.storage.database.catalog_tables import CatalogState
+from intently.storage.database.catalog import CatalogState
 from intently.storage.database.erasures import NAME as ERASURES
 from intently.storage.database.snapshots import Current
 from intently.storage.live.protocol import StoreUnavailable
@@ -39,19 +35,13 @@ from intently.storage.storage import Storage
 
 
 def _keep_pauses_short() -> None:
-    # A full collection would otherwise walk all of numba's objects, and young ones would be set
-    # off by the requests that are in flight, which leave no garbage.
+    # Freezing keeps the garbage collector from walking all of numba's objects. The threshold keeps
+    # requests in flight, which leave no garbage, from starting collections.
     gc.collect()
     gc.freeze()
     gc.set_threshold(10_000)
-    # Or a thread that loads a snapshot would keep each request waiting for 5 ms at a time.
+    # By default, a thread that loads a snapshot would keep each request waiting 5 ms at a time.
     sys.setswitchinterval(0.0002)
-
-
-async def _noticing_changes(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-    if scope["type"] == "http":
-        await scope["state"]["service"].look_for_changes()
-    await app(scope, receive, send)
 
 
 def _using_storage(changes: str | None = None, *, objects: bool = False) -> list[params.Depends]:
@@ -96,11 +86,10 @@ def create_app(storage: Storage) -> FastAPI:
 
     class Application(FastAPI):
         def build_middleware_stack(self) -> ASGIApp:
-            busiest = recommendations.router, events.router
-            inner = Shortcut(super().build_middleware_stack(), busiest, settings.root_path)
+            inner = Shortcut(super().build_middleware_stack(), shop.router, settings.root_path)
             # Outside FastAPI's own layers, so that a page can read even a 500.
             shared = PageCors(
-                partial(_noticing_changes, inner), settings.allowed_origins, settings.root_path
+                partial(noticing_changes, inner), settings.allowed_origins, settings.root_path
             )
             return Observed(shared, log_all=settings.log_requests)
 
@@ -116,14 +105,13 @@ def create_app(storage: Storage) -> FastAPI:
         root_path=settings.root_path,
         redirect_slashes=False,
     )
-    app.include_router(recommendations.router)
-    app.include_router(events.router)
+    app.include_router(shop.router)
     app.include_router(items.router, dependencies=_using_storage(CatalogState.NAME))
     app.include_router(visitors.router, dependencies=_using_storage(ERASURES))
     app.include_router(replays.router, dependencies=_using_storage(objects=True))
     app.include_router(trainings.router, dependencies=_using_storage(Current.NAME, objects=True))
     app.include_router(earnings.router, dependencies=[Depends(_reading_reports, scope="function")])
-    for routes in (console, docs, health, metrics, web):
+    for routes in (console, docs, health, web):
         app.include_router(routes.router)
     app.router.default = console.leading_from_root(app.router.default, settings.root_path)
     handle_problems(app)

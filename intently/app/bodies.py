@@ -11,10 +11,10 @@ from fastapi import HTTPException, Request, Response
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from intently.app.cors import PAGE_PATHS
 from intently.app.problems import Refusal
 from intently.core.errors import FieldError, field_errors
 
+PAGE_PATHS = frozenset({"/v1/events", "/v1/events/shown", "/v1/recommendations", "/intently.js"})
 MAX_BODY_BYTES = 1_000_000
 # Of all the bodies that are still arriving at this process.
 MAX_ARRIVING_BYTES = 64_000_000

@@ -73,7 +73,7 @@ class Connection(HttpToolsProtocol):
             if self._head_bytes >= MAX_HEAD_BYTES:
                 self._refuse(431, f"The address and headers hold at most {MAX_HEAD_BYTES:,} bytes.")
         if len(data) > HIGH_WATER_LIMIT and not self.transport.is_closing():
-            # Or the loop would read this connection dozens of times before it turned to another.
+            # Without a pause, the loop would read this connection dozens of times in a row.
             self.flow.pause_reading()
             self.loop.call_soon(self._read_on)
 
@@ -141,7 +141,7 @@ class Connection(HttpToolsProtocol):
     def _check_deadline(self) -> None:
         time = monotonic()
         self._timer = self.loop.call_later(_CHECK_SECONDS, self._check_deadline)
-        # A quick start to an upload buys no endless pause.
+        # Bytes that came early extend the deadline, but never past the limit on idling.
         self._due = min(self._due, time + IDLE_SECONDS)
         if self._waits_for_us():
             self._due = max(self._due, time + BODY_SECONDS)

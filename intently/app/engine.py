@@ -22,6 +22,7 @@ from intently.core.profile.profile import Profile
 from intently.core.query import Query
 from intently.core.serving import ServingState, Snapshot
 from intently.core.shop import Shop
+from intently.storage.catalog import live_catalog
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.protocol import Store, StoreUnavailable
 from intently.storage.snapshot_format import parts_of
@@ -80,7 +81,7 @@ class Engine:
         for _place, part in parts_of(snapshot.models):
             if isinstance(part, np.ndarray):  # a mapped page faults when it is first read
                 part.ravel()[:: PAGESIZE // part.itemsize].sum()
-        live = catalog.live(snapshot.models.catalog, self._shop.internal_fields)
+        live = live_catalog(catalog, snapshot.models.catalog, self._shop.internal_fields)
         state = ServingState(snapshot, snapshot.models, Filters(live))
         return state.with_erasures(erasures) if erasures else state
 

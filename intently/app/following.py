@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 
 def started(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    """Run it in a thread of its own. Calls that hang would fill a pool, and delay the exit."""
+    """Run it in a thread of its own. Hung calls would fill a thread pool and delay the exit."""
     future: Future[Result] = Future()
 
     def run() -> None:
@@ -98,8 +98,8 @@ class Updater:
         self.problem: str | None = None
         self._update, self._retry_seconds = update, retry_seconds
         self.version = 0  # the last that was noticed
-        # Counts of the changes that were noticed, that the running update covers, that an update
-        # has ended on, and that lists need not wait for.
+        # Changes are numbered as they are noticed. These are the last that was noticed, that the
+        # running update covers, that a finished update covered, and that lists need not wait for.
         self._noticed = self._covered = self._ended = self._excused = 0
         self._changed, self._progress = asyncio.Event(), asyncio.Event()
 

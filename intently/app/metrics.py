@@ -47,7 +47,7 @@ def count_events(events: int) -> None:
 
 
 def count_list(query: Query, reply: Reply, placed: int | None) -> None:
-    """`placed` is the length that the placement asks for, if it does."""
+    """`placed` is the placement's own length for a list, if it sets one."""
     if reply["degraded"]:
         _degraded.inc()
     if query.candidates is None and len(reply["items"]) < (query.n or placed or DEFAULT_N):

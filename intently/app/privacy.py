@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from intently.storage.errors import StorageUnavailable
 from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")
@@ -33,19 +34,15 @@ class Erased(Person):
     degraded: bool = Field(description="The store did not answer. The worker will do its part.")
 
 
-class TryLater(Exception):
-    """The same request may work later."""
-
-
 class PrivacyRequests:
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._pending = 0
 
     async def run(self, storage: Storage, action: Literal["export", "erase"], person: str) -> bytes:
-        """An `Export` or an `Erased`, as JSON."""
+        """An `Export` or an `Erased`, as JSON. Raises StorageUnavailable if it may work later."""
         if self._pending >= MOST_PENDING:
-            raise TryLater(f"{MOST_PENDING} exports and erasures are pending.")
+            raise StorageUnavailable(f"{MOST_PENDING} exports and erasures are pending.")
         self._pending += 1
         try:
             async with self._turns:
@@ -60,15 +57,15 @@ def _run(arguments: bytes) -> bytes:
     try:
         done = subprocess.run(command, input=arguments, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
-        raise TryLater(f"Reading the archive took more than {SECONDS} seconds.") from None
+        raise StorageUnavailable(f"Reading the archive took more than {SECONDS} seconds.") from None
     except OSError as error:
-        raise TryLater(f"No process could be started: {error.strerror}.") from None
+        raise StorageUnavailable(f"No process could be started: {error.strerror}.") from None
     if done.returncode == REFUSED:
-        raise TryLater(done.stdout.decode(errors="replace").strip())
+        raise StorageUnavailable(done.stdout.decode(errors="replace").strip())
     if done.returncode:
         # Only the traceback's places: its message may quote the id.
         lines = done.stderr.decode(errors="replace").splitlines()
         places = [line.strip() for line in lines if line.startswith("  File ")]
         log.error("An export or erasure ended with status %d. %s", done.returncode, places[-5:])
-        raise TryLater("The archive could not be read. See the server's log.")
+        raise StorageUnavailable("The archive could not be read. See the server's log.")
     return done.stdout

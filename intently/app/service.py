@@ -22,9 +22,9 @@ from intently.core.errors import UserError
 from intently.core.merchandising import Filter
 from intently.core.serving import ServingState, Snapshot
 from intently.core.snapshot.models import Models
+from intently.storage.catalog import caught_up
 from intently.storage.database import erasures, state
-from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.catalog_tables import CatalogState
+from intently.storage.database.catalog import CatalogDatabase, CatalogState
 from intently.storage.database.changes import VersionWatch, catching_up, wait_for_servers
 from intently.storage.database.jobs import Jobs
 from intently.storage.database.keys import Keys, Role, StoredKeys, load_keys
@@ -121,7 +121,7 @@ class Service:
             await self._catalog.caught_up(or_excused=True)
 
     async def take_in(self, name: str) -> None:
-        """After a request has changed this row of `state`: make it hold for the next request."""
+        """After a request has changed this row of `state`: wait until this process serves it."""
         updater, served = self._updaters[name], self.engine.snapshot
         self._notice(None if self._watch else await self.database.call(self._versions))
         await updater.caught_up()
@@ -129,12 +129,12 @@ class Service:
             await in_thread(wait_for_servers, self.storage)  # no list waits for a snapshot
 
     async def write_catalog(self, write: Callable[[CatalogDatabase], Result]) -> Result:
-        """In a thread, since an import may hold the catalog; in turn, so that order is kept."""
+        """Writes run in a thread, since an import may have the lock, and one by one, in order."""
         async with self._writing:
             return await in_thread(write, CatalogDatabase(self.storage))
 
     async def problems(self) -> list[str]:
-        """What is wrong with the database, the objects, or the changes that they hold."""
+        """What is wrong with the database or the objects, or kept a change from loading."""
         if self._watch:  # a local file is quick to check
             await self._poll()
         parts = self.database, self.objects, *self._updaters.values()
@@ -154,7 +154,7 @@ class Service:
         self._notice(await self.database.probe(self._versions))
 
     def _notice(self, versions: dict[str, int] | None) -> None:
-        """On SQLite it reads them afresh, since those that a thread read may be out of date."""
+        """On SQLite `versions` is ignored and read again, since a thread's may be out of date."""
         if (versions := self._watch.changed() if self._watch else versions) is not None:
             for name, updater in self._updaters.items():
                 updater.notice(versions.get(name, 0))
@@ -226,7 +226,7 @@ class Service:
         return self._with_catalog(loaded, expected)
 
     def _with_catalog(self, old: ServingState, expected: Sequence[Filter] = ()) -> ServingState:
-        catalog = CatalogDatabase(self.storage).caught_up(old.catalog)
+        catalog = caught_up(CatalogDatabase(self.storage), old.catalog)
         return old.with_catalog(catalog.at(now())).prepared(expected)
 
     def _with_erasures(self, old: ServingState) -> ServingState:

@@ -10,6 +10,7 @@ from intently.app.engine import Engine, Reply
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.core.query import Query
+from intently.storage.catalog import caught_up
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.erasures import read_erasures
 from intently.storage.live.protocol import StoreUnavailable
@@ -35,14 +36,14 @@ async def write_lists(
             for customer in customers:
                 theirs, time = query.model_copy(update={"user_id": customer}), now()
                 _, entries = await store.exchange([], theirs.owners)
-                engine.state = engine.state.with_catalog(catalog.caught_up(engine.catalog))
+                engine.state = engine.state.with_catalog(caught_up(catalog, engine.catalog))
                 reply = await engine.recommend(theirs, time)
                 if reply["degraded"]:
                     raise StoreUnavailable("It stopped answering.")
                 unknown += not len(engine.profile(theirs, entries, time).touched)
                 write(customer, reply)
     except StoreUnavailable as error:
-        # A page can do with a stale list; a mail that offers yesterday's purchase cannot be unsent.
+        # Without the live profile, a mail could offer what the customer has just bought.
         raise UserError(
             f"The store is unavailable. Run this again once it is back. {error}"
         ) from None

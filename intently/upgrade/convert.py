@@ -21,12 +21,12 @@ from intently.core.errors import UserError, check_format
 from intently.core.fields import to_micros
 from intently.offline.earnings.crediting import credit
 from intently.settings import Settings
-from intently.storage.database import catalog_tables, earnings, erasures, keys, snapshots
+from intently.storage.database import catalog as catalog_tables
+from intently.storage.database import earnings, erasures, keys, snapshots
 from intently.storage.database.archive import Manifest
 from intently.storage.database.connection import Database
-from intently.storage.database.jobs import jobs
+from intently.storage.database.jobs import Tasks, jobs
 from intently.storage.database.state import Document, state
-from intently.storage.database.tasks import Tasks
 from intently.storage.errors import StorageUnavailable
 from intently.storage.storage import Identity, Storage
 

@@ -12,9 +12,9 @@ from intently.core.catalog.item import Item
 from intently.core.errors import FieldError
 from intently.core.vocabulary import Vocabulary
 from intently.offline.train.products import Products
-from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.catalog import caught_up, live_catalog
+from intently.storage.database.catalog import BATCH, CatalogDatabase
 from intently.storage.database.catalog_feed import replace_catalog
-from intently.storage.database.catalog_tables import BATCH
 
 NOTHING = CatalogIndex.unlisted(Vocabulary.of(()), 0)
 TEE = [
@@ -60,7 +60,7 @@ def test_a_copy_is_the_same_catalog_to_a_snapshot(storage):
     for copy in (stored, back):
         assert (copy.identity, copy.version) == (source.identity, 2)
         assert list(copy.changed_products(0)) == list(source.changed_products(0))
-        assert copy.live(index).index is index
+        assert live_catalog(copy, index).index is index
     stored.put([Item(item_id="hat")])
     assert [one["item_id"] for one in stored.items()] == ["tee", "tee-s", "tee-l", "hat"]
 
@@ -93,20 +93,24 @@ def answers(live):
 @given(st.lists(writes(), min_size=4, max_size=12), st.integers(0, 3))
 def test_memory_answers_as_the_database_does_and_an_old_state_never_changes(steps, trained_at):
     catalog = CatalogDatabase()
-    live, seen = catalog.live(NOTHING), []
+    live, seen = live_catalog(catalog, NOTHING), []
     for number, step in enumerate(steps):
         with suppress(FieldError):  # a variant of a variant
             catalog.put([step]) if isinstance(step, Item) else catalog.delete(step)
         if number == trained_at:
             index = Products.read(catalog).index
-        live = catalog.caught_up(live)
+        live = caught_up(catalog, live)
         seen.append((live, answers(live)))
     assert all(answers(state) == answered for state, answered in seen)
 
     items = {one["item_id"]: one for one in catalog.items()}
     items |= {alias: one for one in items.values() for alias in one.get("aliases", ())}
     products = catalog.products(catalog.product_ids())
-    for state in (live, catalog.live(index), catalog.live(replace(index, descriptions=None))):
+    for state in (
+        live,
+        live_catalog(catalog, index),
+        live_catalog(catalog, replace(index, descriptions=None)),
+    ):
         for name, fields, price, available in zip(NAMES, *answers(state), strict=True):
             product = products.get(catalog.product_of(name))
             assert price == catalog.price(name, 0)

@@ -12,7 +12,7 @@ from intently.core.catalog.item import Item
 from intently.core.fields import DAY, to_datetime
 from intently.core.serving import Snapshot
 from intently.core.vocabulary import Vocabulary
-from intently.storage.database import catalog_tables
+from intently.storage.database import catalog as catalog_tables
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshot_format import Summary

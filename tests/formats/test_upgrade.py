@@ -28,11 +28,10 @@ from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
 from intently.settings import load_settings
 from intently.storage.database.erasures import read_erasures
-from intently.storage.database.jobs import Jobs
+from intently.storage.database.jobs import Jobs, Tasks
 from intently.storage.database.keys import load_keys
 from intently.storage.database.schema import metadata
 from intently.storage.database.snapshots import list_snapshots
-from intently.storage.database.tasks import Tasks
 from intently.storage.snapshots import Snapshots
 from intently.upgrade.folder import upgrade
 from tests.formats.opening import HERE, copy_of, lists_of

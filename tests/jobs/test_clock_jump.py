@@ -15,7 +15,7 @@ from intently.offline.train.publish import train_and_publish
 from intently.offline.train.recency import log_end
 from intently.offline.worker.schedule import train_if_due
 from intently.offline.worker.tasks import run_task
-from intently.storage.database.tasks import Tasks
+from intently.storage.database.jobs import Tasks
 from intently.storage.database.trusted_clock import trusted_time
 from intently.storage.snapshots import Snapshots
 from tests.support.needs import missing

@@ -7,8 +7,7 @@ import pytest
 
 from intently.offline.worker import tasks
 from intently.storage.database import leases
-from intently.storage.database.jobs import CUT_OFF, MOST_ATTEMPTS, Jobs
-from intently.storage.database.tasks import Tasks
+from intently.storage.database.jobs import CUT_OFF, MOST_ATTEMPTS, Jobs, Tasks
 from tests.support.servers import wait_for
 
 

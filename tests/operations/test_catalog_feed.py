@@ -12,7 +12,7 @@ from intently.core.catalog.item import Item
 from intently.core.errors import UserError
 from intently.offline.worker import feed
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.tasks import Tasks
+from intently.storage.database.jobs import Tasks
 from tests.support.command import COMMAND
 from tests.support.servers import free_port, running, wait_for
 from tests.support.storage import storage_at

@@ -17,6 +17,7 @@ from intently.offline.campaign import write_lists
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
 from intently.offline.worker.expiry import expire
+from intently.storage.errors import StorageUnavailable
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, free_port, redis_server, wait_for
@@ -159,7 +160,7 @@ def test_requests_beyond_the_limit_are_refused_at_once(storage, monkeypatch):
 
     met, refused = asyncio.run(two())
     assert b'"events":[]' in met
-    assert isinstance(refused, requests.TryLater)
+    assert isinstance(refused, StorageUnavailable)
 
 
 def test_an_erasure_holds_with_redis_down_and_the_worker_completes_it(tmp_path):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 
 import pytest
@@ -18,9 +19,9 @@ from alembic.migration import MigrationContext
 from intently.core.errors import UserError
 from intently.storage import database
 from intently.storage.database import leases
+from intently.storage.database.jobs import Tasks
 from intently.storage.database.leases import Leases
 from intently.storage.database.schema import metadata
-from intently.storage.database.tasks import Tasks
 from intently.storage.errors import OtherShop, StorageUnavailable
 from tests.support.servers import free_port
 from tests.support.storage import storage_at
@@ -95,6 +96,35 @@ def test_a_lease_lasts_while_its_holder_lives_and_no_longer(storage, replica, ha
     with replica.leases.hold("job:1"):
         assert not storage.leases.take("job:1")
     assert storage.leases.held("job") == set()
+
+
+def test_time_in_which_the_database_takes_no_writes_ends_no_lease(storage, replica, hasty):
+    def refuse_writes(_connection, _cursor, statement, *_):
+        if statement.startswith(("INSERT", "DELETE")):
+            raise StorageUnavailable("The disk is full.")
+
+    with storage.database.writing() as connection:  # a holder that cannot beat
+        connection.execute(leases.leases.insert().values(name="job:1", holder="other", beat=0))
+    sa.event.listen(replica.database.engine, "before_cursor_execute", refuse_writes)
+    for _ in range(2 * leases.MISSED_BEATS):
+        with suppress(StorageUnavailable):
+            replica.leases.reap()
+        time.sleep(leases.BEAT_SECONDS)
+    sa.event.remove(replica.database.engine, "before_cursor_execute", refuse_writes)
+    replica.leases.reap()
+    assert replica.leases.held("job") == {"job:1"}
+
+
+def test_processes_that_share_a_folder_never_take_another_shops_objects(storage, tmp_path):
+    url = storage.settings.storage_url or storage.settings.data.absolute().as_uri()
+    assert storage.objects
+
+    def refuses(_):
+        with storage_at(tmp_path / "other", storage_url=url) as other, pytest.raises(OtherShop):
+            assert other.objects
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(refuses, range(24)))
 
 
 def test_an_object_is_read_and_deleted_from_any_process(storage, replica):

@@ -13,6 +13,7 @@ from intently.core.serving import Snapshot
 from intently.offline.archive.table import EVENTS
 from intently.offline.train.training import train
 from intently.settings import Training
+from intently.storage.catalog import caught_up
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
 
@@ -52,7 +53,7 @@ class Shop:
     def catch_up(self):
         """Take in the catalog's changes, as the service does before a list."""
         state = self.engine.state
-        self.engine.state = state.with_catalog(self.catalog.caught_up(state.catalog))
+        self.engine.state = state.with_catalog(caught_up(self.catalog, state.catalog))
 
     def ask(self, time=NOW, **query):
         self.catch_up()

@@ -24,13 +24,13 @@ class Checked(BaseModel):
 
 
 class Refused(Document, name="refused-training"):
-    """Of the latest training, if it left no snapshot. It never expires, so it names nobody."""
+    """The latest training's checks, if it was refused. They never expire, so they name nobody."""
 
     checked: Checked | None = None
 
 
 def keep_refused(storage: Storage, checks: Sequence[Finding] | None) -> None:
-    """None is for a training that left a snapshot."""
+    """Keep a refused training's checks. None clears them, after a training that succeeded."""
     kept = [
         one.model_copy(update={"examples": []}) if one.name == _NAMES_PEOPLE else one
         for one in checks or ()

@@ -44,7 +44,7 @@ def _events(profile: Profile, models: Models, texts: dict[int, str]) -> Iterator
         event = {"timestamp": row[TIME], "type": kind.name.lower(), "current": age == CURRENT}
         if kind <= Kind.PURCHASE:
             yield event | {"item_id": profile.ids(things)[0]}
-        else:  # only the store can spell a word that the snapshot lacks
+        else:  # a word that the snapshot lacks has its text only in the stored entry
             words = (models.words[thing] for thing in things if thing >= 0)
             yield event | {"value": texts.get(key) or " ".join(words)}
 

@@ -3,16 +3,16 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from intently.app.following import Availability
+from intently.app.service import Service
 from intently.core.catalog.live import LiveCatalog
 from intently.core.erasures import Erasures
 from intently.core.fields import MINUTE, SECOND
 from intently.storage.database.archive import Manifest
-from intently.storage.database.tasks import Tasks
+from intently.storage.database.jobs import Tasks
 from intently.storage.errors import StorageUnavailable
-from intently.storage.live.protocol import Store, StoreUnavailable
+from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.storage import Storage
 
 SHOWN = 50
@@ -35,24 +35,9 @@ class Traffic:
     erased: dict[str, int] = field(default_factory=dict)
 
 
-class _Archived(NamedTuple):
-    events: int = 0
-    live: int = 0
-    latest: int = 0
-    drained: int = 0
-
-
-async def traffic(
-    storage: Storage,
-    database: Availability,
-    store: Store,
-    catalog: LiveCatalog,
-    erasures: Erasures,
-    on_screen: Sequence[str],
-    time: int,
-) -> Traffic:
-    """A page keeps events that the worker has taken, so it asks who of `on_screen` is erased."""
-    settings = storage.settings
+async def traffic(service: Service, on_screen: Sequence[str], time: int) -> Traffic:
+    """The page goes on showing archived events, so it is told who of `on_screen` is erased."""
+    settings, store, erasures = service.settings, service.engine.store, service.erasures
     found = Traffic(time, settings.drain_seconds)
     found.erased = {one: at for one in on_screen if (at := erasures.erased_at(one))}
     try:
@@ -63,17 +48,22 @@ async def traffic(
         found.waiting, found.store_problem, newest, oldest = None, str(error), [], []
     # After the store: events that were drained in between are then in the manifest.
     try:
-        archive = await database.call(_archived, storage)
+        archive, tasks = await service.database.call(_progress, service.storage)
         found.archived = archive.events
     except StorageUnavailable:
-        archive, found.archived = _Archived(), None
-    found.archived_live = archive.live
+        archive, tasks, found.archived = Manifest(), Tasks(), None
+    latest, drained = 0, tasks.done_at.get("drain", 0)
+    if live := archive.live:
+        # A sender's clock may run ahead, but no event arrived after it was archived.
+        latest, drained = min(live.last_time, archive.written_at), max(archive.written_at, drained)
+        found.archived_live = live.events
 
     records = list(map(json.loads, newest))
-    found.events = _shown([one for one in records if not _is_erased(one, erasures)], catalog, time)
-    found.latest = min(time, max([archive.latest, *(one["timestamp"] for one in records)])) or None
+    kept = [one for one in records if not _is_erased(one, erasures)]
+    found.events = _shown(kept, service.engine.catalog, time)
+    found.latest = min(time, max([latest, *(one["timestamp"] for one in records)])) or None
     if oldest:
-        since = max(archive.drained, min(json.loads(one)["timestamp"] for one in oldest))
+        since = max(drained, min(json.loads(one)["timestamp"] for one in oldest))
         found.stalled = time - since > 3 * settings.drain_seconds * SECOND + 2 * MINUTE
     return found
 
@@ -93,11 +83,6 @@ def _shown(records: list[dict[str, Any]], catalog: LiveCatalog, time: int) -> li
     ]
 
 
-def _archived(storage: Storage) -> _Archived:
+def _progress(storage: Storage) -> tuple[Manifest, Tasks]:
     with storage.database.reading() as connection:
-        manifest, drained = Manifest.load(connection), Tasks.load(connection).done_at.get("drain")
-    if not (live := manifest.live):
-        return _Archived(manifest.events, drained=drained or 0)
-    # A sender's clock may run ahead, but no event arrived after it was archived.
-    latest = min(live.last_time, manifest.written_at)
-    return _Archived(manifest.events, live.events, latest, max(manifest.written_at, drained or 0))
+        return Manifest.load(connection), Tasks.load(connection)

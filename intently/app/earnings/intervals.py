@@ -41,7 +41,7 @@ def width(visitors: int, alpha: float) -> float:
 
 
 def share_interval(sample: Sample, errors: float) -> Interval:
-    """Wilson's, which holds near 0 and 1 too."""
+    """Wilson's interval, which is valid near 0 and 1 too."""
     share, pull = sample.mean, errors**2 / sample.visitors
     radius = sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = ((share + pull / 2 + side * radius) / (1 + pull) for side in (-1, 1))
@@ -60,7 +60,7 @@ def difference_interval(arm: Sample, control: Sample, alpha: float) -> Interval 
     fewest = min(arm.visitors, control.visitors)
     if fewest < MIN_VISITORS or len(both.values) * fewest < MIN_OUTCOMES * both.visitors:
         return None
-    # A small arm that has had no luck shows too little variance. The pooled one makes up for that.
+    # A small arm with few outcomes understates its variance, so the pooled variance is a floor.
     variance = max(
         arm.variance / arm.visitors + control.variance / control.visitors,
         both.variance * (1 / arm.visitors + 1 / control.visitors),

@@ -135,7 +135,7 @@ def _figures(tallies: list[_Tally]) -> dict[str, Any]:
         "shown": shown,
         "clicks": clicks,
         "bought": bought,
-        # Where only clicks tell of showings, the rate would be 100% whatever the lists are like.
+        # If no page reports showings, only clicked lists count as shown, and the rate is 100%.
         "click_rate": clicks / shown if reported else None,
         "conversion": bought / clicks if clicks else None,
         "revenue": round(revenue, 2),

@@ -1,4 +1,4 @@
-"""Each arm against the control, and what that comes to in a sentence."""
+"""Each arm compared with the control, in figures and in a sentence."""
 
 from collections.abc import Mapping
 from typing import Literal, get_args

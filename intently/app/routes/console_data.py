@@ -73,8 +73,7 @@ async def arriving(request: Request) -> Response:
     service = service_of(request)
     people = parse(_ON_SCREEN, await read_body(request) or b"{}").people
     await service.caught_up()
-    sources = service.storage, service.database, service.engine.store, service.engine.catalog
-    return _private(await traffic(*sources, service.erasures, people, now()))
+    return _private(await traffic(service, people, now()))
 
 
 @router.get("/checks")

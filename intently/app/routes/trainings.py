@@ -54,7 +54,7 @@ def list_trainings(jobs: Queue) -> dict[str, list[Job]]:
 
 
 @router.get("/v1/trainings/{id}", openapi_extra=described(404))
-def show_training(id: str, request: Request, jobs: Queue) -> Outcome:
+def show_training(id: str, jobs: Queue) -> Outcome:
     """How far it is. If its snapshot was refused, `error` says why."""
     outcome = outcome_of(jobs, find_job(jobs, "training", id))
     if outcome.result:

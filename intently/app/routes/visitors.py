@@ -1,10 +1,10 @@
 from typing import Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from intently.app.access import require_secret_key
 from intently.app.openapi import described
-from intently.app.privacy import Erased, Export, PrivacyRequests, TryLater
+from intently.app.privacy import Erased, Export, PrivacyRequests
 from intently.app.service import service_of
 from intently.core.errors import FieldError
 from intently.core.fields import Id
@@ -34,8 +34,5 @@ async def erase_visitor(id: Id, request: Request) -> Response:
 async def _answer(request: Request, action: Literal["export", "erase"], person: str) -> Response:
     if is_placeholder(person):  # older data may hold all guests under it
         raise FieldError("id", "this is a placeholder for a missing id, and names nobody")
-    try:
-        answer = await _requests.run(service_of(request).storage, action, person)
-    except TryLater as error:
-        raise HTTPException(503, f"{error} Send this again.", {"Retry-After": "5"}) from None
+    answer = await _requests.run(service_of(request).storage, action, person)
     return Response(answer, media_type="application/json", headers={"Cache-Control": "no-store"})

@@ -2,22 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from intently.core.fields import MINUTE
 from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute
 from intently.offline.earnings.lists import has_any
+from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.connection import upsert
 from intently.storage.database.earnings import WINDOW, claims, clicks, lists
 from intently.storage.storage import Storage
 
-if TYPE_CHECKING:
-    from intently.storage.database.catalog import CatalogDatabase
-
-# A claim can arrive before its list, which another process recorded. Forged ones wait in vain.
+# A claim can arrive before its list, which another process recorded. So it waits this long.
 PATIENCE = 15 * MINUTE
 MAX_WAITING = 100_000
 # A shop that dates its own events may have a clock that is behind.
@@ -37,17 +35,10 @@ class Claim(NamedTuple):
 
 class Claims:
     def __init__(self, ledger: Ledger, storage: Storage) -> None:
-        self._ledger, self._storage = ledger, storage
+        self._ledger, self.catalog = ledger, CatalogDatabase(storage)
         # A list, a click and an order may each name one product in another way.
-        self.product_of = cache(lambda name: self.catalog.product_of(name))
-        self._names_of = cache(lambda product: self.catalog.names_of(product))
-
-    @cached_property
-    def catalog(self) -> "CatalogDatabase":
-        # Imported here, since it loads numba and a round with no new events does not need it.
-        from intently.storage.database.catalog import CatalogDatabase
-
-        return CatalogDatabase(self._storage)
+        self.product_of = cache(self.catalog.product_of)
+        self._names_of = cache(self.catalog.names_of)
 
     def file(self, new: Sequence[Claim]) -> None:
         """Count those whose list is known, and let the others wait for theirs."""

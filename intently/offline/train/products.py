@@ -10,6 +10,7 @@ from intently.core.kernels import Ints
 from intently.core.ragged import RaggedArray
 from intently.core.vocabulary import UNKNOWN, Vocabulary
 from intently.offline.archive.sessions import product_names
+from intently.storage.catalog import live_catalog
 from intently.storage.database.catalog import CatalogDatabase
 
 
@@ -23,7 +24,7 @@ class Products:
     def read(cls, catalog: CatalogDatabase) -> "Products":
         with catalog.reading():
             ids = catalog.product_ids()
-            index = catalog.live(CatalogIndex.unlisted(Vocabulary.of(ids), 0)).freeze()
+            index = live_catalog(catalog, CatalogIndex.unlisted(Vocabulary.of(ids), 0)).freeze()
             return cls(pl.Series("item_id", ids, pl.String), product_names(catalog), index)
 
     def index_of(self, items: list[str], popular: int) -> CatalogIndex:

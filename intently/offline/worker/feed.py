@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from intently.core.errors import UserError
-from intently.storage.database.tasks import Tasks
+from intently.storage.database.jobs import Tasks
 from intently.storage.storage import Storage
 
 log = logging.getLogger("intently")

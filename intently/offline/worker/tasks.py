@@ -13,11 +13,12 @@ from intently.app.json_log import log_as_json
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.offline.archive.draining import drain
+from intently.offline.earnings.crediting import credit
 from intently.offline.worker import child
 from intently.offline.worker.expiry import expire
 from intently.offline.worker.feed import read_feed
 from intently.offline.worker.schedule import train_if_due
-from intently.storage.database.tasks import Tasks
+from intently.storage.database.jobs import Tasks
 from intently.storage.database.trusted_clock import trusted_time
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.storage import Storage
@@ -25,16 +26,10 @@ from intently.storage.storage import Storage
 log = logging.getLogger("intently")
 
 
-def _credit(storage: Storage, time: int) -> None:
-    from intently.offline.earnings.crediting import credit  # the worker itself needs no numba
-
-    credit(storage, time)
-
-
 # Each takes the trusted time, and runs under the lease `task:NAME`: in one worker at a time.
 TASKS: dict[str, Callable[[Storage, int], object]] = {
     "drain": lambda storage, _: drain(storage),
-    "credit": _credit,
+    "credit": credit,
     "purge": expire,
     "feed": lambda storage, _: read_feed(storage),
 }
@@ -84,7 +79,7 @@ class _Round:
 
 
 def run_task(storage: Storage, name: str) -> None:
-    """Once, unless another worker is at it or a backup holds it back. A failure is logged."""
+    """Once, unless another worker is at it. A failure is logged."""
     try:
         with storage.leases.attempt(f"task:{name}") as taken:
             if taken:

@@ -64,7 +64,7 @@ class Manifest(Document, name="archive"):
     next_position: int = 0
     # The events that came through the API, as one import that grows and cannot be undone.
     live: Import | None = None
-    # Orders that pages reported: files and their rows. One counts while no source has its key.
+    # Client-reported purchases: files and their rows. One counts until a source has the same key.
     reported: dict[str, int] = Field(default_factory=dict)
     # Files that left the archive, and when. A training may still be reading them.
     retired: dict[str, int] = Field(default_factory=dict)

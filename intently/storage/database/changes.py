@@ -1,4 +1,4 @@
-"""On SQLite, a change holds for the next request in every process. This is what that takes."""
+"""On SQLite: how every process comes to serve a change from the next request on."""
 
 import sqlite3
 import time

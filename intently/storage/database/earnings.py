@@ -69,7 +69,7 @@ lists = sa.Table(
     _required("counted", sa.Boolean, default=True),
 )
 
-# Clicks, and with no item reports of a showing, whose list may still be on its way.
+# Clicks and showings (which have no item) whose list has not been filed yet.
 claims = sa.Table(
     "claims",
     metadata,

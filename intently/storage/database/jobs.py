@@ -21,6 +21,7 @@ from intently.core.fields import to_datetime
 from intently.storage.database.erasures import are_all
 from intently.storage.database.leases import leases
 from intently.storage.database.schema import Name, Serial, metadata
+from intently.storage.database.state import Document
 from intently.storage.database.trusted_clock import redate
 from intently.storage.errors import StorageUnavailable
 from intently.storage.storage import Storage
@@ -51,6 +52,13 @@ jobs = sa.Table(
     sa.Column("erasures", sa.BigInteger, nullable=False, default=0),
 )
 _OPEN = jobs.c.ended_at.is_(None)
+
+
+class Tasks(Document, name="tasks"):
+    """What the workers' periodic tasks remember."""
+
+    done_at: dict[str, int] = Field(default_factory=dict)  # when each last succeeded
+    feed: str = ""  # stands for the catalog feed that was read last
 
 
 class Job(BaseModel):
@@ -146,7 +154,7 @@ class Jobs:
             return bool(connection.execute(change.where(_as_read(job))).rowcount)
 
     def checked(self, job: StoredJob, erasures: Erasures) -> None:
-        """Its results hold none of these people."""
+        """Record that the job's results name none of these people."""
         self._update(_as_read(job), erasures=erasures.version)
 
     def fail(self, job: StoredJob, error: str) -> None:

@@ -40,7 +40,7 @@ class Origin(BaseModel):
     purged_items: int = 0
 
     def missed(self, erasures: Erasures, before: int | None = None) -> bool:
-        """Whether the snapshot may hold someone who was erased, or was before this time."""
+        """Whether someone was erased after its training; with `before`, earlier than that time."""
         later = erasures.records[self.erasures :]
         return any(before is None or one.made < before for one in later)
 
@@ -80,7 +80,7 @@ def insert_snapshot(connection: sa.Connection, snapshot: StoredSnapshot) -> None
 
 
 def delete_snapshots(storage: Storage, ids: Iterable[str]) -> None:
-    """These, unless one is current, and the files of any that no row names. Needs the lease."""
+    """Delete these, except the current one, and files that no row names. Needs the lease."""
     keys = storage.objects.keys(FOLDER)
     with storage.database.writing() as connection:
         state.lock(connection, Current.NAME)

@@ -39,7 +39,7 @@ def other_shop(message: str, patient: bool) -> OtherShop:
 
 
 class Mark(NamedTuple):
-    """Whose a store is."""
+    """The shop that a live store belongs to."""
 
     shop_id: str
     upgraded: bool = False  # whether the shop is older than marks, and may take unmarked data

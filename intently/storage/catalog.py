@@ -1,0 +1,39 @@
+"""From the stored catalog to the one in memory, which lists are ranked from."""
+
+from collections.abc import Sequence
+
+from intently.core.catalog.index import CatalogIndex
+from intently.core.catalog.live import Changes, LiveCatalog
+from intently.core.shop import DEFAULT_INTERNAL_FIELDS
+from intently.storage.database.catalog import CatalogDatabase
+
+
+def live_catalog(
+    stored: CatalogDatabase,
+    index: CatalogIndex,
+    internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS,
+) -> LiveCatalog:
+    """The catalog in memory: a snapshot's index, and every change since."""
+    return _updated(stored, LiveCatalog(index, internal_fields))
+
+
+def caught_up(stored: CatalogDatabase, catalog: LiveCatalog) -> LiveCatalog:
+    """Its next state, with what any process has written since; itself if that is nothing."""
+    with stored.reading():
+        found = stored.state()
+        if (found.identity, found.version) == (catalog.identity, catalog.stored_version):
+            return catalog
+        return _updated(stored, catalog)
+
+
+def _updated(stored: CatalogDatabase, catalog: LiveCatalog) -> LiveCatalog:
+    with stored.reading():
+        found, index = stored.state(), catalog.index
+        latest = max(catalog.stored_version, index.version)
+        if catalog.identity != found.identity or latest > found.version:
+            # The index is of another catalog, or the stored one was restored: read it all again.
+            blank = CatalogIndex.unlisted(index.ids, index.popular)
+            catalog = LiveCatalog(blank, catalog.internal_fields)
+        since = catalog.stored_version
+        changed = stored.changed_products(since), stored.changed_names(since)
+        return catalog.updated(Changes(found.identity, found.version, found.listed, *changed))
