@@ -42,12 +42,16 @@ class Bucket:
             obstore.put(self._store, key, source)
         self._cache.put(key, source)
 
-    def local(self, key: str) -> Path:
-        if not (path := self._cache.local(key)).exists():
-            with _answering(), suppress(FileNotFoundError), self._draft() as draft:
-                with draft.open("wb") as file:
-                    file.writelines(obstore.get(self._store, key).stream(_PIECE_BYTES))
-                self._cache.put(key, draft)
+    def local(self, key: str, *, fresh: bool = False) -> Path:
+        path = self._cache.local(key)
+        if fresh or not path.exists():
+            with _answering(), self._draft() as draft:
+                try:
+                    with draft.open("wb") as file:
+                        file.writelines(obstore.get(self._store, key).stream(_PIECE_BYTES))
+                    self._cache.put(key, draft)
+                except FileNotFoundError:
+                    path.unlink(missing_ok=True)
         return path
 
     def keys(self, folder: str) -> list[str]:

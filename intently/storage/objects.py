@@ -26,8 +26,11 @@ class Objects(Protocol):
     def put(self, key: str, source: Path) -> None:
         """Store this file whole and durably. It is moved, so `source` is gone afterwards."""
 
-    def local(self, key: str) -> Path:
-        """A file to read the object from. It does not exist if the object does not."""
+    def local(self, key: str, *, fresh: bool = False) -> Path:
+        """A file to read the object from. It does not exist if the object does not.
+
+        With `fresh`, a copy that this machine has is fetched again.
+        """
 
     def keys(self, folder: str) -> list[str]:
         """Every key below a folder such as `snapshots`, sorted."""
@@ -74,7 +77,7 @@ class Folder:
             draft.unlink(missing_ok=True)
             raise StorageUnavailable(cause(error)) from error
 
-    def local(self, key: str) -> Path:
+    def local(self, key: str, *, fresh: bool = False) -> Path:
         return self.root / key
 
     def keys(self, folder: str) -> list[str]:

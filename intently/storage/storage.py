@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from intently.core.erasures import Pseudonyms
@@ -15,6 +14,7 @@ from intently.storage.database.connection import FILE, Database
 from intently.storage.database.leases import Leases
 from intently.storage.database.state import Document
 from intently.storage.errors import FOLDER_GONE, OtherShop, StorageUnavailable
+from intently.storage.files import drafted
 from intently.storage.live import open_store
 from intently.storage.live.protocol import Mark, Store
 from intently.storage.objects import Objects, open_objects
@@ -62,23 +62,21 @@ class Storage:
     def objects(self) -> Objects:
         """Opened at first use, so that what needs no object works while they are down."""
         objects = open_objects(self.settings)
-        objects.evict([MARK])
-        if (mark := objects.local(MARK)).exists():
-            if mark.read_text(errors="replace").strip() != self.identity.id:
-                raise OtherShop(
-                    "These objects are another shop's: they were made with another database. "
-                    "Check --data, database_url and storage_url. To move a shop, back it up "
-                    "and restore it."
-                )
-        elif Identity.read(self.database).objects_marked and not objects.local(MARK).exists():
+        mark = objects.local(MARK, fresh=True)
+        if not mark.exists() and not Identity.read(self.database).objects_marked:
+            with drafted(self.settings.path(""), self.identity.id.encode()) as draft:
+                objects.put(MARK, draft)
+        elif not objects.local(MARK).exists():  # another process may have marked them just now
             raise OtherShop(
                 "This shop's archive and snapshots are not here. Check --data and storage_url. "
                 "To move a shop, back it up and restore it."
             )
-        else:
-            with TemporaryDirectory(dir=self.settings.path("")) as folder:
-                Path(folder, MARK).write_text(self.identity.id)
-                objects.put(MARK, Path(folder, MARK))
+        elif mark.read_text(errors="replace").strip() != self.identity.id:
+            raise OtherShop(
+                "These objects are another shop's: they were made with another database. "
+                "Check --data, database_url and storage_url. To move a shop, back it up "
+                "and restore it."
+            )
         if not self.identity.objects_marked:
             with Identity.changing(self.database) as self.identity:
                 self.identity.objects_marked = True
@@ -90,7 +88,8 @@ class Storage:
         A `patient` one is for a caller that would rather wait for a profile than go without.
         """
         if self.database.is_sqlite and not self.settings.redis_url:
-            with self.database.reading():  # or a deleted data folder would get a new, empty store
+            # This raises if the data folder is gone, which must not get a new, empty store.
+            with self.database.reading():
                 pass
         mark = Mark(self.identity.id, self.identity.upgraded)
         return open_store(self.settings, mark, patient=patient)

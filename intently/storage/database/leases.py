@@ -115,14 +115,17 @@ class Leases:
             return
         with self._database.reading() as connection:
             found = [tuple(row) for row in connection.execute(sa.select(leases))]
-        self._missed = {row: self._missed.get(row, -1) + 1 for row in found}
-        if any(missed > 1 for missed in self._missed.values()):
-            # Even with nothing to remove, this waits as long as a holder would have to.
+        looks = {row: self._missed.get(row, -1) + 1 for row in found}
+        if any(missed > 1 for missed in looks.values()):
             with self._database.writing() as connection:
-                for (name, holder, beat), missed in self._missed.items():
+                # A trial beat, which waits or fails just as a holder's would.
+                self._beat(connection, self._holder)
+                connection.execute(leases.delete().filter_by(name=self._holder))
+                for (name, holder, beat), missed in looks.items():
                     if missed >= MISSED_BEATS:
                         dead = leases.delete().filter_by(name=name, holder=holder, beat=beat)
                         connection.execute(dead)
+        self._missed = looks  # only now, so that a look counts only if a beat was possible
         self._next_look = time.monotonic() + BEAT_SECONDS
 
     def close(self) -> None:
