@@ -28,7 +28,7 @@ from intently.offline.archive.sessions import with_sessions
 from intently.offline.cases.timeline import cut_time
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import read_logs
-from intently.offline.train.models import train_models
+from intently.offline.train.training import train_models
 from intently.settings import Training
 from intently.storage.catalog import live_catalog
 from intently.storage.database.catalog import CatalogDatabase

@@ -34,8 +34,8 @@ def measure(data):
     from implicit.cpu.bpr import BayesianPersonalizedRanking
 
     from intently.offline.progress import silent
-    from intently.offline.train import bpr, models, publish, training
-    from intently.offline.train.products import Products
+    from intently.offline.train import bpr, publish, training
+    from intently.offline.train.products import IndexedProducts
     from intently.offline.train.ranker import training as ranker
     from intently.settings import Settings
     from intently.storage.snapshots import Snapshots
@@ -62,14 +62,14 @@ def measure(data):
     timed(training, "train_ranker", RANKER)
     timed(publish, "find_outliers", "checks")
     timed(publish, "run_checks", "checks")
-    timed(Products, "read", "catalog index")
-    timed(Products, "index_of", "catalog index")
-    timed(models, "code", "coding the log")
+    timed(IndexedProducts, "read", "catalog index")
+    timed(IndexedProducts, "index_of", "catalog index")
+    timed(training, "code", "coding the log")
     timed(bpr, "_lists", "BPR lists")
     timed(ranker, "fit", "LightGBM")
     timed(Snapshots, "add", "writing")
-    models.TRAINERS[:] = [
-        replace(trainer, train=timing(trainer.train, trainer.name)) for trainer in models.TRAINERS
+    training.TRAINERS[:] = [
+        replace(trainer, train=timing(trainer.train, trainer.name)) for trainer in training.TRAINERS
     ]
 
     started = clocks()

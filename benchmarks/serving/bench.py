@@ -6,9 +6,9 @@ from statistics import median
 
 from benchmarks.serving import load
 from benchmarks.serving.traffic import Traffic
+from intently.core.snapshot.summary import Summary
 from intently.offline.archive.archive import Archive
 from intently.storage.database.snapshots import Current
-from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 
 FILTER = {"filter": {"price": {"max": 30}}}

@@ -38,7 +38,7 @@ def answer(
     plan: Plan,
     failing: set[str] | None = None,
 ) -> Answer:
-    """`failing` is for `order_candidates`."""
+    """`failing` is the `failing_variants` of the query's candidates, if the caller has them."""
     catalog = filters.catalog
     masks = [filters.recommendable(one, "filter") for one in plan.filters]
     allowed = reduce(and_, masks) if masks else catalog.recommendable
@@ -50,7 +50,7 @@ def answer(
     elif plan.base == "cart":
         about = profile.taken(with_bought=False)
     about = np.array(list(dict.fromkeys(about.tolist())), np.int32) if len(about) > 1 else about
-    # Given candidates are the shortlist that a placement's strategy orders.
+    # With given candidates, a named strategy orders those, and not the placement's own shortlist.
     base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
     found = rankings(base, plan.strategy, request, about, fill=plan.fill)
     if query.candidates is not None:

@@ -71,7 +71,7 @@ TYPE_NAMES = {name: name for name in KINDS} | {
     "products searched": "search",
 }
 
-# The key, in a stored record, that marks an order as reported by a page.
+# The key, in a stored record, that marks an order as client-reported. Its spelling is stored data.
 REPORTED = "hearsay"
 
 KEY_SEPARATOR = "\x1f"
@@ -151,7 +151,7 @@ class Event(BaseModel):
             record["client"] = client
         item = self.item_id or ""
         if self.type == "purchase" and self.order_id:
-            if client is not None:  # in the archive, it gives way to the shop's own report
+            if client is not None:  # the archive drops it if the shop reports the order too
                 record[REPORTED] = True
             record["key"] = _key("order", self.order_id, item)
         elif self.event_id:

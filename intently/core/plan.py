@@ -1,4 +1,4 @@
-"""What a request comes to, once its placement's settings are laid under it."""
+"""A request's settings, with its placement's filling in those that it does not give."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from intently.core.kernels import NO_ROWS, Ints, Longs
+from intently.core.kernels import NO_ROWS, Floats, Ints, Longs, Ragged, Scratch, Weighted, kernel
 
 
 def offsets_of(owners: NDArray[Any], count: int) -> Longs:
@@ -16,6 +16,12 @@ def offsets_of(owners: NDArray[Any], count: int) -> Longs:
     offsets = np.zeros(count + 1, np.int64)
     np.cumsum(np.bincount(owners, minlength=count), out=offsets[1:])
     return offsets
+
+
+def span_positions(starts: Longs, sizes: Longs) -> Longs:
+    """The ranges from each start, of each size, one after another."""
+    positions: Longs = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+    return positions
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,10 @@ class RaggedArray:
         """`count` lists; each keeps its values in the order given."""
         order = np.argsort(owners, kind="stable")
         return cls(offsets_of(owners, count), values[order].astype(np.int32))
+
+    @classmethod
+    def of_spans(cls, values: Ints, starts: Longs, sizes: Longs) -> "RaggedArray":
+        return cls(np.concatenate(([0], sizes.cumsum())), values[span_positions(starts, sizes)])
 
     @classmethod
     def empty(cls, count: int = 0) -> "RaggedArray":
@@ -84,12 +94,35 @@ class MutableRaggedArray:
             self.starts[list(lists)], self.ends[list(lists)] = bounds[:-1], bounds[1:]
             self.values = extended(self.values, list(chain.from_iterable(lists.values())))
 
-    def freeze(self) -> RaggedArray:
-        sizes = self.ends - self.starts
-        offsets = np.concatenate(([0], sizes.cumsum()))
-        picked = np.repeat(self.starts - offsets[:-1], sizes) + np.arange(offsets[-1])
-        return RaggedArray(offsets, self.values[picked])
+    def freeze(self, rows: Ints | slice = slice(None)) -> RaggedArray:
+        """These lists, or all of them, with no gaps between."""
+        starts = self.starts[rows]
+        return RaggedArray.of_spans(self.values, starts, self.ends[rows] - starts)
 
 
 def extended(array: NDArray[Any], values: Sequence[float]) -> NDArray[Any]:
     return np.concatenate((array, np.array(values, array.dtype))) if values else array
+
+
+@kernel
+def weighted_sums(chosen: Weighted, lists: Ragged, values: Floats, sums: Scratch) -> Weighted:
+    """The distinct rows in the chosen lists. Each gets the sum, over those lists, of the list's
+    weight times the value beside the row. A list past the last is empty."""
+    (owners, weights), (offsets, listed) = chosen, lists
+    most = 0
+    for owner in owners:
+        if owner < len(offsets) - 1:
+            most += offsets[owner + 1] - offsets[owner]
+    rows, count = np.empty(most + 1, np.uint32), 0
+    for index, owner in enumerate(owners):
+        if owner < len(offsets) - 1:
+            start, end = offsets[owner], offsets[owner + 1]
+            theirs = values[start:end]
+            for position, row in enumerate(listed[start:end].view(np.uint32)):
+                rows[count] = row
+                count += sums[row] == 0
+                sums[row] += weights[index] * theirs[position] + 1e-300
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], sums[rows[index]] = sums[rows[index]], 0
+    return rows[:count].view(np.int32), scores

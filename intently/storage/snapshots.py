@@ -10,6 +10,7 @@ from intently.core.errors import UserError
 from intently.core.fields import to_datetime, to_micros
 from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
+from intently.core.snapshot.summary import Summary
 from intently.storage import snapshot_format
 from intently.storage.database import state
 from intently.storage.database.snapshots import (
@@ -23,7 +24,7 @@ from intently.storage.database.snapshots import (
     listing,
 )
 from intently.storage.errors import StorageUnavailable, cause
-from intently.storage.snapshot_format import MANIFEST, Manifest, Summary
+from intently.storage.snapshot_format import MANIFEST, Manifest
 from intently.storage.storage import Storage
 
 KEPT = 5

@@ -9,7 +9,7 @@ from intently.core.auto.layout import current_layout
 from intently.core.auto.sources import matching
 from intently.core.auto.strategy import Auto
 from intently.core.profile import interests
-from intently.core.snapshot import signals
+from intently.core.snapshot import models as columns
 from intently.core.snapshot.models import PURCHASES, Domain
 from intently.core.strategies.options import NEIGHBOURS, WEIGHTS
 from intently.core.strategies.sknn import NEIGHBOURS as NEAREST_SESSIONS
@@ -24,7 +24,7 @@ def request_(request, trained):
     histories = models.histories
     bought = np.add.reduceat(histories.tallies[:, PURCHASES], histories.tally_offsets[:-1])
     visitor = histories.visitors[int(random.choice(np.flatnonzero(bought > 2)))]
-    sold_after = models.links.items.owners()[models.links.shares[:, signals.BOUGHT] > 0]
+    sold_after = models.links.items.owners()[models.links.shares[:, columns.BOUGHT] > 0]
     linked_words = sold_after[sold_after >= len(models.popularity)] - len(models.popularity)
     events = [event(visitor, "navigate", models.words[int(random.choice(linked_words))])]
     events += [event(visitor, "view", models.catalog.ids[row]) for row in random.choice(60, 4)]
@@ -81,9 +81,9 @@ def test_links(request_, check):
         "words": (profile.words[0] + items, profile.words[1]),
     }
     for kind, column in {
-        "next": signals.NEXT,
-        "near": signals.NEAR,
-        "bought": signals.BOUGHT,
+        "next": columns.NEXT,
+        "near": columns.NEAR,
+        "bought": columns.BOUGHT,
     }.items():
         shares = matrix(links.items, links.shares[:, column], request=request_)
         for name, origin in origins.items():
@@ -167,7 +167,7 @@ def test_trends(request_, check):
         "trend interest sales lasting_sales order_share conversion rebought days_known days_quiet"
     )
     for name in names.split():
-        check(**{name: request_.models.trends.table[:, getattr(signals, name.upper())]})
+        check(**{name: request_.models.trends.table[:, getattr(columns, name.upper())]})
 
 
 def test_visit(request_, found, check):

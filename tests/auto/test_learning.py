@@ -7,9 +7,9 @@ import pytest
 from intently.core.auto.layout import current_layout
 from intently.core.auto.ranker import walk
 from intently.core.fields import DAY
-from intently.offline.train.models import train_models
 from intently.offline.train.ranker import boosting, training
 from intently.offline.train.ranker.examples import choose_goal, folds
+from intently.offline.train.training import train_models
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 from tests.support.shop import Shop

@@ -12,8 +12,7 @@ from intently.core.auto.layout import current_layout
 from intently.core.auto.strategy import Auto
 from intently.core.errors import UserError
 from intently.core.kernels import Floats
-from intently.core.snapshot.models import Models
-from intently.core.snapshot.signals import Ease
+from intently.core.snapshot.models import Ease, Models
 from intently.storage import snapshot_format
 from tests.auto.visits import request_of
 from tests.support.shop import event

@@ -11,7 +11,7 @@ from intently.core.catalog.index import CatalogIndex
 from intently.core.catalog.item import Item
 from intently.core.errors import FieldError
 from intently.core.vocabulary import Vocabulary
-from intently.offline.train.products import Products
+from intently.offline.train.products import IndexedProducts
 from intently.storage.catalog import caught_up, live_catalog
 from intently.storage.database.catalog import BATCH, CatalogDatabase
 from intently.storage.database.catalog_feed import replace_catalog
@@ -56,7 +56,7 @@ def test_a_copy_is_the_same_catalog_to_a_snapshot(storage):
     source.put_logged([Item(item_id="tee-l", brand="Acme")])
     source.copy_to(stored)
     stored.copy_to(back)
-    index = Products.read(source).index
+    index = IndexedProducts.read(source).index
     for copy in (stored, back):
         assert (copy.identity, copy.version) == (source.identity, 2)
         assert list(copy.changed_products(0)) == list(source.changed_products(0))
@@ -98,7 +98,7 @@ def test_memory_answers_as_the_database_does_and_an_old_state_never_changes(step
         with suppress(FieldError):  # a variant of a variant
             catalog.put([step]) if isinstance(step, Item) else catalog.delete(step)
         if number == trained_at:
-            index = Products.read(catalog).index
+            index = IndexedProducts.read(catalog).index
         live = caught_up(catalog, live)
         seen.append((live, answers(live)))
     assert all(answers(state) == answered for state, answered in seen)

@@ -11,11 +11,11 @@ from intently.app.engine import Engine
 from intently.core.catalog.item import Item
 from intently.core.fields import DAY, to_datetime
 from intently.core.serving import Snapshot
+from intently.core.snapshot.summary import Summary
 from intently.core.vocabulary import Vocabulary
 from intently.storage.database import catalog as catalog_tables
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 from tests.support.shop import NOW, Shop, event
 from tests.support.storage import storage_at

@@ -7,7 +7,7 @@ from intently.app.engine import Engine
 from intently.core.fields import MINUTE
 from intently.core.serving import Snapshot
 from intently.offline.checks.outliers import find_outliers
-from intently.offline.train.models import train_models
+from intently.offline.train.training import train_models
 from intently.settings import Training
 from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshots import Snapshots

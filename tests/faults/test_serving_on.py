@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from intently.core.profile.entries import PROFILE_EVENTS
+from intently.core.snapshot.summary import Summary
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
 from intently.storage.database.snapshots import Current
-from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 from tests.support.dying import republish
 from tests.support.redis_setups import DURABLE, Server

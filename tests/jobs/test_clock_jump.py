@@ -11,8 +11,8 @@ from intently.clock import now
 from intently.core.fields import DAY, MINUTE, SECOND, to_micros
 from intently.offline.archive.archive import Archive
 from intently.offline.progress import silent
+from intently.offline.train.log import log_end
 from intently.offline.train.publish import train_and_publish
-from intently.offline.train.recency import log_end
 from intently.offline.worker.schedule import train_if_due
 from intently.offline.worker.tasks import run_task
 from intently.storage.database.jobs import Tasks

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import pytest
 
 from intently.core.catalog.item import Item
+from intently.core.snapshot.summary import Summary
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.changes import awaiting_servers
 from intently.storage.database.snapshots import Current
-from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 from tests.support.command import intently
 from tests.support.servers import AS_PUBLIC, api_server, wait_for

@@ -14,11 +14,12 @@ from intently.clock import now
 from intently.core.fields import DAY, SECOND
 from intently.core.query import Query
 from intently.core.snapshot.masking import without
+from intently.core.snapshot.summary import Summary
 from intently.core.strategies import STRATEGIES
 from intently.offline.campaign import write_lists
 from intently.storage.database import erasures
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Summary, parts_of
+from intently.storage.snapshot_format import parts_of
 from intently.storage.snapshots import Snapshots
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import NOW, START, Shop, event

@@ -47,7 +47,7 @@ def _run(place, call, work, pickled, environment):
 
 def republish(storage):
     """The last steps of a training: write the models as a new snapshot, and make that current."""
-    from intently.storage.snapshot_format import Summary
+    from intently.core.snapshot.summary import Summary
     from intently.storage.snapshots import Snapshots
 
     snapshots = Snapshots(storage)

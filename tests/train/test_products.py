@@ -7,7 +7,7 @@ from intently.core.catalog.index import CatalogIndex
 from intently.core.catalog.item import Item
 from intently.core.vocabulary import Vocabulary
 from intently.offline.train.best import best_columns
-from intently.offline.train.products import Products
+from intently.offline.train.products import IndexedProducts
 from intently.storage.catalog import live_catalog
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.snapshot_format import parts_of
@@ -27,7 +27,7 @@ def test_a_reordered_index_equals_one_built_in_that_order(items):
     )
     built = live_catalog(catalog, CatalogIndex.unlisted(Vocabulary.of(items), 3)).freeze()
     # Freezing it again lays its descriptions out in the new order.
-    reordered = live_catalog(catalog, Products.read(catalog).index_of(items, 3)).freeze()
+    reordered = live_catalog(catalog, IndexedProducts.read(catalog).index_of(items, 3)).freeze()
     for (place, expected), (_, found) in zip(parts_of(built), parts_of(reordered), strict=True):
         np.testing.assert_array_equal(found, expected, place, strict=True)
 

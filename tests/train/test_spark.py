@@ -17,11 +17,11 @@ from intently.offline.archive.archive import Archive
 from intently.offline.frames import collect
 from intently.offline.ingest.importing import import_files
 from intently.offline.progress import silent
-from intently.offline.train.models import train_models
 from intently.offline.train.publish import train_and_publish
 from intently.offline.train.ranker.examples import choose_goal, folds
 from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.spark.connection import connected
+from intently.offline.train.training import train_models
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.erasures import erase

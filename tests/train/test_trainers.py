@@ -6,7 +6,7 @@ import pytest
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.offline.progress import Report, silent
 from intently.offline.replay.run import replay_table
-from intently.offline.train import models
+from intently.offline.train import training
 from intently.offline.train.trainer import TooLittleData, Trainer, in_order, run
 from intently.offline.train.training import train
 from intently.settings import Training
@@ -22,14 +22,14 @@ def test_a_new_trainer_runs_after_what_it_needs_wherever_it_is_listed(monkeypatc
         raise TooLittleData(f"It saw {len(bpr.items)} factors for {len(log.items)} items.")
 
     trainer = Trainer("sizes", train_sizes, ["bpr", "log"], "Sizes")
-    monkeypatch.setattr(models, "TRAINERS", [trainer, *models.TRAINERS])
+    monkeypatch.setattr(training, "TRAINERS", [trainer, *training.TRAINERS])
     assert Shop(EVENTS).summary.notes == ["It saw 18 factors for 18 items."]
 
 
 def test_pairs_are_counted_before_the_histories_are_made():
     labels = []
     report = Report(lambda stage, *_: labels.append(stage))
-    models.train_models(table(EVENTS).lazy(), CatalogDatabase(), QUICK, report)
+    training.train_models(table(EVENTS).lazy(), CatalogDatabase(), QUICK, report)
     pairs = ("Related items", "Co-occurrence", "Links")
     assert max(map(labels.index, pairs)) < labels.index("Histories")
 

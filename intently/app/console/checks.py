@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 
 from intently.core.errors import UserError
+from intently.core.snapshot.summary import Finding
 from intently.storage.database.erasures import read_erasures
 from intently.storage.database.state import Document
-from intently.storage.snapshot_format import Finding
 from intently.storage.snapshots import Snapshots
 from intently.storage.storage import Storage
 

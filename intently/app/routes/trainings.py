@@ -13,10 +13,10 @@ from intently.app.jobs.job import TrainingRequest
 from intently.app.openapi import described
 from intently.app.service import Service, service_of
 from intently.core.errors import UserError
+from intently.core.snapshot.summary import Summary
 from intently.storage.database.jobs import Job
 from intently.storage.database.snapshots import Current
 from intently.storage.errors import StorageUnavailable
-from intently.storage.snapshot_format import Summary
 
 router = APIRouter(tags=["Training"], dependencies=[Depends(require_secret_key)])
 

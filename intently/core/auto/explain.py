@@ -9,7 +9,7 @@ from intently.core.auto.parts import Signal
 from intently.core.auto.ranker import scores_of
 from intently.core.kernels import Floats
 from intently.core.profile.interests import NEVER
-from intently.core.snapshot.signals import Trees
+from intently.core.snapshot.models import Trees
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext
 

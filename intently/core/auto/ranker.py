@@ -6,7 +6,7 @@ import numpy as np
 
 from intently.core.auto.layout import current_layout
 from intently.core.kernels import Doubles, FloatTable, Ints, kernel, step
-from intently.core.snapshot.signals import Trees
+from intently.core.snapshot.models import Trees
 
 DEPTH = 4
 _NODES = 2**DEPTH - 1

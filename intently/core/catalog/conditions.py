@@ -32,7 +32,7 @@ def attribute_named(catalog: LiveCatalog, name: str, field: str) -> int:
 
 
 class Conditions:
-    """Holds for one state of the catalog. A mistake in the filter is raised under `field`."""
+    """Valid for one state of the catalog. A mistake in the filter is raised under `field`."""
 
     def __init__(self, catalog: LiveCatalog, given: Filter, field: str) -> None:
         self.given = given
@@ -78,7 +78,7 @@ class Conditions:
 
     def by_terms(self, rows: Ints, terms: MutableRaggedArray, offers: MutableRaggedArray) -> Mask:
         """For each row of these lists, whether one of its offers meets the other conditions."""
-        if self._available and not _admits_true(self._available):  # as all that can be listed is
+        if self._available and not _admits_true(self._available):  # listed items are all available
             return np.zeros(len(rows), np.bool_)
         catalog = self._catalog
         return _passing(

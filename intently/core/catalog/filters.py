@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from intently.core.catalog.conditions import Conditions, attribute_named
+from intently.core.catalog.conditions import Conditions
 from intently.core.catalog.index import PARENT_CATEGORY, TITLE_WORD, terms_of
 from intently.core.catalog.item import Fields
 from intently.core.catalog.live import LiveCatalog
@@ -20,7 +20,7 @@ from intently.core.vocabulary import UNKNOWN
 
 KEPT_BYTES, _MOST_KEPT = 32_000_000, 1000
 _MOST_IN_USE = 12  # a request's filter, its placement's, and ten boosts
-_ROWS_AT_ONCE = 16_384  # since a kernel holds up the other threads
+_ROWS_AT_ONCE = 16_384  # a kernel blocks the other threads, so each call is kept short
 _DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category"}
 _FILTER: TypeAdapter[Filter] = TypeAdapter(Filter)
 
@@ -86,9 +86,6 @@ class Filters:
             passing &= self._numbered(conditions, "filter").by_terms(rows, terms, no_variants)
         return passing
 
-    def attribute(self, name: str, field: str) -> int:
-        return attribute_named(self.catalog, name, field)
-
     def _terms_of(self, offers: Sequence[Fields], names: set[str]) -> list[list[int]]:
         """The terms of these fields that the catalog knows, for each offer."""
         spelt: dict[tuple[str, str], list[str]] = {}  # offers share most of their values
@@ -111,7 +108,7 @@ class Filters:
         return self._in_use[0]
 
     def _might_pass(self, checks: Conditions) -> Ints:
-        """Each once: the rows that may have a value of the condition with the fewest holders."""
+        """Distinct rows that include all that pass, found through the most selective condition."""
         catalog, index = self.catalog, self.catalog.index.term_items
 
         def holders(terms: Ints) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from intently.core.catalog.item import Fields, normal_text
 from intently.core.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints, Longs, Mask
 from intently.core.ragged import RaggedArray
-from intently.core.vocabulary import Vocabulary
+from intently.core.vocabulary import UNKNOWN, Vocabulary
 
 TERM_SEPARATOR = "\x1f"
 # An attribute that every item with a title has, so that items with like titles are alike.
@@ -36,6 +36,38 @@ class Descriptions:
     offsets: Longs
     of_row: Ints  # each product's text, or UNKNOWN
     sold_out: Mask  # beside `CatalogIndex.aliases`: its own item is unavailable, or was deleted
+
+
+class LiveDescriptions:
+    """A snapshot's descriptions, which processes map and share, and those that came later."""
+
+    def __init__(self, stored: Descriptions | None) -> None:
+        self._stored = stored
+        self._later: dict[int, bytes] = {}
+
+    def fork(self) -> "LiveDescriptions":
+        """A copy to write to, while this one stays as it is."""
+        forked = LiveDescriptions(self._stored)
+        forked._later = self._later.copy()
+        return forked
+
+    def put(self, row: int, text: bytes) -> None:
+        self._later[row] = text
+
+    def text(self, row: int) -> bytes:
+        """Empty for a row that has none."""
+        stored, text = self._stored, self._later.get(row, b"")
+        if text or not stored or not 0 <= row < len(stored.of_row):
+            return text
+        if (at := stored.of_row.item(row)) == UNKNOWN:
+            return b""
+        return stored.letters[stored.offsets.item(at) : stored.offsets.item(at + 1)].tobytes()
+
+    def freeze(self, rows: int, sold_out: Mask) -> Descriptions:
+        texts = [self.text(row) for row in range(rows)]
+        offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+        letters = np.frombuffer(b"".join(texts), np.uint8)
+        return Descriptions(letters, offsets, np.arange(rows, dtype=np.int32), sold_out)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Which attributes never make two items alike: the shop's own business, and that of its sales."""
+"""Which attributes never make two items alike: internal ones such as cost, and those of a sale."""
 
 import re
 from collections.abc import Sequence

@@ -9,13 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from intently.core.catalog.descriptions import LiveDescriptions
-from intently.core.catalog.index import END_OF_OFFER, CatalogIndex, Stock, normal_term
+from intently.core.catalog.index import (
+    END_OF_OFFER,
+    CatalogIndex,
+    LiveDescriptions,
+    Stock,
+    normal_term,
+)
 from intently.core.catalog.internal import is_compared
 from intently.core.catalog.item import Fields, Product
-from intently.core.catalog.numbering import Numbering
+from intently.core.catalog.numbering import Numbering, TimedTerms
 from intently.core.catalog.prices import inherited, priced
-from intently.core.catalog.timed_terms import TimedTerms
 from intently.core.kernels import NO_ROWS, Floats, Ints, Mask
 from intently.core.ragged import MutableRaggedArray, RaggedArray, extended
 from intently.core.shop import DEFAULT_INTERNAL_FIELDS
@@ -47,7 +51,7 @@ class LiveCatalog:
         self.stored_version = index.version if index.descriptions else 0
         # Rises whenever a row changes, by a write to the catalog or by the clock.
         self.version = 0
-        self._time = 0  # whose prices it holds
+        self._time = 0  # the moment that its prices are for
         self.has_catalog = False
         self.ids = GrowingVocabulary(index.ids)
         # Few, and looked up by every request: a dictionary is quicker than the stored table.
@@ -142,7 +146,7 @@ class LiveCatalog:
         return [*found.tolist(), *priced.tolist()]
 
     def changed_in(self, attribute: int) -> Ints:
-        """Those of `changed` whose values of this attribute did. Most changes are to prices."""
+        """The rows whose values of this attribute have changed since the snapshot."""
         return self._changed_in.get(attribute, NO_ROWS)
 
     def holders(self, terms: Sequence[int]) -> Ints:
@@ -203,7 +207,7 @@ class LiveCatalog:
 
     def at(self, time: int) -> "LiveCatalog":
         """The state with the prices of this time, which may be earlier or later than the last."""
-        if self._timed.hold_at(time):
+        if self._timed.valid_at(time):
             return self
         new = copy(self)
         new._time, new._timed = time, copy(self._timed)
@@ -234,7 +238,7 @@ class LiveCatalog:
         )
 
     def _written(self, names: Sequence[str], *, as_products: bool) -> list[Fields]:
-        """Each name's item over its parent's or, `as_products`, a product's id as the product."""
+        """Each item's fields over its parent's. With `as_products`, a product shows as listed."""
         rows, written = self.rows(names).tolist(), []
         products = {row: self.product(row) for row in set(rows)}
         members: dict[int, dict[str, Fields]] = {}
@@ -259,10 +263,10 @@ class LiveCatalog:
         timed, numbers = self._timed, self.term_numbers.copy()
         numbers[timed.terms] = np.where(timed.meanings == UNKNOWN, np.nan, numbers[timed.meanings])
         self.term_numbers, self.version = numbers, self.version + 1
-        self.row_versions = np.where(self._holds_any(terms), self.version, self.row_versions)
+        self.row_versions = np.where(self._has_any(terms), self.version, self.row_versions)
 
-    def _holds_any(self, terms: Ints) -> Mask:
-        """For each row. Unlike `holders`, it takes no longer for many terms than for one."""
+    def _has_any(self, terms: Ints) -> Mask:
+        """Whether each row has one of the terms. Unlike `holders`, many terms take no longer."""
         wanted = np.zeros(len(self.terms), np.bool_)
         wanted[terms] = True
         starts, ends, values = self.item_terms.arrays

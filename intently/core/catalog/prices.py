@@ -38,7 +38,7 @@ class Period(NamedTuple):
 
 
 def sale_period(offer: dict[str, Any]) -> Period | None:
-    """When the offer's sale fields hold. None if it has none, or a date that cannot be read."""
+    """When the offer's sale fields apply. None if it has none, or a date that cannot be read."""
     if offer.keys().isdisjoint(SALE_FIELDS):
         return None
     starts, ends = offer.get("sale_starts"), offer.get("sale_ends")

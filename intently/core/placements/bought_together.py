@@ -5,7 +5,7 @@ from intently.core.kernels import Ints
 from intently.core.placements.similar import DESCRIBED, look_alikes
 from intently.core.placements.similarity import similarity_on
 from intently.core.placements.votes import Votes, partners, tally
-from intently.core.snapshot.signals import Pairs
+from intently.core.snapshot.models import Pairs
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Scores
 

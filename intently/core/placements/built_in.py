@@ -7,12 +7,36 @@ import numpy as np
 from intently.core.kernels import Ints
 from intently.core.merchandising import BuiltIn
 from intently.core.placements.bought_together import bought_together
-from intently.core.placements.own_items import buy_again, recently_viewed
 from intently.core.placements.similar import similar
+from intently.core.profile import interests
+from intently.core.snapshot.models import REBOUGHT
 from intently.core.strategies import STRATEGIES
 from intently.core.strategies.eligible import Eligible, Ranking
+from intently.core.strategies.reasons import Reason
+from intently.core.strategies.recent import viewed_items
 from intently.core.strategies.scores import RequestContext, Scores, Sparse
 from intently.core.strategies.trending import Trending
+
+_SHORTLIST = 3  # times n
+_FADING_DAYS = 60
+
+
+def recently_viewed(request: RequestContext, _: Ints) -> Sparse:
+    """Like `buy_again`, it lists only the visitor's own items, and is never padded."""
+    return Sparse(*viewed_items(request.profile), lambda _: Reason("viewed"))
+
+
+def buy_again(request: RequestContext, _: Ints) -> Sparse:
+    """What the visitor buys often and lately, and what other people buy more than once."""
+    items, own = request.profile.own
+    bought = own[:, interests.PURCHASES] > 0
+    items, own, trends = items[bought], own[bought], request.models.trends.table
+    rebought = np.ones(len(items))
+    rebought[items < len(trends)] = trends[items[items < len(trends)], REBOUGHT]
+    fading = 1 + own[:, interests.DAYS_SINCE_PURCHASE] / _FADING_DAYS
+    scores = own[:, interests.PURCHASES] * rebought / fading
+    return Sparse(items, scores, lambda _: Reason("bought"))
+
 
 # Each takes the rows of the items that the page is about.
 _RANKINGS: dict[BuiltIn, Callable[[RequestContext, Ints], Scores]] = {
@@ -23,7 +47,6 @@ _RANKINGS: dict[BuiltIn, Callable[[RequestContext, Ints], Scores]] = {
     "recently_viewed": recently_viewed,
     "buy_again": buy_again,
 }
-_SHORTLIST = 3  # times n
 
 
 def rankings(

@@ -8,6 +8,7 @@ from math import ceil
 
 import numpy as np
 
+from intently.core.catalog.conditions import attribute_named
 from intently.core.catalog.filters import Filters
 from intently.core.kernels import Doubles, Ints, Longs
 from intently.core.merchandising import Rules
@@ -39,7 +40,7 @@ def select(
         rows, best = rankings[0].best(request.eligible, request.n)
         if len(rows) == request.n or len(rankings) == 1:  # as most lists are: the best, and no more
             return list(map(Pick, rows.tolist(), best.tolist(), repeat(rankings[0])))
-    limits, eligible = _Limits(request, filters, rules, max_seen), request.eligible
+    limits, eligible = _Limits(request, rules, max_seen), request.eligible
     pins = {}
     for row, position in pinned_rows(request, rules).items():
         if (
@@ -106,12 +107,10 @@ def boosted(rows: Ints, filters: Filters, rules: Rules) -> tuple[Longs, Doubles]
 
 
 class _Limits:
-    def __init__(
-        self, request: RequestContext, filters: Filters, rules: Rules, max_seen: int | None
-    ) -> None:
+    def __init__(self, request: RequestContext, rules: Rules, max_seen: int | None) -> None:
         self._request = request
         self._most = {
-            filters.attribute(name, f"rules.at_most.{name}"): most
+            attribute_named(request.catalog, name, f"rules.at_most.{name}"): most
             for name, most in rules.at_most.items()
         }
         self._counts: Counter[int] = Counter()

@@ -6,7 +6,7 @@ from intently.core.placements.similarity import similarity_on
 from intently.core.placements.votes import Votes, distinct, partners, tally
 from intently.core.strategies.scores import RequestContext, Scores
 
-# Of the page's items, so many are looked up in the catalog, which costs more than their pairs.
+# Only this many of the page's items are compared with the catalog, which is the costly part.
 DESCRIBED = 10
 _ALIKE = 0.06
 # What a pair is worth between items that have nothing in common; a similarity of 1 adds 1. Things

@@ -1,7 +1,5 @@
 """How alike two items are in the catalog: the cosine of their terms, rare ones weighing more."""
 
-from copy import copy
-
 import numpy as np
 
 from intently.core.catalog.index import TITLE_WORD
@@ -10,24 +8,24 @@ from intently.core.kernels import Doubles, Ints, Longs, Mask, Scratch, inlined, 
 from intently.core.ragged import MutableRaggedArray, RaggedArray
 from intently.core.strategies.reasons import Reason
 
-_FOLLOWED_TERMS = 12  # of an item, the rarest first,
-_HOLDERS = 40  # each to so many items that are on sale,
-_SCANNED = 400  # which are sought among so many
+_FOLLOWED_TERMS = 12  # how many of an item's terms bring candidates, the rarest first
+_HOLDERS = 40  # how many items on sale each term brings
+_SCANNED = 400  # how many of a term's items are searched for those
 _NAMED = ("brand", "category")  # a reason names no other attribute, since it may be private
 _NUMBER_WEIGHT = 0.3  # in a title: a set of 3 ducks is not like a set of 3 tins
 
 
 class Similarity:
-    """Holds for one state of a catalog's terms; see `similarity_on`."""
+    """Valid for one state of a catalog's terms; see `similarity_on`."""
 
     def __init__(self, catalog: LiveCatalog) -> None:
         # The rows that the stored index lacks get one of their own, the latest change first.
         rows = catalog.changed[np.argsort(-catalog.row_versions[catalog.changed], kind="stable")]
-        terms = _picked(catalog.item_terms, rows)
+        terms = catalog.item_terms.freeze(rows)
         fresh = RaggedArray.group(terms.values, rows[terms.owners()], len(catalog.terms))
         stored = catalog.index.term_items
         indexed = catalog.index.item_terms
-        outdated = _picked(MutableRaggedArray(indexed), rows[rows < len(indexed)]).values
+        outdated = MutableRaggedArray(indexed).freeze(rows[rows < len(indexed)]).values
         holders = np.diff(fresh.offsets) - np.bincount(outdated, minlength=len(fresh))
         holders[: len(stored)] += np.diff(stored.offsets)
         is_word = catalog.term_attributes == catalog.attributes.row(TITLE_WORD)
@@ -64,12 +62,6 @@ class Similarity:
             kind = kinds.get(name, Reason("similar_attributes", item))
             given[kind] = given.get(kind, 0) + weight
         return max(given, key=given.__getitem__, default=Reason("similar_attributes", item))
-
-
-def _picked(lists: MutableRaggedArray, rows: Ints) -> RaggedArray:
-    some = copy(lists)
-    some.starts, some.ends = lists.starts[rows], lists.ends[rows]
-    return some.freeze()
 
 
 def similarity_on(catalog: LiveCatalog) -> Similarity:

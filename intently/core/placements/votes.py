@@ -15,7 +15,7 @@ from intently.core.kernels import (
     kernel,
     scratch,
 )
-from intently.core.snapshot.signals import Pairs
+from intently.core.snapshot.models import Pairs
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Sparse
 from intently.core.strategies.trending import ThenTrending
@@ -43,7 +43,7 @@ def partners(pairs: Pairs, item: int, weight: float, code: str) -> Votes:
 
 
 def tally(request: RequestContext, votes: list[Votes], trend_power: float) -> ThenTrending:
-    """Each item's sum, leaning to what is wanted now."""
+    """Each item's sum of votes, times its trend to the power `trend_power`."""
 
     voted = np.concatenate([NO_ROWS, *(one.rows for one in votes)])
     weights = np.concatenate([NO_SCORES, *(one.weights for one in votes)])

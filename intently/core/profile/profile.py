@@ -54,7 +54,7 @@ class Profile:
         for owner, hidden in zip(owners, erased, strict=True):
             if (row := histories.visitors.row(owner)) != UNKNOWN:
                 table = histories.events[starts[row] : starts[row + 1]]
-                # The row goes whole: its tallies, factors and neighbours mix all of its events.
+                # An erasure hides the whole row, since its tallies and factors mix all its events.
                 if not (hidden and (table[:1, TIME] <= hidden).any()):
                     self.visitors.append(row)
                     tables.append(table)

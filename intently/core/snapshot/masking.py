@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intently.core.events import Kind
-from intently.core.kernels import NO_ROWS, Ints, Longs, Mask
+from intently.core.kernels import NO_ROWS, Ints, Longs, Mask, kernel
 from intently.core.profile.entries import PROFILE_EVENTS
-from intently.core.ragged import RaggedArray
+from intently.core.ragged import RaggedArray, span_positions
 from intently.core.snapshot.models import (
     ITEM,
     KIND,
@@ -26,15 +26,21 @@ from intently.core.snapshot.models import (
     VIEWS,
     Cooccurrence,
     Domain,
+    Ease,
     Factors,
+    Links,
     Models,
+    Pairs,
     Peers,
+    Related,
+    SessionIndex,
+    Trends,
     peer_name,
 )
-from intently.core.snapshot.signals import Ease, Links, Pairs, Related, SessionIndex, Trends
-from intently.core.snapshot.support import shared
 
 Array = TypeVar("Array", bound=NDArray[Any])
+# A kernel keeps the interpreter's lock, so each call is kept short for the requests' sake.
+_PAIRS_AT_ONCE = 200
 
 
 def without(models: Models, visitors: Ints) -> Models:
@@ -106,8 +112,8 @@ class _Erased:
         return index.of_visitor.values[_positions(index.of_visitor.offsets, self.visitors)]
 
     def might_be_theirs(self, sessions: Ints, items: Ints) -> Ints:
-        """For a snapshot that does not say whose each session is: those that hold no item but
-        theirs, or one that is theirs alone. `items` is beside `sessions`."""
+        """For a snapshot without `of_visitor`: the sessions that have only their items, or an
+        item that nobody else touched. `items` is beside `sessions`."""
         sizes = np.bincount(sessions)
         theirs = np.bincount(sessions[self.items[items]], minlength=len(sizes))
         found = (theirs == sizes) & (sizes > 0)
@@ -134,7 +140,7 @@ class _Erased:
     def unsupported(self, lists: RaggedArray, holders: RaggedArray, least: int = 1) -> Longs:
         """The places of the pairs of their items that fewer than `least` other holders had."""
         at, origins, items = self.pairs(lists, self.items)
-        return at[shared(holders, origins, holders, items, least) < least]
+        return at[_shared(holders, origins, holders, items, least) < least]
 
 
 def _peers(peers: Peers, erased: _Erased) -> Peers:
@@ -168,7 +174,7 @@ def _links(links: Links, erased: _Erased, trends: Trends) -> Links:
     gone = erased.unsupported(links.items, erased.other_sessions)
     if erased.words.any():
         at, words, items = erased.pairs(links.items, erased.words, first=len(erased.items))
-        gone = np.append(gone, at[shared(erased.word_users, words, erased.touchers, items) == 0])
+        gone = np.append(gone, at[_shared(erased.word_users, words, erased.touchers, items) == 0])
     # Even with no share, a link would make its item one of `auto`'s candidates. So it now leads
     # to the top trending item, which is a candidate anyway.
     items = _patched(links.items.values, gone, trends.order[:1].sum())
@@ -211,9 +217,7 @@ def _bpr(bpr: Factors, erased: _Erased) -> Factors:
 
 def _positions(offsets: Longs, rows: NDArray[Any]) -> Longs:
     """Where the values of these lists lie."""
-    starts, sizes = offsets[rows], offsets[rows + 1] - offsets[rows]
-    positions: Longs = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
-    return positions
+    return span_positions(offsets[rows], offsets[rows + 1] - offsets[rows])
 
 
 def _owners(offsets: Longs, positions: Longs) -> Ints:
@@ -244,3 +248,33 @@ def _patched(array: Array, where: Any, value: float) -> Array:
     copy.flags.writeable = False
     patched: Array = copy
     return patched
+
+
+def _shared(first: RaggedArray, a: Ints, second: RaggedArray, b: Ints, enough: int = 1) -> Ints:
+    """For each i, how many distinct values first[a[i]] and second[b[i]] have in common, counted
+    up to `enough`. Every list must be in ascending order."""
+    arrays = first.offsets, first.values, second.offsets, second.values
+    parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(a), _PAIRS_AT_ONCE))
+    counts = (_count_shared(a[at], b[at], enough, *arrays) for at in parts)
+    return np.concatenate([NO_ROWS, *counts])
+
+
+@kernel
+def _count_shared(
+    a: Ints, b: Ints, enough: int, a_offsets: Longs, of_a: Ints, b_offsets: Longs, of_b: Ints
+) -> Ints:
+    counts = np.zeros(len(a), np.int32)
+    for index in range(len(a)):
+        short = of_a[a_offsets[a[index]] : a_offsets[a[index] + 1]]
+        long = of_b[b_offsets[b[index]] : b_offsets[b[index] + 1]]
+        if len(short) > len(long):
+            short, long = long, short
+        last = -1
+        for value in short:
+            at = np.searchsorted(long, value)
+            if value != last and at < len(long) and long[at] == value:
+                counts[index] += 1
+                if counts[index] == enough:
+                    break
+            last = value
+    return counts

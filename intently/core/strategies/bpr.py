@@ -84,7 +84,7 @@ def _contenders(
     are `in_order`, it also shows when none of the rest can do.
     """
     length = np.sqrt((taste * taste).sum())
-    best, bar = [UNTRAINED] * n, UNTRAINED  # a heap of the n best scores, and what it takes to join
+    best, bar = [UNTRAINED] * n, UNTRAINED  # a heap of the n best scores, and the score to beat
     kept, count = np.empty(len(rows), np.int32), 0
     for row in rows.view(np.uint32):
         if row < len(items):

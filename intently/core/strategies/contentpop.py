@@ -5,10 +5,9 @@ import numpy as np
 
 from intently.core.kernels import Doubles, Ints
 from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS
-from intently.core.strategies.evidence import similarity
 from intently.core.strategies.feature_values import FeatureValues
 from intently.core.strategies.poprank import PopRank
-from intently.core.strategies.reasons import Reason
+from intently.core.strategies.reasons import Reason, similarity
 from intently.core.strategies.scores import Dense, RequestContext
 
 

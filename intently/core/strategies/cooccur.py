@@ -3,8 +3,7 @@
 import numpy as np
 
 from intently.core.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
-from intently.core.strategies.evidence import strongest_origin
-from intently.core.strategies.reasons import Reason
+from intently.core.strategies.reasons import Reason, strongest_origin
 from intently.core.strategies.scores import RequestContext, Sparse
 
 

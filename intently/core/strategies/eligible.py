@@ -26,7 +26,7 @@ class Ranking(NamedTuple):
 
 NOTHING = Ranking(NO_ROWS, NO_SCORES)
 
-# From this length on, keeping a list in order costs more than first finding who might be in it.
+# From this length on, keeping a list in order costs more than first finding a cut-off score.
 _LONG = 40
 # Sixteen bins to each doubling, from 2 ** -16 to 2 ** 16.
 _DROPPED_BITS, _FIRST_BIN, _BINS = 48, (1023 - 16) * 16, 512
@@ -108,7 +108,7 @@ def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
     """A score that n allowed rows reach, and not many more. The leading bits of a positive number
     rise with it, so counting by those finds one in a single pass."""
     counts, bits = np.zeros(_BINS, np.int32), scores.view(np.int64)
-    lowest = above = 0  # the bin that it takes to count, and the rows above that
+    lowest = above = 0  # the cut-off bin, and how many rows are above it
     for index, row in enumerate(rows.view(np.uint32)):
         bin_ = min((bits[index] >> _DROPPED_BITS) - _FIRST_BIN, _BINS - 1)
         if bin_ > lowest and row < len(allowed) and allowed[row]:

@@ -9,9 +9,8 @@ from intently.core.events import Kind
 from intently.core.kernels import Ints
 from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
-from intently.core.strategies.evidence import own_reason, similarity
 from intently.core.strategies.feature_values import FeatureValues
-from intently.core.strategies.reasons import Reason
+from intently.core.strategies.reasons import Reason, own_reason, similarity
 from intently.core.strategies.scores import RequestContext, Scores, Sparse, Strategy
 
 

@@ -28,10 +28,6 @@ class RequestContext:
     n: int
     max_seen: int | None
 
-    def of(self, models: Models) -> "RequestContext":
-        others = self.catalog, self.profile, self.options, self.eligible, self.n, self.max_seen
-        return RequestContext(models, *others)
-
     def unconstrained(self) -> "RequestContext":
         """For a source whose scores must not depend on the request's list or options."""
         eligible = Eligible.of(
@@ -100,8 +96,8 @@ class Sparse(Scores):
         return eligible.top(self.rows, self.scores, n)
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
-        asked = np.isin(self.rows, rows)
-        return eligible.top(self.rows[asked], self.scores[asked], n)
+        wanted = np.isin(self.rows, rows)
+        return eligible.top(self.rows[wanted], self.scores[wanted], n)
 
     def reason(self, row: int) -> Reason:
         return self._reason(row)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from intently.core.kernels import Doubles, FloatTable, Ints, kernel
-from intently.core.snapshot.signals import TREND
+from intently.core.snapshot.models import TREND
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import Dense, RequestContext, Sparse

@@ -1,1 +1,1 @@
-"""Splits of a log, and the questions that each one asks: for replay and for training."""
+"""Splits of a log, and the test cases that each one gives: for replay and for training."""

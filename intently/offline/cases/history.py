@@ -27,12 +27,12 @@ _SENT = ["type", "visitor_id", "user_id", "session_id", "item_id", "value", "ord
 
 
 class NoCases(UserError):
-    """The log gives a protocol nothing to ask. The message says why."""
+    """The log gives a protocol no test cases. The message says why."""
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """One question, and what would be a right answer."""
+    """One request for a list, and the items that would count as hits."""
 
     number: int
     visitor: str
@@ -41,7 +41,7 @@ class Case:
     views: int
     shown: list[str]
     targets: list[str]
-    send: list[Event]  # to be tracked before the question
+    send: list[Event]  # to be tracked before the request
     query: dict[str, Any]
 
 

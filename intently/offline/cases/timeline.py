@@ -1,4 +1,4 @@
-"""Our own protocol: cut the log at one instant, and ask as each later session unfolds."""
+"""Our own protocol: cut the log at one instant, and request lists as later sessions unfold."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from intently.core.fields import to_datetime
-from intently.storage.snapshot_format import Finding
+from intently.core.snapshot.summary import Finding
 
 EXAMPLES = 5
 

@@ -20,10 +20,10 @@ from intently.core.query import Query
 from intently.core.serving import Snapshot
 from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
+from intently.core.snapshot.summary import Summary
 from intently.settings import PREFIX, Settings
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 from intently.storage.storage import Storage
 

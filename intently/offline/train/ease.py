@@ -7,8 +7,7 @@ from scipy.sparse import csr_matrix, diags
 from intently.core.fields import DAY
 from intently.core.kernels import Floats, FloatTable, Mask
 from intently.core.ragged import RaggedArray
-from intently.core.snapshot.models import TIME, Histories
-from intently.core.snapshot.signals import Ease
+from intently.core.snapshot.models import TIME, Ease, Histories
 from intently.offline.train.best import best_columns
 from intently.offline.train.bpr import likes
 from intently.offline.train.log import Log

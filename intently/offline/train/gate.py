@@ -10,10 +10,11 @@ from intently.clock import now
 from intently.core.query import Query
 from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
+from intently.core.snapshot.summary import Summary
 from intently.core.strategies.scores import DEFAULT_N
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
-from intently.storage.snapshot_format import Summary, parts_of
+from intently.storage.snapshot_format import parts_of
 
 _MAY_BE_NAN = "catalog.term_numbers"
 

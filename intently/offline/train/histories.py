@@ -13,7 +13,7 @@ from intently.core.vocabulary import Vocabulary
 from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, beside, collect
 from intently.offline.train.log import ON_ITEM, Log, with_personal
-from intently.offline.train.products import Products
+from intently.offline.train.products import IndexedProducts
 from intently.offline.train.trainer import Trainer
 
 _EVENT = ["key", "timestamp", "session_hash", "kind", "thing"]
@@ -37,7 +37,7 @@ def train_histories(log: Log) -> Histories:
 
 
 def _with_personal(
-    shared: Histories, log: Log, personal: Frame | None, products: Products
+    shared: Histories, log: Log, personal: Frame | None, products: IndexedProducts
 ) -> Histories:
     return shared if personal is None else train_histories(with_personal(log, personal, products))
 

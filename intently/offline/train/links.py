@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 
 from intently.core.ragged import RaggedArray, offsets_of
-from intently.core.snapshot.signals import Links
+from intently.core.snapshot.models import Links
 from intently.offline.frames import Frame, collect, keep
 from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges

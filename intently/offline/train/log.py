@@ -6,20 +6,23 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from intently.clock import now
 from intently.core.events import KINDS, Kind
+from intently.core.fields import DAY
 from intently.core.kernels import Ints, Longs
 from intently.core.profile.entries import session_hash
 from intently.core.ragged import RaggedArray
 from intently.offline.archive.sessions import OWNER, with_products, with_sessions
-from intently.offline.checks.passes import passes
-from intently.offline.frames import Frame, beside, collect, keep
-from intently.offline.train.products import Products
-from intently.offline.train.recency import log_end
+from intently.offline.frames import Frame, beside, collect, keep, passes
+from intently.offline.train.products import IndexedProducts
 
 VIEW_OR_PURCHASE = nw.col("kind").is_in([Kind.VIEW.value, Kind.PURCHASE.value])
 ON_ITEM = nw.col("kind") <= Kind.PURCHASE.value
 # To Spark, `\s` is only ASCII's.
 _SPACES = r"[\s\x{85}\p{Z}]+"
+_LONG_SILENCE = 2 * DAY
+_CLOCK_JUMP = 30 * DAY
+_FEW_SESSIONS = 0.05  # of all, and at most a usual day's
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Log:
         return log_end(self.sessions["timestamp"].to_numpy())
 
 
-def code(events: Frame, products: Products, personal: Frame | None = None) -> Log:
+def code(events: Frame, products: IndexedProducts, personal: Frame | None = None) -> Log:
     """The visitors of `personal` get rows too, for `with_personal`."""
     events = _narrowed(events, products)
     items = _items(events, products)
@@ -58,7 +61,7 @@ def code(events: Frame, products: Products, personal: Frame | None = None) -> Lo
     )
 
 
-def with_personal(log: Log, personal: Frame, products: Products) -> Log:
+def with_personal(log: Log, personal: Frame, products: IndexedProducts) -> Log:
     """The log for the histories alone. Events on things that `log` lacks are left out."""
     things = {"item_id": log.items, "value": log.words, "owner": log.visitors}
     tables = [pl.Series(name, texts, pl.String).to_frame() for name, texts in things.items()]
@@ -80,7 +83,7 @@ def sessions_of_visitors(log: Log, sessions: Ints) -> RaggedArray:
     )
 
 
-def _narrowed(events: Frame, products: Products) -> Frame:
+def _narrowed(events: Frame, products: IndexedProducts) -> Frame:
     kinds = {name: kind.value for name, kind in KINDS.items()}
     return with_products(events, products.names).select(
         *("key", "timestamp", "position", "visitor_id", "session_id", "item_id", "value"),
@@ -116,7 +119,7 @@ def _numbered(frame: Frame, table: pl.DataFrame, on: str, name: str) -> Frame:
     return frame.join(beside(frame, rows), on=on).drop(on)
 
 
-def _items(events: Frame, products: Products) -> pl.DataFrame:
+def _items(events: Frame, products: IndexedProducts) -> pl.DataFrame:
     counted = events.filter(ON_ITEM).with_columns(popularity=VIEW_OR_PURCHASE.cast(nw.Int64))
     logged = collect(counted.group_by("item_id").agg(nw.col("popularity").sum()))
     listed = products.ids.to_frame()
@@ -143,3 +146,30 @@ def _one_row_a_word(events: Frame) -> Frame:
     query = nw.col("value").str.to_lowercase().str.replace_all(_SPACES, " ")
     words = events.filter(is_search).with_columns(query.str.split(" ")).explode("value")
     return nw.concat([events.filter(~is_search), words.filter(nw.col("value") != "")])
+
+
+def log_end(session_ends: Longs) -> int:
+    """The end of the last session, unless only a few came after a long silence or lie ahead.
+
+    Ages count from here. From such a stray session, all else would have faded, and one visitor
+    or a wrong clock would set the trends. `session_ends` is sorted.
+    """
+    past = session_ends[session_ends <= now() + DAY]
+    if not len(times := past if len(past) else session_ends):
+        return 0
+    # If the clock is far ahead right now, its sessions may be more than a few on a small shop.
+    earlier = times[times <= times[-1] - DAY]
+    if 2 * len(earlier) > len(times) and times[len(earlier)] - earlier[-1] > _CLOCK_JUMP:
+        times = earlier
+    few = min(int(_FEW_SESSIONS * len(times)), len(times) // len(np.unique(times // DAY)))
+    last = times[-few - 1 :]
+    silences = np.flatnonzero(np.diff(last) > _LONG_SILENCE)
+    return int(last[silences[0]] if len(silences) else last[-1])
+
+
+def days_before(end: int) -> nw.Expr:
+    """An event after the end is new. One that a wrong clock dated ahead fades with its distance."""
+    days = (end - nw.col("timestamp")) / DAY
+    return (
+        nw.when(nw.col("timestamp") > max(end, now() + DAY)).then(-1 * days).otherwise(days.clip(0))
+    )

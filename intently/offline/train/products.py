@@ -15,13 +15,13 @@ from intently.storage.database.catalog import CatalogDatabase
 
 
 @dataclass(frozen=True)
-class Products:
+class IndexedProducts:
     ids: pl.Series
     names: pl.DataFrame  # see `product_names`
     index: CatalogIndex  # in the order of `ids`
 
     @classmethod
-    def read(cls, catalog: CatalogDatabase) -> "Products":
+    def read(cls, catalog: CatalogDatabase) -> "IndexedProducts":
         with catalog.reading():
             ids = catalog.product_ids()
             index = live_catalog(catalog, CatalogIndex.unlisted(Vocabulary.of(ids), 0)).freeze()
@@ -53,6 +53,4 @@ class Products:
 def _taken(lists: RaggedArray, rows: Ints) -> RaggedArray:
     """These lists, in this order; for UNKNOWN, an empty one."""
     sizes = np.where(rows == UNKNOWN, 0, lists.offsets[rows + 1] - lists.offsets[rows])
-    offsets = np.concatenate(([0], sizes.cumsum()))
-    picked = np.repeat(lists.offsets[rows] - offsets[:-1], sizes) + np.arange(offsets[-1])
-    return RaggedArray(offsets, lists.values[picked])
+    return RaggedArray.of_spans(lists.values, lists.offsets[rows], sizes)

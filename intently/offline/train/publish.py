@@ -8,6 +8,7 @@ import narwhals as nw
 from intently.app.console.checks import keep_refused
 from intently.core.errors import UserError
 from intently.core.fields import DAY
+from intently.core.snapshot.summary import Summary
 from intently.offline.archive import page_events
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
@@ -25,7 +26,6 @@ from intently.storage.database.snapshots import Origin, list_snapshots
 from intently.storage.database.trusted_clock import trusted_time
 from intently.storage.errors import StorageUnavailable
 from intently.storage.live.protocol import StoreUnavailable
-from intently.storage.snapshot_format import Summary
 from intently.storage.snapshots import Snapshots
 from intently.storage.storage import Storage
 

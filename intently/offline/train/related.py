@@ -8,13 +8,11 @@ from intently.core.catalog.index import CatalogIndex
 from intently.core.events import Kind
 from intently.core.kernels import Doubles
 from intently.core.ragged import RaggedArray, offsets_of
-from intently.core.snapshot.signals import Pairs, Related
+from intently.core.snapshot.models import Pairs, Related
 from intently.offline.archive.sessions import TIME_ORDER
-from intently.offline.frames import Frame, collect, keep
-from intently.offline.train.category_pairs import category_pairs
-from intently.offline.train.log import Log
+from intently.offline.frames import Frame, beside, collect, keep
+from intently.offline.train.log import Log, days_before
 from intently.offline.train.ranges import ranges
-from intently.offline.train.recency import days_before
 from intently.offline.train.steps import MAX_STEPS, fading
 from intently.offline.train.trainer import Trainer
 
@@ -25,12 +23,16 @@ _SIZE_POWER = 0.5
 _FITTING_ROUNDS = 30
 _LIFT_POWER = 0.2
 _LEAST_LIFT = 0.9  # under 1, since a shop's only pair has a lift of exactly 1
-# In visitors of the usual weight. They are added to both sides of a lift, which draws it to 1,
+# So many visitors of the usual weight are added to both sides of a lift, which draws it to 1.
 _PRIOR_PAIRS = 2
-# and baskets of the usual size to an item's own, so that an item with few says little.
+# So many baskets of the usual size are added to an item's, so that one with few says little.
 _PRIOR_BASKETS = 6
 # A pair's first visitor counts for this much: it may be chance, or a bot.
 _FIRST_VISITOR = 0.1
+# For the pairs of a category and an item.
+_CATEGORY_KEPT = 30
+_PRIOR_ORDERS = 3
+_CATEGORY_LEAST_LIFT = 1.2
 
 
 def train_related(log: Log, events: Frame, catalog: CatalogIndex) -> Related:
@@ -53,7 +55,7 @@ def train_related(log: Log, events: Frame, catalog: CatalogIndex) -> Related:
     return Related(
         viewed=_pairs(log, _baskets(log, views), near, least_visitors=1),
         bought=_pairs(log, orders, nw.lit(1.0), least_visitors=2),
-        bought_with_category=category_pairs(orders, catalog),
+        bought_with_category=_category_pairs(orders, catalog),
     )
 
 
@@ -147,6 +149,46 @@ def _count(baskets: Frame, items: nw.Expr, closeness: nw.Expr) -> Frame:
         .with_columns(place=nw.col("worth").rank("ordinal", descending=True).over("item"))
         .filter(nw.col("place") <= _COUNTED)
         .drop("worth", "place")
+    )
+
+
+def _category_pairs(orders: Frame, catalog: CatalogIndex) -> Pairs:
+    """From the term of each category to what is bought with it: complements for an item with few
+    orders of its own. `orders` has basket, visitor and item."""
+    terms = catalog.item_terms.values
+    is_category = catalog.term_attributes[terms] == catalog.attributes.row("category")
+    categories = pl.DataFrame({"item": catalog.item_terms.owners(), "category": terms}).filter(
+        is_category
+    )
+    orders = orders.select("basket", "visitor", "item")
+    # A visitor counts once for a pair, so that nobody can make one alone.
+    pairs = (
+        orders.join(beside(orders, categories), on="item")
+        .join(orders.select("basket", partner="item"), on="basket")
+        .filter(nw.col("item") != nw.col("partner"))
+        .select("category", "partner", "visitor")
+        .unique()
+    )
+    visitors = pl.col("visitors").cast(pl.Float64)
+    total = visitors.sum().over("category")
+    table = (
+        collect(pairs.group_by("category", "partner").agg(visitors=nw.len()))
+        .with_columns(
+            lift=visitors / total / (visitors.sum().over("partner") / visitors.sum()),
+            share=visitors / (total + _PRIOR_ORDERS),
+        )
+        .filter(pl.col("lift") > _CATEGORY_LEAST_LIFT, visitors > 1)
+        .with_columns(strength=pl.col("share") * (1 - 1 / pl.col("lift")))
+        .sort("category", "strength", "partner", descending=[False, True, False])
+        .filter(pl.int_range(pl.len()).over("category") < _CATEGORY_KEPT)
+    )
+    return Pairs(
+        RaggedArray(
+            offsets_of(table["category"].to_numpy(), len(catalog.terms)),
+            table["partner"].to_numpy(),
+        ),
+        table["strength"].to_numpy().astype(np.float32),
+        np.ones(len(table), np.bool_),
     )
 
 

@@ -4,7 +4,7 @@ import narwhals as nw
 import numpy as np
 
 from intently.core.ragged import RaggedArray, offsets_of
-from intently.core.snapshot.signals import SessionIndex
+from intently.core.snapshot.models import SessionIndex
 from intently.offline.frames import Frame, collect
 from intently.offline.train.log import Log, sessions_of_visitors
 from intently.offline.train.steps import MAX_STEPS
@@ -30,9 +30,8 @@ def train_sknn(log: Log, steps: Frame) -> SessionIndex:
     with_item = RaggedArray.group(items, sessions, len(log.items))
     strengths = 1 + CART * table["carted"].to_numpy() + PURCHASE * table["bought"].to_numpy()
     weights = (0.5 ** (days / HALF_LIFE_DAYS) + 0.01) / np.sqrt(np.diff(offsets))
-    weights *= np.sqrt(
-        np.maximum.reduceat(strengths, offsets[:-1])
-    )  # visits that bought count more
+    # Visits that bought count for more.
+    weights *= np.sqrt(np.maximum.reduceat(strengths, offsets[:-1]))
     return SessionIndex(
         items=RaggedArray(offsets, items),
         strengths=strengths.astype(np.float32),

@@ -5,8 +5,7 @@ import narwhals as nw
 from intently.core.events import Kind
 from intently.offline.archive.sessions import TIME_ORDER
 from intently.offline.frames import Frame, keep
-from intently.offline.train.log import ON_ITEM, Log
-from intently.offline.train.recency import days_before
+from intently.offline.train.log import ON_ITEM, Log, days_before
 from intently.offline.train.trainer import Trainer
 
 # Beyond this, a session is a crawler's or a wholesaler's, and its pairs would cost its square.

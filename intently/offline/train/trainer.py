@@ -22,7 +22,7 @@ class Trainer:
     needs: Sequence[str]  # the arguments of `train`: inputs, or other trainers' results
     label: str  # for progress
     weight: float = 1  # roughly, its percentage of the time that all trainers take
-    used_by_auto: bool = True  # if not, it is skipped where models only teach the ranker
+    used_by_auto: bool = True  # if not, it is skipped where models only train the ranker
 
 
 def in_order(trainers: Iterable[Trainer], inputs: Collection[str]) -> list[Trainer]:

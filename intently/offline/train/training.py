@@ -1,24 +1,58 @@
 """From events and a catalog to the models of one snapshot."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import narwhals as nw
 import polars as pl
 
 from intently.core.shop import Shop
 from intently.core.snapshot.models import Models
+from intently.core.snapshot.summary import Summary
+from intently.core.vocabulary import Vocabulary
 from intently.offline.checks.outliers import find_outliers, without
 from intently.offline.frames import Events, Frame
 from intently.offline.progress import Report, silent
-from intently.offline.train.models import train_models
-from intently.offline.train.products import Products
+from intently.offline.train import (
+    bpr,
+    cooccurrence,
+    ease,
+    histories,
+    links,
+    neighbourhoods,
+    peers,
+    related,
+    screening,
+    sknn,
+    steps,
+    trends,
+)
+from intently.offline.train.log import code
+from intently.offline.train.products import IndexedProducts
 from intently.offline.train.ranker.training import train_ranker
+from intently.offline.train.trainer import run
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.snapshot_format import Summary
 
-# The models of the past only teach the ranker, so their BPR may be rougher.
+# The models of the past only train the ranker, so their BPR may be rougher.
 _BPR_SHORTENED = 4
+# To add a model, write its trainer's file and give it a line here.
+TRAINERS = [
+    # Counting pairs needs the most memory, so it comes before the histories, which keep the most.
+    related.TRAINER,
+    cooccurrence.TRAINER,
+    steps.TRAINER,
+    links.TRAINER,
+    trends.TRAINER,
+    sknn.TRAINER,
+    histories.SHARED,
+    histories.PRESENT,
+    ease.TRAINER,
+    bpr.TRAINER,
+    peers.TRAINER,
+    neighbourhoods.TRAINER,
+    *screening.TRAINERS,
+    histories.TRAINER,
+]
 
 
 def train(
@@ -35,7 +69,7 @@ def train(
     quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
     outliers = find_outliers(events) if outliers is None else outliers
     ordinary, nobody = without(nw.from_native(events), outliers), outliers.clear()
-    products = Products.read(catalog)
+    products = IndexedProducts.read(catalog)
 
     def train_before(cut: int) -> Models:
         earlier = ordinary.filter(nw.col("timestamp") < cut)
@@ -62,3 +96,55 @@ def train(
         products=products,
     )
     return replace(models, ranker=ranker), summary.model_copy(update={"auto": check})
+
+
+def train_models(
+    events: Events,
+    catalog: CatalogDatabase,
+    settings: Training,
+    report: Report = silent,
+    *,
+    outliers: pl.DataFrame | None = None,
+    personal: Frame | None = None,
+    products: IndexedProducts | None = None,
+    for_auto_only: bool = False,
+) -> tuple[Models, Summary]:
+    """Every model but the ranker, which needs these for several moments of the past.
+
+    `outliers` and `products` save work if the caller has them. `personal` events go into their
+    visitors' histories, and into no model.
+    """
+    preparing, training = report.split(1, 9)
+    preparing("Sessions", 0, 2)
+    products = products or IndexedProducts.read(catalog)
+    log = code(nw.from_native(events), products, personal)
+    preparing("Sessions", 1, 2)
+    outliers = find_outliers(events) if outliers is None else outliers
+    ordinary = screening.ordinary_visitors(log, outliers)
+    inputs = {
+        "settings": settings,
+        "events": nw.from_native(events),
+        "personal": personal,
+        "products": products,
+        "catalog": products.index_of(log.items, int((log.popularity > 0).sum())),
+        "popularity": log.popularity,
+        "ordinary": ordinary,
+        # The papers' strategies learn from the whole log, as published; all else is screened.
+        "log": log,
+        "screened_log": screening.screen(log, ordinary),
+    }
+    preparing("Sessions", 2, 2)
+
+    trainers = [one for one in TRAINERS if one.used_by_auto or not for_auto_only]
+    stored = {field.name for field in fields(Models)}
+    made, notes = run(trainers, inputs, {*stored, "present"}, training)
+    counts = {name: int(log.sessions[name].sum()) for name in ("events", "views", "purchases")}
+    visitors = int(made.pop("present").sum())
+    models = Models(**made, words=Vocabulary.of(log.words), has_views=counts["views"] > 0)
+    counts |= {
+        "visitors": visitors,
+        "sessions": len(log.sessions),
+        "items": len(log.items),
+        "peers": len(models.peers.names) if models.peers else 0,
+    }
+    return models, Summary(settings=settings.model_dump(), counts=counts, notes=notes)

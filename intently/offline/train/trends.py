@@ -5,8 +5,8 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from intently.core.snapshot import signals
-from intently.core.snapshot.signals import Trends
+from intently.core.snapshot import models
+from intently.core.snapshot.models import Trends
 from intently.offline.frames import Frame, collect
 from intently.offline.train.log import Log
 from intently.offline.train.steps import fading
@@ -72,21 +72,21 @@ def train_trends(log: Log, steps: Frame) -> Trends:
         usual = max(column[part].sum(), 1) / max(column[whole].sum(), 1)
         return (column[part] / usual + _PRIOR_VISITORS) / (column[whole] + _PRIOR_VISITORS)
 
-    table = np.zeros((len(log.items), signals.TREND_COLUMNS), np.float32)
+    table = np.zeros((len(log.items), models.TREND_COLUMNS), np.float32)
     rows = items["origin"].to_numpy()
     for index, values in {
-        signals.TREND: share("recent") + share("wanted") + share("sold"),
-        signals.INTEREST: share("recent"),
-        signals.SALES: share("sold"),
-        signals.LASTING_SALES: share("lasting"),
-        signals.ORDER_SHARE: share("part"),
-        signals.CONVERSION: rate("keen", "visitors"),
-        signals.REBOUGHT: rate("again", "bought"),
-        signals.DAYS_KNOWN: np.minimum(column["first"], 30),
-        signals.DAYS_QUIET: column["days"],
+        models.TREND: share("recent") + share("wanted") + share("sold"),
+        models.INTEREST: share("recent"),
+        models.SALES: share("sold"),
+        models.LASTING_SALES: share("lasting"),
+        models.ORDER_SHARE: share("part"),
+        models.CONVERSION: rate("keen", "visitors"),
+        models.REBOUGHT: rate("again", "bought"),
+        models.DAYS_KNOWN: np.minimum(column["first"], 30),
+        models.DAYS_QUIET: column["days"],
     }.items():
         table[rows, index] = values
-    trend = table[:, signals.TREND].astype(np.float64).round(9)
+    trend = table[:, models.TREND].astype(np.float64).round(9)
     order = np.argsort(-trend, kind="stable")[: np.count_nonzero(trend)]
     repeats = column["orders"].sum() - column["bought"].sum()
     return Trends(table, order.astype(np.int32), float(repeats / max(column["orders"].sum(), 1)))

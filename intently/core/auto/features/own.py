@@ -6,7 +6,7 @@ from intently.core.auto.parts import FALLING, RISING, Batch, Feature, FeatureGro
 from intently.core.kernels import Doubles, DoubleTable, Ints, Longs, WritableFloatTable, kernel
 from intently.core.profile import interests
 from intently.core.profile.interests import NEVER
-from intently.core.strategies.evidence import own_reason
+from intently.core.strategies.reasons import own_reason
 
 OWN = Signal("own", lambda request, row: own_reason(request.profile, row))
 

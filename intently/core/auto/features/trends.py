@@ -4,22 +4,22 @@ import numpy as np
 
 from intently.core.auto.parts import FALLING, RISING, Batch, Feature, FeatureGroup, Signal
 from intently.core.kernels import FloatTable, Ints, Longs, WritableFloatTable, kernel
-from intently.core.snapshot import signals
+from intently.core.snapshot import models
 from intently.core.strategies.trending import Trending
 
 TRENDING = Signal("trend", lambda request, row: Trending(request).reason(row))
 
 # Each feature is a column of `Trends.table`.
 _FEATURES = {
-    signals.TREND: Feature("trend", RISING, TRENDING),
-    signals.INTEREST: Feature("interest", signal=TRENDING),
-    signals.SALES: Feature("sales", RISING, TRENDING),
-    signals.LASTING_SALES: Feature("lasting_sales", RISING, TRENDING),
-    signals.ORDER_SHARE: Feature("order_share", RISING, TRENDING),
-    signals.CONVERSION: Feature("conversion", RISING),
-    signals.REBOUGHT: Feature("rebought"),
-    signals.DAYS_KNOWN: Feature("days_known"),
-    signals.DAYS_QUIET: Feature("days_quiet", FALLING),
+    models.TREND: Feature("trend", RISING, TRENDING),
+    models.INTEREST: Feature("interest", signal=TRENDING),
+    models.SALES: Feature("sales", RISING, TRENDING),
+    models.LASTING_SALES: Feature("lasting_sales", RISING, TRENDING),
+    models.ORDER_SHARE: Feature("order_share", RISING, TRENDING),
+    models.CONVERSION: Feature("conversion", RISING),
+    models.REBOUGHT: Feature("rebought"),
+    models.DAYS_KNOWN: Feature("days_known"),
+    models.DAYS_QUIET: Feature("days_quiet", FALLING),
 }
 _COLUMNS = np.array(list(_FEATURES))
 

@@ -5,10 +5,8 @@ import numpy as np
 from intently.core.auto.parts import NO_SUGGESTIONS, Score, Signal, Source, Suggestions
 from intently.core.auto.sources.sknn import TOGETHER
 from intently.core.kernels import FloatTable, Ragged, Weighted, kernel
-from intently.core.snapshot.models import Models
-from intently.core.snapshot.signals import BOUGHT, NEAR, NEXT
-from intently.core.strategies.evidence import strongest_origin
-from intently.core.strategies.reasons import Reason
+from intently.core.snapshot.models import BOUGHT, NEAR, NEXT, Models
+from intently.core.strategies.reasons import Reason, strongest_origin
 from intently.core.strategies.scores import RequestContext
 
 _ONE = np.ones(1)

@@ -4,8 +4,7 @@ import numpy as np
 
 from intently.core.auto.parts import NO_SUGGESTIONS, Score, Signal, Source, Suggestions
 from intently.core.kernels import Mask, MutableRagged, Ragged, Weighted, kernel
-from intently.core.strategies.evidence import resemblance
-from intently.core.strategies.reasons import Reason
+from intently.core.strategies.reasons import Reason, resemblance
 from intently.core.strategies.scores import RequestContext
 
 ITEMS = 3  # of the visitor's, whose terms are followed

@@ -1,8 +1,7 @@
 """The items of the training sessions that are most like the visitor's."""
 
 from intently.core.auto.parts import Score, Signal, Source, Suggestions
-from intently.core.strategies.evidence import companion, strongest_origin
-from intently.core.strategies.reasons import Reason
+from intently.core.strategies.reasons import Reason, companion, strongest_origin
 from intently.core.strategies.scores import RequestContext
 from intently.core.strategies.sknn import sknn_from
 

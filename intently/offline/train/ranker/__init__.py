@@ -1,1 +1,1 @@
-"""Teaching `auto` how to weigh its sources on one shop."""
+"""Training `auto`'s ranker, which learns how to weigh the sources on one shop."""

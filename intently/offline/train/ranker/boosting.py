@@ -9,11 +9,11 @@ import numpy as np
 from intently.core.auto.layout import current_layout
 from intently.core.auto.ranker import DEPTH
 from intently.core.kernels import Mask
-from intently.core.snapshot.signals import Trees
+from intently.core.snapshot.models import Trees
 from intently.offline.train.ranker.examples import Example
 
 TREES = 100
-# Of the candidates that were not wanted. More of them cost time and teach nothing more.
+# The share of negative candidates that is kept. More cost time and do not improve the ranker.
 _SAMPLED = 0.25
 PARAMETERS = {
     "objective": "lambdarank",

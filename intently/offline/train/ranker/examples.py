@@ -1,4 +1,4 @@
-"""Cases to learn from: past moments, each seen through models that knew nothing after it."""
+"""Training examples: past requests, each scored by models trained only on earlier events."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -22,9 +22,8 @@ from intently.core.snapshot.models import Models
 from intently.offline.archive.sessions import OWNER, TIME_ORDER
 from intently.offline.cases import timeline
 from intently.offline.cases.history import order_history, sample_visitors
-from intently.offline.checks.passes import TIME
-from intently.offline.checks.size import LEAST_VISITS
-from intently.offline.frames import Events, Frame, beside, collect
+from intently.offline.checks.run import LEAST_VISITS
+from intently.offline.frames import TIME, Events, Frame, beside, collect
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.sqlite import SqliteStore
 
@@ -40,7 +39,7 @@ _FOLD = 0.12
 _MOST_FOLDS = 6
 _CASES_PER_FOLD = 3000
 _ENOUGH_CASES = 8000
-# Else one visitor who comes very often would teach more than a hundred others.
+# Otherwise one very frequent visitor would outweigh a hundred others.
 _CASES_PER_VISITOR = 30
 
 
@@ -49,7 +48,7 @@ class Example:
     features: FloatTable  # [candidate, feature]
     wanted: Mask
     seen: Mask
-    # These count the targets that were not gathered too.
+    # These also count the targets that are not among the candidates.
     targets: int
     new_targets: int
 

@@ -7,16 +7,15 @@ import numpy as np
 
 from intently.core.auto.ranker import scores_of
 from intently.core.shop import Shop
-from intently.core.snapshot.models import Models
-from intently.core.snapshot.signals import Trees
-from intently.offline.checks.size import LEAST_VISITS
+from intently.core.snapshot.models import Models, Trees
+from intently.core.snapshot.summary import Recalls, SelfCheck
+from intently.offline.checks.run import LEAST_VISITS
 from intently.offline.frames import Events
 from intently.offline.progress import Report
 from intently.offline.train.ranker.boosting import fit, to_trees
 from intently.offline.train.ranker.examples import Example, choose_goal, folds
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.snapshot_format import Recalls, SelfCheck
 
 _LIST = 10
 _STAGE = "Learning auto"
@@ -62,7 +61,7 @@ def train_ranker(
 
 
 def recalls(examples: Sequence[Example], trees: Trees | None) -> Recalls:
-    """Recall@10 as the `timeline` protocol counts it, by the walk that serves."""
+    """Recall@10 as the `timeline` protocol counts it, with the scoring code that serving uses."""
     every, new = [], []
     for example in examples:
         scores = scores_of(trees, np.ascontiguousarray(example.features.T))
