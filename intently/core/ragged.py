@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from intently.core.kernels import NO_ROWS, Floats, Ints, Longs, Ragged, Scratch, Weighted, kernel
+from intently.core.kernels import NO_ROWS, Ints, Longs
 
 
 def offsets_of(owners: NDArray[Any], count: int) -> Longs:
@@ -102,27 +102,3 @@ class MutableRaggedArray:
 
 def extended(array: NDArray[Any], values: Sequence[float]) -> NDArray[Any]:
     return np.concatenate((array, np.array(values, array.dtype))) if values else array
-
-
-@kernel
-def weighted_sums(chosen: Weighted, lists: Ragged, values: Floats, sums: Scratch) -> Weighted:
-    """The distinct rows in the chosen lists. Each gets the sum, over those lists, of the list's
-    weight times the value beside the row. A list past the last is empty."""
-    (owners, weights), (offsets, listed) = chosen, lists
-    most = 0
-    for owner in owners:
-        if owner < len(offsets) - 1:
-            most += offsets[owner + 1] - offsets[owner]
-    rows, count = np.empty(most + 1, np.uint32), 0
-    for index, owner in enumerate(owners):
-        if owner < len(offsets) - 1:
-            start, end = offsets[owner], offsets[owner + 1]
-            theirs = values[start:end]
-            for position, row in enumerate(listed[start:end].view(np.uint32)):
-                rows[count] = row
-                count += sums[row] == 0
-                sums[row] += weights[index] * theirs[position] + 1e-300
-    scores = np.empty(count)
-    for index in range(count):
-        scores[index], sums[rows[index]] = sums[rows[index]], 0
-    return rows[:count].view(np.int32), scores

@@ -1,7 +1,5 @@
 """Gather candidates from every source, and order the most promising with the ranker."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from intently.core.auto.candidates import places_of
@@ -21,7 +19,7 @@ OWN_CANDIDATES = 80
 class Auto(Dense):
     def __init__(self, request: RequestContext) -> None:
         if request.models.screened:
-            request = replace(request, models=request.models.for_auto)
+            request = request.of(request.models.for_auto)
         self._request, self._layout = request, current_layout()
         self._trees = resolved(request.models.ranker)
         self._scored = NO_ROWS, NO_SCORES

@@ -1,7 +1,17 @@
 """EASE (Steck 2019): the sum of the learned weights from the visitor's items to each other item."""
 
-from intently.core.kernels import NO_ROWS, NO_SCORES, Weighted, scratch
-from intently.core.ragged import weighted_sums
+import numpy as np
+
+from intently.core.kernels import (
+    NO_ROWS,
+    NO_SCORES,
+    Floats,
+    Ragged,
+    Scratch,
+    Weighted,
+    kernel,
+    scratch,
+)
 from intently.core.snapshot.models import Ease
 from intently.core.strategies.reasons import Reason, strongest_origin
 from intently.core.strategies.scores import RequestContext, Sparse
@@ -23,5 +33,23 @@ def ease_from(model: Ease | None, interests: Weighted) -> Weighted:
     if model is None or not len(interests[0]):
         return NO_ROWS, NO_SCORES
     lists = model.items
-    zeros = scratch(len(lists))
-    return weighted_sums(interests, (lists.offsets, lists.values), model.weights, zeros)
+    return _sums(interests, (lists.offsets, lists.values), model.weights, scratch(len(lists)))
+
+
+@kernel
+def _sums(interests: Weighted, lists: Ragged, learned: Floats, sums: Scratch) -> Weighted:
+    (items, weights), (offsets, others) = interests, lists
+    rows = np.empty(len(offsets), np.uint32)
+    count = 0
+    for index, item in enumerate(items):
+        if item < len(offsets) - 1:
+            start, end = offsets[item], offsets[item + 1]
+            theirs = learned[start:end]
+            for position, other in enumerate(others[start:end].view(np.uint32)):
+                rows[count] = other
+                count += sums[other] == 0
+                sums[other] += weights[index] * theirs[position] + 1e-300
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], sums[rows[index]] = sums[rows[index]], 0
+    return rows[:count].view(np.int32), scores

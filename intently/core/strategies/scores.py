@@ -28,6 +28,10 @@ class RequestContext:
     n: int
     max_seen: int | None
 
+    def of(self, models: Models) -> "RequestContext":
+        others = self.catalog, self.profile, self.options, self.eligible, self.n, self.max_seen
+        return RequestContext(models, *others)
+
     def unconstrained(self) -> "RequestContext":
         """For a source whose scores must not depend on the request's list or options."""
         eligible = Eligible.of(

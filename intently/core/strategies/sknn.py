@@ -15,7 +15,6 @@ from intently.core.kernels import (
     kernel,
     scratch,
 )
-from intently.core.ragged import weighted_sums
 from intently.core.snapshot.models import SessionIndex
 from intently.core.strategies.reasons import Reason, own_reason
 from intently.core.strategies.scores import RequestContext, Sparse
@@ -77,5 +76,19 @@ def _similar(
 @kernel
 def _votes(nearest: Weighted, lists: Ragged, votes: Floats, sums: Scratch) -> Weighted:
     """For each item, the similarity-weighted mean of its strength in the sessions."""
-    sessions, similarities = nearest
-    return weighted_sums((sessions, similarities / similarities.sum()), lists, votes, sums)
+    (sessions, similarities), (offsets, items) = nearest, lists
+    most = 0
+    for session in sessions:
+        most += offsets[session + 1] - offsets[session]
+    rows = np.empty(most + 1, np.int32)
+    count, total = 0, similarities.sum()
+    for index, session in enumerate(sessions):
+        share = similarities[index] / total + 1e-300
+        for position in range(offsets[session], offsets[session + 1]):
+            rows[count] = item = items[position]
+            count += sums[item] == 0
+            sums[item] += share * votes[position]
+    scores = np.empty(count)
+    for index in range(count):
+        scores[index], sums[rows[index]] = sums[rows[index]], 0
+    return rows[:count], scores
