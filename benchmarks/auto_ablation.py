@@ -18,14 +18,14 @@ import numpy as np
 import polars as pl
 
 from intently.core.ragged import RaggedArray
-from intently.core.snapshot.signals import Links
+from intently.core.snapshot.models import Links
 from intently.offline.cases import timeline
 from intently.offline.ingest.catalog.reading import read_catalog
-from intently.offline.ingest.events.reading import read_events
-from intently.offline.train.models import train_models
+from intently.offline.ingest.events.reading import read_logs
 from intently.offline.train.ranker.boosting import fit, to_trees
 from intently.offline.train.ranker.examples import choose_goal, folds
 from intently.offline.train.ranker.training import recalls
+from intently.offline.train.training import train_models
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 
@@ -54,7 +54,7 @@ def main(mode, log, catalog_file=None):
     if catalog_file:
         catalog.put(read_catalog(Path(catalog_file)))
     with TemporaryDirectory() as scratch:
-        events = read_events([Path(log)], Path(scratch)).collect().sort("timestamp")
+        events = read_logs([Path(log)], Path(scratch))[0].collect().sort("timestamp")
     cut = timeline.cut_time(events, timeline.TRAINING_SHARE)
     events = events.filter(pl.col("timestamp") < cut).lazy()
 

@@ -6,7 +6,7 @@ import redis
 from hypothesis import HealthCheck, settings
 
 from intently.offline.ingest.catalog.reading import read_catalog
-from intently.offline.ingest.events.reading import read_events
+from intently.offline.ingest.events.reading import read_logs
 from intently.offline.simulate.shop import write_shop
 from tests.support.browser import chromium
 from tests.support.cluster import S3, Postgres, started
@@ -107,7 +107,7 @@ def simulated(tmp_path_factory):
     """The events and items of a small simulated shop."""
     folder = tmp_path_factory.mktemp("simulated")
     files = write_shop(folder / "shop", events=20_000, visitors=1_000, items=200)
-    return read_events([files.events], folder).collect(), list(read_catalog(files.catalog))
+    return read_logs([files.events], folder)[0].collect(), list(read_catalog(files.catalog))
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """`intently check`: what was understood of a shop's files, and what looks wrong."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,8 +21,7 @@ from intently.cli.terminal import DataFlag, existing_storage, progress_bars, res
 from intently.settings import load_settings
 
 if TYPE_CHECKING:
-    from intently.offline.checks.checkup import File
-    from intently.offline.checks.overview import Overview
+    from intently.offline.checks.checkup import File, Overview
 
 
 def check(
@@ -40,8 +40,8 @@ def check(
     reading = reading_from(column, type_, timezone, dates, encoding)
     from intently.offline.checks.checkup import check_up
 
-    with progress_bars() as report:
-        found = check_up(existing_storage(settings), events or [], catalog, report, reading)
+    with existing_storage(settings) or nullcontext() as storage, progress_bars() as report:
+        found = check_up(storage, events or [], catalog, report, reading)
     if json:
         print(found.model_dump_json(indent=1))
         return

@@ -2,7 +2,7 @@ import json
 import secrets
 import shlex
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,11 +27,11 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
     from intently.storage.database.keys import load_keys
     from intently.storage.snapshots import Snapshots
 
-    with TemporaryDirectory(prefix="intently-demo-") as scratch:
+    with TemporaryDirectory(prefix="intently-demo-") as scratch, ExitStack() as stack:
         # Defaults for all else, so that simulated events never reach a real shop's Redis.
         settings = Settings.model_construct(data=Path(scratch) / "data", **dict(SHOP))
         settings.host, settings.port = given.host, given.port
-        storage = open_storage(settings)
+        storage = stack.enter_context(open_storage(settings))
         listener = server.listen(storage)
         products = _stock_and_train(storage, Path(scratch) / "shop")
 

@@ -9,20 +9,14 @@ from pydantic import ValidationError
 from rich.table import Table
 
 from intently.app.reading import AS_IS, Reading
-from intently.cli.terminal import (
-    DataFlag,
-    messages,
-    open_storage,
-    progress_bars,
-    results,
-)
+from intently.cli.terminal import DataFlag, messages, open_storage, progress_bars, results
 from intently.core.errors import UserError, field_errors
 from intently.core.fields import to_datetime
 from intently.settings import load_settings
 
 if TYPE_CHECKING:
-    from intently.offline.ingest.account import Account
     from intently.offline.ingest.importing import LogSummary
+    from intently.offline.ingest.sheet import Account
     from intently.storage.storage import Storage
 
 EventFiles = Annotated[
@@ -64,7 +58,7 @@ def reading_from(
     dates: str | None,
     encoding: str | None,
 ) -> Reading:
-    """Only what a flag gave counts as set."""
+    """The flags as a `Reading`. Flags that were not given stay unset, so a spec can fill them."""
     given = {
         "columns": _pairs("--column", column, "item_id=Artikelnr"),
         "types": _pairs("--type", type_, "pv=view"),
@@ -131,14 +125,14 @@ def import_(
         raise UserError("Give one of: files to import (EVENTS, --catalog), --list, or --undo ID.")
     if (replace and not catalog) or (force and not replace):
         raise UserError("--replace goes with --catalog FILE, and --force with --replace.")
-    storage = open_storage(load_settings(data=data))
-    if list_:
-        _list(storage)
-    elif undo is not None:
-        _undo(storage, undo)
-    else:
-        reading = reading_from(column, type_, timezone, dates, encoding)
-        run_import(storage, events, catalog, reading, replace=replace, force=force)
+    with open_storage(load_settings(data=data)) as storage:
+        if list_:
+            _list(storage)
+        elif undo is not None:
+            _undo(storage, undo)
+        else:
+            reading = reading_from(column, type_, timezone, dates, encoding)
+            run_import(storage, events, catalog, reading, replace=replace, force=force)
 
 
 def run_import(

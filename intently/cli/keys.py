@@ -19,12 +19,12 @@ def keys(
     """Print the two keys, as lines that a shell can evaluate."""
     from intently.storage.database.keys import load_keys, retire_key, rotate_key
 
-    storage = open_storage(load_settings(data=data))
-    if rotate:
-        rotate_key(storage, rotate)
-    if retire:
-        retire_key(storage, retire)
-    found = load_keys(storage)
+    with open_storage(load_settings(data=data)) as storage:
+        if rotate:
+            rotate_key(storage, rotate)
+        if retire:
+            retire_key(storage, retire)
+        found = load_keys(storage)
     for role, key, other in (
         ("secret", found.secret, found.other_secret),
         ("public", found.public, found.other_public),

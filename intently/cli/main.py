@@ -14,11 +14,10 @@ from intently.cli.importing import import_
 from intently.cli.keys import keys
 from intently.cli.recommend import recommend
 from intently.cli.replay import replay
-from intently.cli.serve import serve
+from intently.cli.serve import serve, worker
 from intently.cli.simulate import simulate
 from intently.cli.snapshots import promote, snapshots
 from intently.cli.train import train
-from intently.cli.worker import worker
 from intently.core.errors import UserError
 
 app = typer.Typer(
@@ -46,8 +45,8 @@ for command in (
     app.command(command.__name__.rstrip("_"))(command)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+def _show_version(given: bool) -> None:
+    if given:
         print(version("intently"))
         raise typer.Exit
 

@@ -3,10 +3,9 @@
 import asyncio
 import json
 import sys
-from enum import StrEnum
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from pydantic import ValidationError
@@ -17,11 +16,6 @@ from intently.settings import load_settings
 
 if TYPE_CHECKING:
     from intently.core.query import Query
-
-
-class Format(StrEnum):
-    CSV = "csv"
-    JSONL = "jsonl"
 
 
 def recommend(
@@ -40,7 +34,7 @@ def recommend(
     ] = None,
     fields: Annotated[str, typer.Option(metavar="A,B", help="Catalog fields to add.")] = "",
     explain: Annotated[bool, typer.Option("--explain", help="Add each item's reason.")] = False,
-    format_: Annotated[Format, typer.Option("--format")] = Format.CSV,
+    format_: Annotated[Literal["csv", "jsonl"], typer.Option("--format")] = "csv",
     data: DataFlag = None,
 ) -> None:
     """Write a list for each customer, for an e-mail campaign."""
@@ -66,8 +60,9 @@ def recommend(
     out = sys.stdout
     if isinstance(out, TextIOWrapper):
         out.reconfigure(encoding="utf-8", newline="")
-    write = csv_writer(out, query) if format_ is Format.CSV else json_writer(out)
-    unknown = asyncio.run(write_lists(open_storage(load_settings(data=data)), ids, query, write))
+    write = csv_writer(out, query) if format_ == "csv" else json_writer(out)
+    with open_storage(load_settings(data=data)) as storage:
+        unknown = asyncio.run(write_lists(storage, ids, query, write))
     messages.print(f"Customers: {len(ids):,}. With no history of items: {unknown:,}.")
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -91,8 +92,8 @@ def replay(
     from intently.cli.replay_tables import print_result
     from intently.offline.replay import run
 
-    with progress_bars() as progress:
-        storage = None if events else existing_storage(settings)
+    storage = None if events else existing_storage(settings)
+    with storage or nullcontext(), progress_bars() as progress:
         found = run.replay(chosen, settings, events or [], catalog, progress, storage=storage)
     if as_json:
         print(found.result.model_dump_json(indent=1))
@@ -114,7 +115,7 @@ def _list(text: str | None) -> list[str] | None:
 
 
 def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Before the long work, not after it."""
+    """Refuse a bad output path now, so that no replay is run in vain."""
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if path.is_dir() or not path.parent.is_dir():

@@ -27,7 +27,7 @@ messages = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, s
 
 
 def open_storage(settings: Settings) -> "Storage":
-    """The shop's storage, made if there is none and upgraded if it is an earlier release's."""
+    """The shop's storage, made or upgraded if need be. A `with` block closes it."""
     from intently.storage.live import check_and_close
     from intently.storage.storage import Storage
     from intently.upgrade.folder import upgrade

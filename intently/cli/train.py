@@ -17,13 +17,7 @@ from intently.cli.importing import (
     reading_from,
     run_import,
 )
-from intently.cli.terminal import (
-    DataFlag,
-    messages,
-    open_storage,
-    progress_bars,
-    results,
-)
+from intently.cli.terminal import DataFlag, messages, open_storage, progress_bars, results
 from intently.settings import load_settings
 
 if TYPE_CHECKING:
@@ -47,8 +41,8 @@ def train(
 ) -> None:
     """Import these files, train on the whole archive, and make the new snapshot current."""
     reading = reading_from(column, type_, timezone, dates, encoding)
-    storage = open_storage(load_settings(data=data))
-    run_training(storage, events or [], catalog, reading, force=force, spark=spark)
+    with open_storage(load_settings(data=data)) as storage:
+        run_training(storage, events or [], catalog, reading, force=force, spark=spark)
 
 
 def run_training(

@@ -122,7 +122,7 @@ def named_objects(database: Database, objects: Objects) -> list[str]:
 
 
 def _copy_shop(storage: Storage, copy: Database, files: Folder) -> None:
-    """No lease keeps a deleted job's results, or the spares of an undo. If any go, start again."""
+    """Copy the tables, then their objects. Start again if one of those is deleted meanwhile."""
     for _ in range(_ATTEMPTS):
         with copy.writing() as connection:
             copy_tables(storage.database, connection)

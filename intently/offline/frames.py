@@ -1,8 +1,9 @@
 """Aggregations are written with narwhals, so that polars and Spark run the same ones.
 
-These are the three places where a frame meets this process.
+Here is what differs between the two. Polars groups a large log in passes; Spark spills to disk.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import narwhals as nw
@@ -11,6 +12,10 @@ import polars as pl
 Frame = nw.LazyFrame[Any]
 # The events table as a caller has it. `nw.from_native` makes a `Frame` of either.
 Events = pl.LazyFrame | Frame
+
+IS_VIEW, IS_PURCHASE = nw.col("type") == "view", nw.col("type") == "purchase"
+TIME = nw.col("timestamp")
+_ROWS_A_PASS = 2_000_000
 
 
 def is_local(frame: Frame) -> bool:
@@ -37,3 +42,31 @@ def beside(frame: Frame, table: pl.DataFrame) -> Frame:
         return nw.from_native(table.lazy())
     sent: Frame = nw.from_native(frame.to_native().sparkSession.createDataFrame(table.to_arrow()))
     return sent
+
+
+def count(frame: Frame) -> int:
+    return int(collect(frame.select(nw.len())).item())
+
+
+def ones(condition: nw.Expr) -> nw.Expr:
+    """A condition as 0 or 1, since Spark cannot sum booleans."""
+    return condition.cast(nw.Int64)
+
+
+def hashed(frame: Frame, *columns: str) -> Frame:
+    """Replace text columns by their hashes, so that grouping by them takes less memory."""
+    if not is_local(frame):
+        return frame
+    numbers: Frame = nw.from_native(frame.to_native().with_columns(pl.col(columns).hash()))
+    return numbers
+
+
+def passes(events: Frame, by: str) -> Iterator[Frame]:
+    """The log in parts, for groupings with about as many groups as events. Rows with one value
+    of `by` are in one part."""
+    parts = count(events) // _ROWS_A_PASS + 1 if is_local(events) else 1
+    if parts == 1:
+        yield events
+        return
+    for part in range(parts):
+        yield nw.from_native(events.to_native().filter(pl.col(by).hash() % parts == part))

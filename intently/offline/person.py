@@ -1,6 +1,5 @@
 """Export or erase one person. The API runs this as a process, since it never loads polars."""
 
-import asyncio
 import json
 import os
 import pickle
@@ -18,6 +17,7 @@ from intently.core.errors import UserError
 from intently.core.events import SESSION_GAP
 from intently.core.fields import to_datetime
 from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import with_store
 from intently.offline.archive.erased import OWNER, browsers_of, erased_owners, is_hidden
 from intently.offline.archive.purging import forget_erased
 from intently.offline.archive.table import EVENTS
@@ -35,7 +35,7 @@ def export(storage: Storage, person: str) -> Export:
     """The person's events, archived or not, but for those that are erased."""
     all_browsers: list[str] = []
     found = []
-    with _everything(storage, asyncio.run(_streams(storage))) as events:
+    with _everything(storage, with_store(storage, lambda store: store.records())) as events:
         for one in ids_of(person):
             browsers, rows, _ = _around(one, events, read_erasures(storage))
             all_browsers += [browser for browser in browsers if browser not in all_browsers]
@@ -57,7 +57,7 @@ def erase(storage: Storage, person: str) -> Erased:
     erasure_records.erase(storage, until := dict.fromkeys(ids, time))
     waiting = None
     with suppress(StoreUnavailable):  # the purge finds the browsers that only the streams know
-        waiting = asyncio.run(_streams(storage))
+        waiting = with_store(storage, lambda store: store.records())
     all_browsers: list[str] = []
     with _everything(storage, waiting or []) as events:
         for one in ids:
@@ -71,20 +71,12 @@ def erase(storage: Storage, person: str) -> Erased:
                 until[owner] = max(time, latest.get(owner, 0), until.get(owner, 0))
     erasure_records.erase(storage, until)
     try:
-        asyncio.run(forget_erased(storage, until))
+        forget_erased(storage, until)
     except StoreUnavailable:
         waiting = None
     erase_from_replays(storage)
     at, degraded = to_datetime(time), waiting is None
     return Erased(id=person, browser_ids=all_browsers, erased_at=at, degraded=degraded)
-
-
-async def _streams(storage: Storage) -> list[bytes]:
-    store = storage.live(patient=True)
-    try:
-        return await store.records()
-    finally:
-        await store.close()
 
 
 @contextmanager

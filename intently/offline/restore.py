@@ -4,7 +4,6 @@ The backup is first copied to a draft, and brought up to date there as a shop of
 database is filled last and in one transaction, so a restore counts whole or not at all.
 """
 
-import asyncio
 import json
 import shutil
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from intently.core.errors import UserError, check_format
 from intently.core.events import REPORTED
 from intently.core.profile.entries import to_write
 from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import with_store
 from intently.offline.archive.erased import erased_owners, is_hidden
 from intently.offline.backup import FORMAT, MARKER, SETTINGS, copy_tables, filling, named_objects
 from intently.offline.replay.erasing import erase_from_replays
@@ -29,7 +29,7 @@ from intently.storage.database import erasures, keys, state
 from intently.storage.database.connection import FILE, Database
 from intently.storage.database.snapshots import list_snapshots
 from intently.storage.files import drafted
-from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.live.protocol import Store, StoreUnavailable
 from intently.storage.objects import Folder, Objects, open_objects
 from intently.storage.storage import Identity, Storage
 
@@ -146,25 +146,21 @@ def _refill(source: Storage) -> None:
     ).filter(pl.col("position") >= (current.origin.next_position if current else 0))
     rows = rows.filter(~is_hidden(erased)).sort("position").drop("position")
     try:
-        asyncio.run(_write_profiles(source, rows.collect()))
+        with_store(source, lambda store: _write_profiles(store, rows.collect()))
     except StoreUnavailable as error:
         raise UserError(f"Nothing was restored: start the live store first. {error}") from None
 
 
-async def _write_profiles(source: Storage, rows: pl.DataFrame) -> None:
-    store = source.live(patient=True)
-    try:
-        waiting = await store.records()
-        await store.forget_everyone()
-        archived = (
-            {name: value for name, value in row.items() if value is not None}
-            for row in rows.iter_rows(named=True)
-        )
-        writes = map(to_write, chain(archived, map(json.loads, waiting)))
-        while part := list(islice(writes, _WRITES_AT_ONCE)):
-            await store.exchange(part)
-    finally:
-        await store.close()
+async def _write_profiles(store: Store, rows: pl.DataFrame) -> None:
+    waiting = await store.records()
+    await store.forget_everyone()
+    archived = (
+        {name: value for name, value in row.items() if value is not None}
+        for row in rows.iter_rows(named=True)
+    )
+    writes = map(to_write, chain(archived, map(json.loads, waiting)))
+    while part := list(islice(writes, _WRITES_AT_ONCE)):
+        await store.exchange(part)
 
 
 def _move(source: Storage, settings: Settings, database: Database, objects: Objects) -> None:

@@ -8,7 +8,7 @@ from intently.clock import now
 from intently.core.events import Event
 from intently.core.fields import DAY, SECOND
 from intently.core.profile.entries import to_write
-from intently.offline.checks import passes
+from intently.offline import frames
 from intently.offline.checks.checkup import check_up
 from intently.offline.ingest.importing import import_files
 from intently.storage.snapshots import Snapshots
@@ -69,7 +69,7 @@ def test_a_log_read_in_passes_gives_the_same_result(storage, file, monkeypatch):
     ]
     path = file(shoppers() + bot)
     whole = check_up(storage, [path], None)
-    monkeypatch.setattr(passes, "_ROWS_A_PASS", 700)
+    monkeypatch.setattr(frames, "_ROWS_A_PASS", 700)
     assert check_up(storage, [path], None) == whole
     assert warned(storage, path) == {
         "bot_like_visitors": {"visitors": 1, "events": 2000},

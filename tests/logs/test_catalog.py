@@ -6,8 +6,8 @@ import pytest
 
 from intently.app.reading import Reading
 from intently.core.errors import UserError
-from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
+from intently.offline.ingest.sheet import Account
 
 
 def fields(path, **options):

@@ -5,9 +5,9 @@ import pytest
 from intently.clock import now
 from intently.core.catalog.prices import priced
 from intently.core.errors import UserError
-from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
-from intently.offline.ingest.events.reading import read_events
+from intently.offline.ingest.events.reading import read_logs
+from intently.offline.ingest.sheet import Account
 from intently.storage.database.catalog import CatalogDatabase
 
 OLD = (
@@ -177,5 +177,5 @@ def test_the_lines_of_a_shopify_order_find_their_product(write, loaded, tmp_path
         "#1,,,1,Mug,8,\n"
     )
     _, names, _ = loaded(OLD, *SHIRT, mug())
-    bought = read_events([orders], tmp_path).collect()["item_id"]
+    bought = read_logs([orders], tmp_path)[0].collect()["item_id"]
     assert sorted(names[one] for one in bought) == ["mug", "tee", "tee"]

@@ -3,9 +3,9 @@ import gzip
 import pytest
 
 from intently.core.errors import UserError
-from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.formats import xml_feed
+from intently.offline.ingest.sheet import Account
 
 GOOGLE = 'xmlns:g="http://base.google.com/ns/1.0"'
 TAGS = """

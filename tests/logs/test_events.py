@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from intently.core.errors import UserError
 from intently.core.events import Event
 from intently.offline.archive.table import EVENTS
-from intently.offline.ingest.events.reading import read_events
+from intently.offline.ingest.events.reading import read_logs
 
 HEADER = "timestamp,visitor_id,type,item_id,value,user_id,price\n"
 CLEAN = HEADER + (
@@ -22,7 +22,7 @@ VIEW = {"timestamp": "1700000000", "visitor_id": "v", "type": "view", "item_id":
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda *paths: read_events(paths, tmp_path / "scratch").sort("position").collect()
+    return lambda *paths: read_logs(paths, tmp_path / "scratch")[0].sort("position").collect()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from intently.app.reading import Reading
 from intently.core.errors import UserError
 from intently.offline.ingest.cells import Cells
 from intently.offline.ingest.columns import Layout
-from intently.offline.ingest.formats import json_file, json_records, text_file, workbook
+from intently.offline.ingest.formats import json_file, text_file, workbook
 from intently.offline.ingest.formats.opening import expand, open_sheet
 from intently.offline.ingest.times import read_times
 
@@ -103,7 +103,7 @@ def save_workbook(path, *sheets):
     ids=range(7),
 )
 def test_every_text_format_gives_the_same_rows(text, pack, tmp_path, monkeypatch):
-    monkeypatch.setattr(json_records, "BLOCK", 7)
+    monkeypatch.setattr(json_file, "BLOCK", 7)
     (tmp_path / "file").write_bytes(pack(text.encode()))
     assert read(tmp_path / "file")[0] == EXPECTED
 
@@ -164,8 +164,8 @@ def test_json_keeps_what_programs_really_write(write):
 
 
 def test_a_json_record_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(json_records, "BLOCK", 7)
-    monkeypatch.setattr(json_records, "MAX_RECORD", 100)
+    monkeypatch.setattr(json_file, "BLOCK", 7)
+    monkeypatch.setattr(json_file, "MAX_RECORD", 100)
     with pytest.raises(UserError, match=r"record 2: .* longer than 100 characters"):
         open_sheet(write(json.dumps([{"id": 1}, {"id": "x" * 300}])), LAYOUT)
 

@@ -14,8 +14,8 @@ from intently.core.fields import DAY, SECOND
 from intently.offline.archive import page_events
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.table import EVENTS
-from intently.offline.checks.proxy import unlisted_proxy
-from intently.offline.train.recency import log_end
+from intently.offline.checks.run import unlisted_proxy
+from intently.offline.train.log import log_end
 from tests.support.command import intently
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import START, event

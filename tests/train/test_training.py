@@ -3,7 +3,7 @@ import pytest
 
 from intently.core.errors import UserError
 from intently.core.fields import MINUTE
-from intently.offline.checks import passes
+from intently.offline import frames
 from intently.offline.train import ranges
 from intently.storage.snapshot_format import parts_of
 from tests.support.shop import START, Shop, event
@@ -83,7 +83,7 @@ def test_a_log_read_in_parts_and_counted_in_ranges_gives_the_same_models(monkeyp
     events = [*EVENTS, *(event(f"customer-{n}", "search", f"mug {n % 3}") for n in range(9))]
     whole = dict(parts_of(Shop(events).models))
     monkeypatch.setattr(ranges, "PAIRS_AT_ONCE", 300)
-    monkeypatch.setattr(passes, "_ROWS_A_PASS", 70)
+    monkeypatch.setattr(frames, "_ROWS_A_PASS", 70)
     for place, part in parts_of(Shop(events).models):
         if isinstance(part, np.ndarray):
             np.testing.assert_allclose(part, whole[place], 1e-6, err_msg=place, strict=True)

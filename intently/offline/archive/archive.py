@@ -1,6 +1,6 @@
 """Every event that the shop has given us, as Parquet files under one manifest.
 
-A key is in exactly one listed file. Writers see to that, so that reading costs no de-duplication.
+Writers keep each event's key in exactly one listed file, so readers need not remove duplicates.
 """
 
 import math

@@ -6,32 +6,47 @@ they are read again, and the archive knows their keys: each ends up there exactl
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from intently.core.events import REPORTED
 from intently.storage.errors import StorageUnavailable, cause
+from intently.storage.live.protocol import Store
 from intently.storage.storage import Storage
 
 EVENTS_AT_ONCE = 100_000
+_T = TypeVar("_T")
+
+
+def with_store(storage: Storage, work: Callable[[Store], Awaitable[_T]]) -> _T:
+    """Run `work` on a new, patient connection to the live store, and return its result."""
+
+    async def run() -> _T:
+        store = storage.live(patient=True)
+        try:
+            return await work(store)
+        finally:
+            await store.close()
+
+    return asyncio.run(run())
 
 
 def drain(storage: Storage) -> int:
     """Returns how many events the archive gained, not counting orders that pages reported."""
-    return asyncio.run(_drain(storage))
+    return with_store(storage, partial(_drain, storage))
 
 
-async def _drain(storage: Storage) -> int:
-    store, added = storage.live(patient=True), 0
-    try:
-        while True:
-            records, marks = await store.backlog(EVENTS_AT_ONCE)
-            if records:
-                added += _archive(storage, records)
-            await store.trim(marks)
-            # Under steady traffic the streams are never empty. The rest waits for the next time.
-            if len(records) < EVENTS_AT_ONCE // 100:
-                return added
-    finally:
-        await store.close()
+async def _drain(storage: Storage, store: Store) -> int:
+    added = 0
+    while True:
+        records, marks = await store.backlog(EVENTS_AT_ONCE)
+        if records:
+            added += _archive(storage, records)
+        await store.trim(marks)
+        # Under steady traffic the streams are never empty. The rest waits for the next time.
+        if len(records) < EVENTS_AT_ONCE // 100:
+            return added
 
 
 def _archive(storage: Storage, records: list[bytes]) -> int:

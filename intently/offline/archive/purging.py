@@ -1,6 +1,5 @@
 """Delete erased people's events, and those past `retention_days`, from the archive's files."""
 
-import asyncio
 from collections.abc import Iterator, Mapping
 
 import polars as pl
@@ -9,10 +8,11 @@ from intently.clock import now
 from intently.core.fields import DAY
 from intently.core.profile.entries import HEADER
 from intently.offline.archive.archive import Archive, Change
+from intently.offline.archive.draining import with_store
 from intently.offline.archive.erased import erased_owners, is_hidden
 from intently.storage.database.archive import READERS, Purged
 from intently.storage.database.erasures import erase, read_erasures
-from intently.storage.live.protocol import StoreUnavailable
+from intently.storage.live.protocol import Store, StoreUnavailable
 from intently.storage.storage import Storage
 
 # Only the rows that a purge deletes tell whose live profiles to delete. So while the live store is
@@ -30,7 +30,7 @@ def purge(storage: Storage, time: int) -> int:
         erasures = read_erasures(storage)  # one that is made meanwhile calls for another purge
         erased = erased_owners(archive.rows(manifest.listed), erasures)
         try:
-            asyncio.run(forget_erased(storage, erased))
+            forget_erased(storage, erased)
         except StoreUnavailable:
             new = erasures.records[last.erasures :]
             if new and time - new[0].made < _LONGEST_DELAY:
@@ -58,21 +58,20 @@ def delete_replaced(archive: Archive) -> None:
             change.delete_retired(change.manifest.purged.at)
 
 
-async def forget_erased(storage: Storage, erased: Mapping[str, int]) -> None:
+def forget_erased(storage: Storage, erased: Mapping[str, int]) -> None:
     """Delete the live profiles that hold erased events, whole.
 
     Later events in them are in the archive, and count after a training.
     """
-    if not erased:
-        return
-    store = storage.live(patient=True)
-    try:
+
+    async def forget(store: Store) -> None:
         for owner, until in erased.items():
             _, (entries,) = await store.exchange([], [owner])
             if any(time <= until for time in _times(entries)):
                 await store.forget([owner])
-    finally:
-        await store.close()
+
+    if erased:
+        with_store(storage, forget)
 
 
 def _times(entries: bytes) -> Iterator[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,18 +13,33 @@ from pydantic import BaseModel
 from intently.app.reading import AS_IS, Reading
 from intently.clock import now
 from intently.core.errors import FieldError, UserError
+from intently.core.events import KINDS
+from intently.core.fields import to_datetime
+from intently.core.snapshot.summary import Finding
 from intently.offline.archive.archive import Archive
+from intently.offline.archive.sessions import OWNER, TIME_ORDER, with_sessions
 from intently.offline.archive.table import scan_parts, split_known
 from intently.offline.checks.overlap import LogSource, imported
-from intently.offline.checks.overview import Overview, overview
 from intently.offline.checks.run import run_checks
-from intently.offline.ingest.account import Account
+from intently.offline.frames import TIME, Frame, collect, count, hashed, keep, passes
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import LogFile, read_logs
+from intently.offline.ingest.sheet import Account
 from intently.offline.progress import Report, silent
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.snapshot_format import Finding
 from intently.storage.storage import Storage
+
+
+class Overview(BaseModel):
+    """What a log holds."""
+
+    events: int
+    types: dict[str, int]
+    first: datetime | None
+    last: datetime | None
+    visitors: int
+    sessions: int
+    items: int
 
 
 class File(BaseModel):
@@ -74,7 +90,7 @@ def check_up(
                     File(path=_printable(log.path), account=log.account, already_imported=known)
                 )
         report("Checking", 0, 2)
-        data = overview(nw.from_native(events))
+        data = _overview(nw.from_native(events))
         report("Checking", 1, 2)
         checks = run_checks(nw.from_native(events), items, storage, sources, earlier)
         report("Checking", 2, 2)
@@ -104,3 +120,22 @@ def _unknown_to(archive: Archive | None, log: LogFile) -> tuple[pl.LazyFrame, in
 
 def _printable(path: Path) -> str:
     return str(path).encode(errors="replace").decode()
+
+
+def _overview(events: Frame) -> Overview:
+    types = dict(collect(events.group_by("type").agg(nw.len())).iter_rows())
+    first, last = collect(events.select(first=TIME.min(), last=TIME.max())).row(0)
+    return Overview(
+        events=sum(types.values()),
+        types={name: types[name] for name in KINDS if name in types},
+        first=to_datetime(first) if types else None,
+        last=to_datetime(last) if types else None,
+        visitors=count(events.select(OWNER).unique()),
+        sessions=sum(map(_sessions, passes(events, "visitor_id"))),
+        items=count(events.select("item_id").drop_nulls().unique()),
+    )
+
+
+def _sessions(events: Frame) -> int:
+    rows = keep(hashed(events.select("key", *TIME_ORDER, "session_id", "visitor_id"), "visitor_id"))
+    return count(with_sessions(rows).select("session").unique())

@@ -4,11 +4,10 @@ import narwhals as nw
 import polars as pl
 
 from intently.core.events import SESSION_GAP
+from intently.core.snapshot.summary import Finding
 from intently.offline.archive.sessions import OWNER
 from intently.offline.checks.findings import EXAMPLES, judged
-from intently.offline.checks.passes import IS_PURCHASE, TIME, hashed, ones, passes
-from intently.offline.frames import Events, Frame, collect
-from intently.storage.snapshot_format import Finding
+from intently.offline.frames import IS_PURCHASE, TIME, Events, Frame, collect, hashed, ones, passes
 
 # An outlier exceeds one of these counts. It also has `_TIMES_BUSY` times the count of this shop's
 # busy visitor, so that a wholesaler's regular customers are not outliers.

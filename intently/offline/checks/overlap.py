@@ -1,6 +1,5 @@
 """Checks whether two sources cover the same time, in which case events may count twice."""
 
-import asyncio
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -10,12 +9,12 @@ from functools import cached_property
 import narwhals as nw
 
 from intently.core.fields import MINUTE
+from intently.core.snapshot.summary import Finding
 from intently.offline.archive.archive import Archive
+from intently.offline.archive.draining import with_store
 from intently.offline.checks.findings import date_of, judged, skipped
-from intently.offline.checks.passes import TIME, count
-from intently.offline.frames import Events, Frame, collect
+from intently.offline.frames import TIME, Events, Frame, collect, count
 from intently.storage.live.protocol import StoreUnavailable
-from intently.storage.snapshot_format import Finding
 from intently.storage.storage import Storage
 
 _NAME = "covered_span"
@@ -71,7 +70,7 @@ def covered_span(
 ) -> Finding:
     """Each of `sources` against `earlier`, the sources before it, and live tracking."""
     try:
-        live, unread = asyncio.run(_oldest_live(storage)) if storage else None, None
+        live, unread = _oldest_live(storage) if storage else None, None
     except StoreUnavailable as error:
         live, unread = None, error
     events, examples = 0, []
@@ -110,12 +109,8 @@ def _shared(source: LogSource, other: LogSource) -> list[nw.Expr]:
     ]
 
 
-async def _oldest_live(storage: Storage) -> int | None:
+def _oldest_live(storage: Storage) -> int | None:
     if archived := Archive(storage).manifest().live:
         return archived.first_time
-    store = storage.live(patient=True)
-    try:
-        backlog = await store.backlog(_BACKLOG_READ)
-    finally:
-        await store.close()
+    backlog = with_store(storage, lambda store: store.backlog(_BACKLOG_READ))
     return min((json.loads(record)["timestamp"] for record in backlog.records), default=None)

@@ -4,17 +4,18 @@ A source is marked as read only after its rows are in. After a crash in between 
 again, and the ledger knows their keys: each counts once.
 """
 
-import asyncio
 from contextlib import suppress
 
 import sqlalchemy as sa
 
+from intently.offline.archive.draining import with_store
 from intently.offline.earnings.claims import Claim, Claims
 from intently.offline.earnings.forgetting import erase, expire, redate
 from intently.offline.earnings.ledger import Ledger, Overtaken
 from intently.offline.earnings.lists import file_lists, read_batch
 from intently.storage.database.archive import Manifest
 from intently.storage.database.earnings import purchases, tallies
+from intently.storage.live.protocol import Store
 from intently.storage.storage import Storage
 
 _BYTES_AT_ONCE = 8_000_000
@@ -31,7 +32,7 @@ def credit(storage: Storage, time: int) -> None:
         erase(ledger)
         redate(ledger)
         try:
-            _read_served(storage, ledger, claims)
+            with_store(storage, lambda store: _read_served(store, ledger, claims))
             claims.retry()
             # Until a list has been served, there is nothing to credit.
             if ledger.read(sa.select(tallies.c.id).limit(1)):
@@ -40,20 +41,16 @@ def credit(storage: Storage, time: int) -> None:
             expire(ledger)
 
 
-def _read_served(storage: Storage, ledger: Ledger, claims: Claims) -> None:
-    with asyncio.Runner() as runner:
-        store, size = storage.live(patient=True), _BYTES_AT_ONCE
-        try:
-            # Under steady traffic the stream is never empty, so a short read ends the round.
-            while size >= _BYTES_AT_ONCE:
-                bodies, marks = runner.run(store.served(_BYTES_AT_ONCE))
-                batches = list(filter(None, map(read_batch, bodies)))
-                file_lists(ledger, batches)
-                claims.file([Claim(bytes.fromhex(id_)) for one in batches for id_ in one["shown"]])
-                if size := sum(map(len, bodies)):
-                    runner.run(store.trim(marks))
-        finally:
-            runner.run(store.close())
+async def _read_served(store: Store, ledger: Ledger, claims: Claims) -> None:
+    size = _BYTES_AT_ONCE
+    # Under steady traffic the stream is never empty, so a short read ends the round.
+    while size >= _BYTES_AT_ONCE:
+        bodies, marks = await store.served(_BYTES_AT_ONCE)
+        batches = list(filter(None, map(read_batch, bodies)))
+        file_lists(ledger, batches)
+        claims.file([Claim(bytes.fromhex(id_)) for one in batches for id_ in one["shown"]])
+        if size := sum(map(len, bodies)):
+            await store.trim(marks)
 
 
 def _read_archive(storage: Storage, ledger: Ledger, claims: Claims) -> None:

@@ -7,7 +7,6 @@ import polars as pl
 
 from intently.core.errors import UserError
 from intently.core.fields import MAX_ID_LENGTH
-from intently.offline.ingest.amounts import bare, decimal_mark, reads_both_ways, to_numbers
 from intently.offline.ingest.sheet import LINE, LISTED_ROWS, Sheet
 
 # How databases and data frames write an empty cell, in any column. `core/placeholders.py` has the
@@ -15,6 +14,15 @@ from intently.offline.ingest.sheet import LINE, LISTED_ROWS, Sheet
 NULLS = ["NULL", "\\N"]
 PLACEHOLDERS = [*NULLS, "null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None"]
 _WHOLE_WITH_DECIMALS = r"^(0|[1-9]\d*)[.,]0+$"
+
+_CURRENCY = r"(?:[A-Z]{0,3}\p{Sc}|[A-Z]{3}|(?i:eur|euro|usd|gbp|chf|kr|zł|kč|ft|lei|fr|rs)\.?|円)"
+_GROUPS = r"\d{1,3}(?:M\d{2,3})*M\d{3}"
+# For each decimal mark, the numbers that can be read with it.
+_WITH = {
+    mark: rf"^-?(?:\d*|{_GROUPS.replace('M', other)})(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
+    for mark, other in ((".", ","), (",", r"\."))
+}
+_BOTH_WAYS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +171,56 @@ class Cells:
 
 
 def _kind_of_ids(ids: pl.Series) -> str | None:
-    """Beside an id such as 2.1, the 2.0 is meant as it stands."""
+    """If some id is like 2.1, then 2.0 is an id too, and not the number 2."""
     if ids.str.contains(r"^\d+[.,]\d*[1-9]\d*$").any():
         return "dotted"
     return "numbers" if ids.str.contains(_WHOLE_WITH_DECIMALS).all() and ids.count() > 1 else None
+
+
+def bare(text: pl.Series) -> pl.Series:
+    """Without currency, and without the spaces or apostrophes that group digits."""
+    if not text.str.contains("[^0-9.,]").any():
+        return text
+    return (
+        text.str.normalize("NFKC")
+        .str.replace("\u2212", "-", literal=True)
+        .str.replace(r"^\((.+)\)$", "-${1}")
+        .str.replace(rf"^([+-]?)\s*{_CURRENCY}\s*", "${1}")
+        .str.replace(rf"\s*{_CURRENCY}$", "")
+        .str.replace(r"[.,]-$", "")
+        .str.strip_prefix("+")
+        .str.replace_all(r"[\s'\u2019](\d{3})", "${1}")
+    )
+
+
+def reads_both_ways(text: pl.Series) -> pl.Series:
+    return text.str.contains(_BOTH_WAYS).fill_null(False)
+
+
+def decimal_mark(text: pl.Series) -> str | None:
+    """The mark that most of the numbers which leave no doubt use for decimals."""
+    point, comma = _read(text, ".").is_not_null(), _read(text, ",").is_not_null()
+    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
+    return None if points == commas else "." if points > commas else ","
+
+
+def to_numbers(text: pl.Series, mark: str) -> pl.Series:
+    """Null where it is no number. `mark` settles those that read both ways."""
+    if not text.str.contains(r",|\..*\.").any() and mark == ".":
+        return text.cast(pl.Float64, strict=False)
+    first = _read(text, mark)
+    return first.fill_null(_read(text, "," if mark == "." else "."))
+
+
+def _read(text: pl.Series, mark: str) -> pl.Series:
+    other = "," if mark == "." else "."
+    # After a leading 0, as in 0.125, the mark cannot be one that groups thousands.
+    fits = text.str.contains(_WITH[mark]) & ~text.str.contains(rf"^-?0[{other}]")
+    plain = text.str.replace_all(other, "", literal=True).str.replace(",", ".", literal=True)
+    return plain.cast(pl.Float64, strict=False).set(~fits.fill_null(False), None)
+
+
+def currency_of(text: pl.Series) -> pl.Series:
+    """The code in a text such as `15.00 USD`. Null for a sign such as $, which many share."""
+    code = text.str.to_uppercase().str.replace(r"€|EUROS?", " EUR ").str.replace("^£", "GBP ")
+    return code.str.extract(r"(?:^|[^A-Z])([A-Z]{3})(?:[^A-Z]|$)").replace("LEI", None)

@@ -5,15 +5,16 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from intently.app.reading import AS_IS, Reading
 from intently.core.catalog.item import Item
 from intently.core.errors import FieldError, UserError
 from intently.offline.archive.archive import Archive, Change
-from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
-from intently.offline.ingest.events.log_items import forget_unnamed
 from intently.offline.ingest.events.reading import LogFile, read_log
 from intently.offline.ingest.formats.opening import expand
+from intently.offline.ingest.sheet import Account
 from intently.offline.progress import Report, silent
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.catalog_feed import TruncatedFeed, replace_catalog
@@ -64,11 +65,9 @@ def import_files(
 
     With `replace` the catalog file is complete; `force` takes it even if it looks truncated.
     """
-    archive, paths, account = Archive(storage), expand(events), Account()
+    archive, paths, account = Archive(storage), expand(events, catalog), Account()
     items = sum(1 for _ in read_catalog(catalog, report, reading, account)) if catalog else 0
     with storage.scratch() as scratch:
-        # A folder of exports may hold the catalog too.
-        paths = [path for path in paths if not (catalog and path.resolve() == catalog.resolve())]
         logs = [read_log(path, scratch, report, reading) for path in paths]
         logged = [item for log in logs for item in log.items]
         # A feed's refresh must not wait for a purge, nor need the objects.
@@ -100,7 +99,7 @@ def undo_import(storage: Storage, import_id: int) -> tuple[int, int]:
         removed = change.undo(import_id)
         left = Archive(storage).rows(change.manifest.files)
         with closing(CatalogDatabase(storage)) as database, database.writing() as connection:
-            forget_unnamed(database, left)
+            _forget_unnamed(database, left)
             change.save(connection)
     return removed, change.manifest.events
 
@@ -108,9 +107,9 @@ def undo_import(storage: Storage, import_id: int) -> tuple[int, int]:
 def _add(change: Change, log: LogFile, report: Report) -> LogSummary:
     if not log.rows:
         return LogSummary(log.path, log.account, 0, 0)
-    held, new = change.add(log, report)
+    stored, new = change.add(log, report)
     events = log.rows - log.merged
-    return LogSummary(log.path, log.account, events, held.added if new else 0, held.id, not new)
+    return LogSummary(log.path, log.account, events, stored.added if new else 0, stored.id, not new)
 
 
 def _put(
@@ -127,3 +126,10 @@ def _put(
         ) from None
     except FieldError as error:
         raise UserError(f"{path}, column {error.field}: {error.message}") from None
+
+
+def _forget_unnamed(database: CatalogDatabase, events: pl.LazyFrame) -> None:
+    """Drop the features of items that these events do not name."""
+    if logged := {fields["item_id"] for fields in database.logged()}:
+        named = events.select(pl.col("item_id").unique()).collect(engine="streaming")["item_id"]
+        database.forget_logged(logged.difference(named))

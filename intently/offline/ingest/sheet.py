@@ -1,5 +1,6 @@
-"""A shop's file as batches of rows, whatever its format."""
+"""A shop's file as batches of rows, whatever its format, and the account of those rows."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,9 +9,10 @@ import polars as pl
 
 from intently.app.reading import AS_IS, Reading
 from intently.core.errors import UserError
-from intently.offline.ingest.account import Account
 from intently.offline.ingest.columns import Layout
 from intently.offline.ingest.formats.text_file import is_unicode, telling_word
+
+_FIELDS = {"link": "url", "availability": "available"}
 
 # Every batch has this column: a row's line in a text file, or else its number.
 # No column of the shop's can take the name, since theirs hold no spaces.
@@ -20,6 +22,48 @@ BROKEN_PERCENT = 1
 LISTED_ROWS = 20
 _EARLY_REFUSAL_ROWS = 1000
 _SHOWN_LENGTH = 60
+
+
+@dataclass(slots=True)
+class Account:
+    """What became of a file's rows. None vanishes without being counted here."""
+
+    rows: int = 0  # data rows in the file
+    shape: str | None = None  # the export that the file was recognised as
+    columns: dict[str, str] = field(default_factory=dict)  # for a field, the column that it is from
+    ignored_columns: list[str] = field(default_factory=list)
+    # For a catalog's title, price, link and availability, the columns that gave each, if any.
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    # For a file that is not Unicode: the encoding that it was read in, and a word as it was read.
+    encoding: str | None = None
+    word: str = ""
+    left_out: Counter[str] = field(default_factory=Counter)  # valid rows, by reason
+    broken: int = 0
+    # The first of those, each as "line 4, column price: ...".
+    broken_examples: list[str] = field(default_factory=list)
+
+    def notes(self) -> list[str]:
+        """Sentences on how the file was read, so that the user can spot a mistake."""
+        notes = []
+        if given := [(name, columns) for name, columns in self.sources.items() if columns]:
+            parts = (f"{name} from {', '.join(map(repr, columns))}" for name, columns in given)
+            notes.append(f"{'; '.join(parts)}.")
+        if lacking := [name for name, columns in self.sources.items() if not columns]:
+            risk = " New items count as available." * ("availability" in lacking)
+            notes.append(
+                f"no column for {', '.join(lacking)}.{risk} If the file has one, name it, "
+                f"as in --column {_FIELDS.get(lacking[-1], lacking[-1])}=NAME."
+            )
+        return notes + self.encoding_notes()
+
+    def encoding_notes(self) -> list[str]:
+        if not self.encoding:
+            return []
+        word = f", which gives {self.word!r}" if self.word else ""
+        return [
+            f"not Unicode, so it was read as {self.encoding}{word}. "
+            "If that is wrong, name its encoding with --encoding."
+        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +135,6 @@ class Sheet:
             return f"{place}: {problem}."
         shown = str(cell)[:_SHOWN_LENGTH] + "…" * (len(str(cell)) > _SHOWN_LENGTH)
         return f"{place}: {problem}; found {shown!r}."
-
-    def error(self, line: int, column: str, problem: str, cell: object = None) -> UserError:
-        return UserError(f"{self.path}, {self.describe(line, column, problem, cell)}")
 
     def _refuse_if_broken(self, rows: float) -> None:
         account = self.account

@@ -1,20 +1,19 @@
 """A column of times as microseconds since 1970."""
 
+import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 
 import polars as pl
 
 from intently.core.errors import UserError
-from intently.core.fields import LARGEST_UNIX_SECONDS, SECOND, to_micros
+from intently.core.fields import DAY, LARGEST_UNIX_SECONDS, SECOND, to_micros
 from intently.offline.ingest.cells import PLACEHOLDERS, Cells
-from intently.offline.ingest.dates import day_number, zone_minutes
 
 _ADVICE = "write ISO 8601, such as 2024-03-05T14:30:00Z, or Unix time, from 1970 on"
 _LATEST = to_micros(datetime(9999, 1, 1, tzinfo=UTC))
 _HOUR = 3600 * SECOND
-_DAY = 24 * _HOUR
 _NUMBER = r"^\d+([.,]\d+)?([eE]\+?\d+)?$"
 _NO_DAY = r"^(1899-12-3[01][T ])?"
 _CLOCK = _NO_DAY + r"\d\d?:\d\d"
@@ -28,6 +27,28 @@ _WRITTEN = (
 _SPREADSHEET_DAYS = (30_000, 60_000)
 _SPREADSHEET_1970 = 25_569
 _DIGITS = [(1.97e7, 2.1e7), (1.97e11, 2.1e11), (1.97e13, 2.1e13)]
+
+_MONTHS = [
+    "january januar janvier enero gennaio januari",
+    "february februar février febrero febbraio februari",
+    "march märz mrz mars marzo maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio mei",
+    "june juni juin junio giugno",
+    "july juli juillet julio luglio",
+    "august août agosto augustus",
+    "september septembre septiembre settembre",
+    "october oktober octobre octubre ottobre",
+    "november novembre noviembre",
+    "december dezember décembre diciembre dicembre",
+]
+# CST, IST and BST are missing since each names several zones.
+_ZONES = {"": 0, "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+_ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_FILLERS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(at|of|de)\b")
+# After an offset, Go writes the zone's name and its own clock, and Java the name in brackets.
+_NAME = r"(?: (?:[a-z]{3,5}|[+-]\d+)(?: m=\S+)?|\[[\w/+-]+\])?"
+_EPOCH = date(1970, 1, 1)
 
 
 def read_times(cells: Cells, column: pl.Series) -> pl.Series:
@@ -67,9 +88,9 @@ def _spelled(text: pl.Series) -> pl.Series:
     if not 0 < numbers.count() == text.count():
         return text
     if numbers.is_between(0, 1, closed="left").all() and numbers.sum():
-        seconds, form = (numbers * (_DAY // SECOND)).round(), "%H:%M:%S"
+        seconds, form = (numbers * (DAY // SECOND)).round(), "%H:%M:%S"
     elif (numbers.is_between(*_SPREADSHEET_DAYS) & (numbers % 1 == 0)).all():
-        seconds, form = (numbers - _SPREADSHEET_1970) * (_DAY // SECOND), "%Y-%m-%d"
+        seconds, form = (numbers - _SPREADSHEET_1970) * (DAY // SECOND), "%Y-%m-%d"
     else:
         return text
     return (seconds.cast(pl.Int64) * SECOND).cast(pl.Datetime("us")).dt.strftime(form)
@@ -95,7 +116,7 @@ def _parse(cells: Cells, text: pl.Series, zone: str) -> pl.Series:
         if kind == "days":
             days = numbers.cast(pl.Float64, strict=False) - _SPREADSHEET_1970
             # Spreadsheets write too few decimals for anything finer than a second.
-            seconds = days.set(~days.is_between(0, _SPREADSHEET_DAYS[1]), None) * (_DAY // SECOND)
+            seconds = days.set(~days.is_between(0, _SPREADSHEET_DAYS[1]), None) * (DAY // SECOND)
             micros = _from_local(seconds.round().cast(pl.Int64) * SECOND, zone)
         elif kind == "digits":
             text = text.str.replace(r"^(\d+)\.0$", "${1}")
@@ -153,9 +174,9 @@ def _written(cells: Cells, text: pl.Series, zone: str) -> pl.Series:
     hour = hour.set(hour > 23, None)
     hour = hour.zip_with(half.is_null(), hour % 12 + (half == "p").cast(pl.Int64) * 12)
     fraction = parts["fraction"].str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False)
-    clock = days * _DAY + hour * _HOUR + (minute * 60 + second) * SECOND + fraction.fill_null(0)
+    clock = days * DAY + hour * _HOUR + (minute * 60 + second) * SECOND + fraction.fill_null(0)
     zones = parts["zone"].fill_null("")
-    zoned = clock - _each(zones, zone_minutes) * 60 * SECOND
+    zoned = clock - _each(zones, _zone_minutes) * 60 * SECOND
     return zoned.zip_with(zones != "", _from_local(clock, zone))
 
 
@@ -184,11 +205,12 @@ def _order(text: pl.Series) -> str | None:
 
 
 def _both_ways(dates: pl.Series) -> tuple[pl.Series, pl.Series]:
-    day_first, month_first = (partial(day_number, day_first=way) for way in (True, False))
+    day_first, month_first = (partial(_day_number, day_first=way) for way in (True, False))
     return _each(dates, day_first), _each(dates, month_first)
 
 
 def _each(text: pl.Series, read: Callable[[str], int | None]) -> pl.Series:
+    """A column has few distinct dates and zones, so each is read on its own."""
     distinct = text.drop_nulls().unique()
     values = pl.Series(map(read, distinct), dtype=pl.Int64)
     return text.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
@@ -200,8 +222,41 @@ def _from_local(clock: pl.Series, zone: str) -> pl.Series:
         return clock
 
     def instants(micros: pl.Series) -> pl.Series:
-        local = micros.clip(-2 * _DAY, _LATEST + 2 * _DAY).cast(pl.Datetime("us"))
+        local = micros.clip(-2 * DAY, _LATEST + 2 * DAY).cast(pl.Datetime("us"))
         zoned = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
         return zoned.dt.epoch("us")
 
     return instants(clock).fill_null(instants(clock - _HOUR) + _HOUR)
+
+
+def _day_number(text: str, *, day_first: bool) -> int | None:
+    """Days since 1970 of a date in lower case. `day_first` settles those such as 03/05/2024."""
+    parts = re.findall(r"[0-9]+|[^\W\d年月日]+", _FILLERS.sub(" ", text.strip()))
+    if len(parts) == 1 and len(parts[0]) == len("20240305"):
+        parts = [parts[0][:4], parts[0][4:6], parts[0][6:]]
+    try:
+        first, second, third = parts
+        if len(first) == len("2024") and first.isdecimal():
+            year, month, day = first, second, third
+        elif second.isalpha() or (day_first and not first.isalpha()):
+            day, month, year = first, second, third
+        else:
+            month, day, year = first, second, third
+        century = {2: 2000 if int(year) < 70 else 1900, 4: 0}[len(year)]
+        return (date(century + int(year), _month(month), int(day)) - _EPOCH).days
+    except (ValueError, KeyError, OverflowError):
+        return None
+
+
+def _month(text: str) -> int:
+    if text.isdecimal():
+        return int(text)
+    (month,) = (n for n, names in enumerate(_MONTHS, 1) if f" {text}" in f" {names}")
+    return month
+
+
+def _zone_minutes(text: str) -> int | None:
+    """Minutes ahead of UTC, of a zone in lower case."""
+    if offset := re.fullmatch(r"(?:utc|gmt)?\s*([+-])([01]?\d):?([0-5]\d)?" + _NAME, text):
+        return int(offset[1] + "1") * (int(offset[2]) * 60 + int(offset[3] or 0))
+    return _ZONES[text] * 60 if text in _ZONES else None

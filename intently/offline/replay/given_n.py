@@ -45,9 +45,9 @@ def _turns(
             for case in given_n.draws(users, domains, n, spec.draws, spec.seed):
                 base = peer = None
                 if case.send:
-                    asked = dict(case.query)
-                    peer = Peer(**asked.pop("without_peer"))
-                    base = Query(**asked, n=spec.length)
+                    fields = dict(case.query)
+                    peer = Peer(**fields.pop("without_peer"))
+                    base = Query(**fields, n=spec.length)
                 yield (
                     case,
                     [

@@ -20,8 +20,7 @@ from intently.offline.progress import Report
 from intently.offline.replay import clients
 from intently.offline.replay.metrics import NO_LIST, marks
 from intently.offline.replay.result import CASES
-from intently.offline.train.models import train_models
-from intently.offline.train.training import train
+from intently.offline.train.training import train, train_models
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 
@@ -32,7 +31,7 @@ _LISTS, _JOINT = ["shown", "targets", "items"], "\x00"
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """One list to ask for; with no query, a case that gets no list."""
+    """One list to request. With no query, the case gets no list."""
 
     slice: str
     label: str

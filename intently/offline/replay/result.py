@@ -19,7 +19,7 @@ Interval = tuple[float, float]
 # A bootstrap over fewer visitors than this says nothing about the noise.
 LEAST_VISITORS = 20
 
-# One row for each list that was asked for.
+# One row for each list that was requested.
 CASES = pl.Schema(
     {
         "density": pl.String(),  # `session` on subsamples: "3-3"

@@ -16,15 +16,15 @@ from intently.core.shop import DEFAULT_INTERNAL_FIELDS
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.page_events import uncounted
 from intently.offline.cases.history import NoCases, order_history
-from intently.offline.ingest.account import Account
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import read_logs
 from intently.offline.ingest.formats.opening import expand
+from intently.offline.ingest.sheet import Account
 from intently.offline.progress import Report, silent
 from intently.offline.replay import given_n, session, timeline
+from intently.offline.replay.metrics import summarise
 from intently.offline.replay.player import Player
 from intently.offline.replay.result import Data, Replay, Result
-from intently.offline.replay.summary import summarise
 from intently.settings import Settings, Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.storage import Storage
@@ -49,10 +49,7 @@ def replay(
         archive.reading() if archive else nullcontext(),
     ):
         if not archive:
-            paths = [
-                p for p in expand(events) if not (catalog and p.resolve() == catalog.resolve())
-            ]
-            log, logs = read_logs(paths, Path(folder), reading_log, spec.reading)
+            log, logs = read_logs(expand(events, catalog), Path(folder), reading_log, spec.reading)
         else:
             logs = []
             log = archive.scan().filter(~pl.col("key").is_in(uncounted(archive).implode()))
@@ -100,10 +97,10 @@ def replay_table(
     logged: Sequence[Item] = (),
     internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS,
 ) -> Replay:
-    # One thread, or one seed would not give one result.
+    # By default one thread, since with several the same seed gives different results.
     training = training.model_copy(update={"seed": spec.seed, "threads": training.threads or 1})
     with closing(CatalogDatabase()) as catalog:
-        # What is sold out today says nothing of what could be bought then.
+        # Today's availability is dropped, since it was different at the time of the log.
         catalog.put(item.model_copy(update={"available": None}) for item in items)
         catalog.put_logged(logged)
         history = order_history(events, catalog)

@@ -13,9 +13,8 @@ import polars as pl
 from intently.core.errors import UserError
 from intently.core.fields import DAY, to_micros
 from intently.offline.progress import Report, silent
-from intently.offline.simulate.catalog import COLUMNS, describe
 from intently.offline.simulate.log import event_batches
-from intently.offline.simulate.stock import Stock
+from intently.offline.simulate.stock import COLUMNS, Stock, describe
 from intently.offline.simulate.visits import plan_visits
 
 Format = Literal["csv", "parquet"]

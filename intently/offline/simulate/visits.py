@@ -51,7 +51,7 @@ def plan_visits(
     patience = random.gamma(1.5, size=size)
     length = 1 + random.multinomial(events - size, patience / patience.sum())
 
-    # A taste is a few items: their shelves and brands are the ones that the visitor returns to.
+    # A taste is a few items: their categories and brands are the ones that the visitor returns to.
     favourites = _favourites(random, stock, visitors)
     staple = stock.consumables(random, visitors)[visitor]
     colour = random.integers(len(COLOURS), size=visitors)[visitor]
@@ -79,12 +79,12 @@ def plan_visits(
 def choose(
     random: Generator, stock: Stock, like: Numbers, loyal: Flags, colour: Numbers
 ) -> Numbers:
-    """An item from the shelf of each of `like`: the better of two, by the favourite colour."""
+    """An item from the category of each of `like`: the better of two, by the favourite colour."""
 
     def draw() -> Numbers:
         found = np.empty_like(like)
-        found[loyal] = stock.of_brand(random, stock.catalog[like[loyal]], stock.brand[like[loyal]])
-        found[~loyal] = stock.on_shelf(random, stock.catalog[like[~loyal]])
+        found[loyal] = stock.of_brand(random, stock.category[like[loyal]], stock.brand[like[loyal]])
+        found[~loyal] = stock.in_category(random, stock.category[like[~loyal]])
         return found
 
     first, second = draw(), draw()
@@ -98,7 +98,7 @@ def _favourites(random: Generator, stock: Stock, visitors: int) -> Numbers:
     for _ in range(FAVOURITES - 1):
         one, other = stock.anywhere(random, visitors), stock.anywhere(random, visitors)
         near = np.where(stock.department[one] == stock.department[first], one, other)
-        chosen.append(stock.of_brand(random, stock.catalog[near], stock.brand[first]))
+        chosen.append(stock.of_brand(random, stock.category[near], stock.brand[first]))
     return np.stack(chosen, axis=1)
 
 

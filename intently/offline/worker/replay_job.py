@@ -16,9 +16,9 @@ _SAVE_SECONDS = 0.25
 
 
 def run(jobs: Jobs, job: StoredJob) -> None:
-    asked, storage = ReplayRequest.model_validate_json(job.request), jobs.storage
-    spec = ReplaySpec.model_validate_json(asked.spec)
-    uploads = [*asked.events, *([asked.catalog] if asked.catalog else [])]
+    request, storage = ReplayRequest.model_validate_json(job.request), jobs.storage
+    spec = ReplaySpec.model_validate_json(request.spec)
+    uploads = [*request.events, *([request.catalog] if request.catalog else [])]
     paths = {upload.file: jobs.upload(job, upload.file) for upload in uploads}
     folder = next((f"{path.parent}/" for path in paths.values()), "")
     as_sent = _renamer(folder, {upload.file: upload.name for upload in uploads})
@@ -31,8 +31,8 @@ def run(jobs: Jobs, job: StoredJob) -> None:
             saved_stage, saved_at = stage, time.monotonic()
 
     report = Report(advance, end=0.95)
-    events = [paths[upload.file] for upload in asked.events]
-    catalog = paths[asked.catalog.file] if asked.catalog else None
+    events = [paths[upload.file] for upload in request.events]
+    catalog = paths[request.catalog.file] if request.catalog else None
     jobs.advance(job, "Loading the log", 0)
     try:
         with storage.scratch() as scratch:

@@ -9,7 +9,7 @@ from intently.storage.database.jobs import Jobs
 from intently.storage.database.snapshots import list_snapshots
 from intently.storage.storage import Storage
 
-# After the archive has doubled, as a new shop's does again and again.
+# The wait once the archive has doubled, which is often in a new shop.
 SOONEST = 10 * MINUTE
 RETRY = 60 * MINUTE  # after a first training that failed
 # Between trainings, while the current snapshot holds someone who has been erased.
@@ -43,7 +43,7 @@ def _due(storage: Storage, time: int) -> TrainingRequest | None:
         known = max(known, TrainingRequest.model_validate_json(job.request).events)
     since = _since(started, time)
     if overdue and since >= DAY:
-        # Nothing holds this one back: not `train_hours`, a rollback, or a smaller archive.
+        # Erased people must leave the snapshot, despite `train_hours`, a rollback or less data.
         return TrainingRequest(force=True)
     hours = storage.settings.train_hours
     if not hours or snapshots.pointer.held or not (events or emptied):

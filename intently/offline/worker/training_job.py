@@ -13,9 +13,9 @@ def run(jobs: Jobs, job: StoredJob) -> None:
         jobs.advance(job, stage, round(share, 3))
 
     report = Report(advance, start=0.05, end=0.95)  # checks come before, and publishing after
-    asked = TrainingRequest.model_validate_json(job.request)
+    request = TrainingRequest.model_validate_json(job.request)
     snapshot_id, summary = train_and_publish(
-        jobs.storage, report, force=asked.force, rollbacks=asked.rollbacks
+        jobs.storage, report, force=request.force, rollbacks=request.rollbacks
     )
     promoted = ROLLED_BACK not in summary.notes
     result = {"snapshot": snapshot_id, "promoted": promoted, **summary.model_dump(mode="json")}

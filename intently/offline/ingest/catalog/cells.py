@@ -8,9 +8,8 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from intently.core.fields import to_datetime
-from intently.offline.ingest.amounts import currency_of
-from intently.offline.ingest.catalog.rows import LIST_SEPARATOR, Row
-from intently.offline.ingest.cells import NULLS, PLACEHOLDERS, Cells
+from intently.offline.ingest.catalog.rows import LIST_SEPARATOR, REDUCTIONS, Row
+from intently.offline.ingest.cells import NULLS, PLACEHOLDERS, Cells, currency_of
 from intently.offline.ingest.columns import letters
 from intently.offline.ingest.platforms.platform import Platform
 from intently.offline.ingest.platforms.usual import OTHER_IDS
@@ -19,7 +18,6 @@ from intently.offline.ingest.times import read_times
 
 _CODES = ("available", "published", "stock", "aliases", "variant_id", *OTHER_IDS)
 _PRICES = ("price", "regular_price", "sale_price")
-_REDUCTIONS = ("sale_price", "discount", "discount_percent")
 _TEXTS = ("title", "url", "image_url", "currency", "sale_period", "sale_starts", "sale_ends")
 
 
@@ -81,7 +79,7 @@ def _column(cells: Cells, column: pl.Series, platform: Platform) -> pl.Series:
     name, dtype = column.name, column.dtype
     if name in ("item_id", "group_id"):
         return cells.ids(column)
-    if name in platform.names and name in (*_PRICES, *_REDUCTIONS):
+    if name in platform.names and name in (*_PRICES, *REDUCTIONS):
         return cells.amounts(column)
     if name in platform.names and name == "surcharge":
         text = cells.text(column)
@@ -113,7 +111,7 @@ def _sale_dates(cells: Cells, rows: pl.DataFrame) -> dict[str, list[datetime | N
     if "sale_period" in rows:
         halves = rows["sale_period"].str.split("/").list
         texts["sale_starts"], texts["sale_ends"] = (halves.get(n, null_on_oob=True) for n in (0, 1))
-    if reductions := [pl.col(n) > 0 for n in _REDUCTIONS if rows.schema.get(n) == pl.Float64]:
+    if reductions := [pl.col(n) > 0 for n in REDUCTIONS if rows.schema.get(n) == pl.Float64]:
         idle = ~rows.select(pl.any_horizontal(reductions)).to_series().fill_null(False)
         texts = {name: text.set(idle, None) for name, text in texts.items()}
     return {name: _moments(cells, text, name == "sale_ends") for name, text in texts.items()}

@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 
 from intently.core.catalog.item import Fields
-from intently.offline.ingest.catalog.fields import ExportFields, holds
-from intently.offline.ingest.catalog.prices import PRICE_COLUMNS, prices
+from intently.offline.ingest.catalog.fields import ExportFields, applies
 from intently.offline.ingest.catalog.rows import (
     NO_ID,
+    PRICE_COLUMNS,
     BrokenRow,
     LeftOut,
     NameOwners,
     Row,
+    prices,
     variant_id,
 )
 from intently.offline.ingest.platforms.platform import Platform
@@ -87,7 +88,7 @@ class ExportRows:
             described = self._fields.label(row) or row.get("title") or row.get("sku")
             return None if described else "a further image of a product"
         left_out = self._platform.left_out.items()
-        return next((reason for reason, when in left_out if holds(when, row)), None)
+        return next((reason for reason, when in left_out if applies(when, row)), None)
 
     def _is_head(self, row: Row) -> bool:
         if self._platform.shared_row:
@@ -96,7 +97,7 @@ class ExportRows:
 
     def _is_variant(self, row: Row) -> bool:
         if self._platform.variant:
-            return holds(self._platform.variant, row)
+            return applies(self._platform.variant, row)
         named = bool(row.get("group_id")) or row["item_id"] in self._listed_by
         return named and not self._platform.whole_variants
 

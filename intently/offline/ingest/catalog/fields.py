@@ -22,7 +22,7 @@ SWITCHES = ("published", "status", "visibility", "purchasable")
 _COMMA = r"(?<!\\),"
 
 
-def holds(when: When, row: Row) -> bool:
+def applies(when: When, row: Row) -> bool:
     return any(
         all(name in row and letters(row[name] or "") in words for name, words in case.items())
         for case in when
@@ -114,12 +114,12 @@ class ExportFields:
 
     def in_stock(self, row: Row) -> bool | None:
         """None where the file does not say: a shop with several locations exports no quantities."""
-        if holds(self._platform.never_sold_out, row):
+        if applies(self._platform.never_sold_out, row):
             return True
         return yes_or_no(row, "available") if "available" in row else in_stock(row)
 
     def product_on_sale(self, row: Row, has_variants: bool) -> bool | None:
-        """Being published says nothing of stock, so it never brings back what is sold out."""
+        """False if it is hidden. Otherwise its stock decides: a published one may be sold out."""
         if self.is_shown(row) is False:
             return False
         # A product with variants has a quantity of 0, or one that nothing updates.
@@ -133,7 +133,7 @@ class ExportFields:
         # Variants are hidden from the catalog as a rule: buyers reach them through the product.
         if self.is_shown(row, [name for name in SWITCHES if name != "visibility"]) is False:
             return False
-        if holds(self._platform.stock_on_product, head):
+        if applies(self._platform.stock_on_product, head):
             return self.in_stock({"stock": "0"} | head)
         # Where its cells are empty, it keeps stock as its product does.
         inherited = {name: head.get(name) for name in ("tracker", "policy") if not row.get(name)}

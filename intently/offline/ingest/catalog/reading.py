@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from operator import itemgetter
 from pathlib import Path
 
@@ -12,21 +12,55 @@ from pydantic import ValidationError
 
 from intently.app.reading import AS_IS, Reading
 from intently.core.catalog.item import Fields, Item
-from intently.core.errors import field_errors
-from intently.offline.ingest.account import Account
+from intently.core.errors import UserError, field_errors
 from intently.offline.ingest.catalog.cells import further_columns, is_readable, rows_of
 from intently.offline.ingest.catalog.export import ExportRows
 from intently.offline.ingest.catalog.fields import SWITCHES
-from intently.offline.ingest.catalog.file import open_catalog, refusal
-from intently.offline.ingest.catalog.prices import PRICE_COLUMNS
-from intently.offline.ingest.catalog.rows import BrokenRow, CatalogRows, LeftOut, Row
+from intently.offline.ingest.catalog.rows import PRICE_COLUMNS, BrokenRow, CatalogRows, LeftOut, Row
 from intently.offline.ingest.catalog.table import MerchantRows, TableRows
 from intently.offline.ingest.cells import Cells
+from intently.offline.ingest.columns import Layout, letters
+from intently.offline.ingest.formats.opening import open_sheet
+from intently.offline.ingest.formats.xml_feed import is_xml, open_feed
+from intently.offline.ingest.platforms import PLATFORMS
 from intently.offline.ingest.platforms.merchant import MERCHANT
 from intently.offline.ingest.platforms.platform import Platform
-from intently.offline.ingest.platforms.usual import QUANTITIES, STATUSES
-from intently.offline.ingest.sheet import LINE, Sheet
+from intently.offline.ingest.platforms.usual import QUANTITIES, STATUSES, TABLE
+from intently.offline.ingest.sheet import LINE, Account, Sheet
 from intently.offline.progress import Report, silent
+
+
+@dataclass(frozen=True, slots=True)
+class _CatalogLayout(Layout):
+    repeated: Mapping[str, str] = field(default_factory=dict)
+
+    def places(self, header: Sequence[str]) -> dict[str, int]:
+        found = Layout.places(self, header)
+        named = {name: letters(header[at]) for name, at in found.items()}
+        # With no plain price beside it, the regular price is what a buyer pays outside a sale.
+        plain = named.get("price", "unitprice") != "unitprice" or "price" in self.chosen
+        if named.get("regular_price") == "regularprice" and not plain:
+            found["price"] = found.pop("regular_price")
+        return found
+
+    def check(self, header: Sequence[str], place: str) -> None:
+        """A list may take several columns of one name."""
+        found, pattern = self.places(header).values(), "|".join(self.repeated.values())
+        further = (
+            at not in found and re.fullmatch(pattern, letters(cell))
+            for at, cell in enumerate(header)
+        )
+        once = ["" if again else cell for cell, again in zip(header, further, strict=True)]
+        Layout.check(self, once, place)
+
+
+class _AnyHeader(Layout):
+    def check(self, header: Sequence[str], place: str) -> None:
+        """Which columns are needed is known only once the platform is."""
+
+
+_ANY_IDS = tuple(dict.fromkeys(one for p in (TABLE, *PLATFORMS) for one in p.names["item_id"]))
+_ANY = _AnyHeader("A catalog", ("item_id",), ("item_id",), {"item_id": _ANY_IDS})
 
 
 def read_catalog(
@@ -36,7 +70,7 @@ def read_catalog(
 
     `account` is filled once the last item is taken. Too many broken rows may raise only then.
     """
-    sheet, platform = open_catalog(path, reading)
+    sheet, platform = _open(path, reading)
     products = _products(platform, sheet)
     known = {*platform.names, *further_columns(sheet, platform)}
     wanted = [name for name in sheet.columns if name in known or products.wants(name)]
@@ -63,9 +97,59 @@ def read_catalog(
                 on_sale |= item.available is not False
         report(f"Reading {path.name}", batch.done, batch.total)
     if platform.nothing_on_sale and given and not on_sale:
-        raise refusal(path, platform, platform.nothing_on_sale)
-    for field in fields(Account) if account is not None else ():
-        setattr(account, field.name, getattr(sheet.account, field.name))
+        raise _refusal(path, platform, platform.nothing_on_sale)
+    for one in fields(Account) if account is not None else ():
+        setattr(account, one.name, getattr(sheet.account, one.name))
+
+
+def _open(path: Path, reading: Reading) -> tuple[Sheet, Platform]:
+    """The file, its columns named as fields, and its platform. Refuses what it would misread."""
+    if is_xml(path):
+        return open_feed(path, _layout(MERCHANT), reading), MERCHANT
+    unnamed = open_sheet(path, _ANY, reading, short_rows=True)
+    platform = _recognise(unnamed)
+    if platform.refused:
+        raise _refusal(path, platform, platform.refused)
+    known = _layout(platform)
+    header = list(unnamed.theirs.values())
+    found = known.places(header).keys() | reading.columns.keys()
+    if lacking := [name for name in platform.needs if name not in found]:
+        doubt = "".join(f" It is {note}" for note in unnamed.account.notes())
+        raise _refusal(
+            path,
+            platform,
+            f"{platform.cause}. Or say which columns are {', '.join(lacking)}, as in "
+            f"--column {lacking[0]}=NAME.{doubt}".removesuffix("."),
+        )
+    return open_sheet(path, known, reading, platform.short_rows), platform
+
+
+def _refusal(path: Path, platform: Platform, cause: str) -> UserError:
+    return UserError(f"{path} is an export of {platform.name}, but cannot be read: {cause}.")
+
+
+def _layout(platform: Platform) -> Layout:
+    names = platform.names
+    return _CatalogLayout("A catalog", tuple(names), ("item_id",), names, {}, platform.repeated)
+
+
+def _recognise(sheet: Sheet) -> Platform:
+    header = set(map(letters, sheet.theirs.values()))
+    for platform in PLATFORMS:
+        if all(header.intersection(map(letters, group)) for group in platform.marks):
+            return platform
+    # A table with English names for these is read by them, whoever wrote it.
+    if header.isdisjoint(map(letters, STATUSES)) and (top := next(sheet.scan(sheet.columns), None)):
+        for platform in PLATFORMS:
+            if platform.cell_marks and all(_fills(top.rows, one) for one in platform.cell_marks):
+                return platform
+    return TABLE
+
+
+def _fills(rows: pl.DataFrame, pattern: str) -> bool:
+    """Whether nearly all the cells of some column match: plugins add words of their own."""
+    matches = rows.select(pl.col(pl.String).str.contains(f"^(?:{pattern})$").mean())
+    return any((column.item() or 0) > 0.8 for column in matches)
 
 
 def _products(platform: Platform, sheet: Sheet) -> CatalogRows:

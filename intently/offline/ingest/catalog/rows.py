@@ -1,4 +1,4 @@
-"""What the rows of every kind of catalog share: stock words, lists and aliases."""
+"""What the rows of every kind of catalog share: stock words, prices, lists and aliases."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from intently.core.catalog.item import Fields, Item
 from intently.core.fields import MAX_ID_LENGTH
 from intently.offline.ingest.columns import letters
+from intently.offline.ingest.platforms.platform import Platform
 from intently.offline.ingest.platforms.usual import NO, YES
 
 # Has a key for each column of the file that is read, and None for an empty cell.
@@ -15,6 +16,10 @@ Row = dict[str, Any]
 
 LIST_SEPARATOR = "|"
 _NO_ALIAS = re.compile(r"^\d([.,]\d+)?[eE]\+\d+$|[\x00-\x1f]")
+
+REDUCTIONS = ("sale_price", "discount", "discount_percent")
+PRICE_COLUMNS = ("price", "surcharge", *REDUCTIONS)
+_DATES = ("sale_starts", "sale_ends")
 
 
 class BrokenRow(Exception):
@@ -119,3 +124,30 @@ def variant_id(product: str, options: str) -> str:
         return name
     digest = sha256(name.encode()).hexdigest()[:16]
     return name[: MAX_ID_LENGTH - len(digest)] + digest
+
+
+def prices(row: Row, platform: Platform) -> Fields:
+    """The price fields that the row has columns for. A sale is set or cleared with its dates."""
+    found = {name: row[name] for name in ("price", "currency", *_DATES) if name in row}
+    if "regular_price" in row:
+        # Exports write 0 for none.
+        found["regular_price"] = row["regular_price"] or None
+    has_sales = any(name in row and name in platform.names for name in REDUCTIONS)
+    if has_sales or (platform.whole_prices and "price" in row):
+        sale = found["sale_price"] = _sale_price(row, platform)
+        found |= {name: None if sale is None else row.get(name) for name in _DATES}
+    return found
+
+
+def _sale_price(row: Row, platform: Platform) -> float | None:
+    row = {name: cell for name, cell in row.items() if name in platform.names}
+    price: float | None = row.get("price")
+    sale: float | None = row.get("sale_price") or None
+    amount, percent = row.get("discount") or 0, row.get("discount_percent") or 0
+    if letters(row.get("discount_mode") or "") == "percent":
+        amount, percent = 0, amount
+    if price and (amount or percent):
+        sale = max(round(price - (amount or price * percent / 100), 2), 0)
+    if sale is None or yes_or_no(row, "on_sale") is False:
+        return None
+    return sale if price is None or sale < price else None

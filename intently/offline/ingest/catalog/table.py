@@ -4,7 +4,6 @@ import re
 
 from intently.core.catalog.index import category_path
 from intently.core.catalog.item import Fields
-from intently.offline.ingest.catalog.prices import prices
 from intently.offline.ingest.catalog.rows import (
     NO_ID,
     BrokenRow,
@@ -13,6 +12,7 @@ from intently.offline.ingest.catalog.rows import (
     in_stock,
     is_positive,
     one_or_list,
+    prices,
     values_of,
     yes_or_no,
 )

@@ -14,8 +14,8 @@ from intently.offline.archive.table import EVENTS
 PART_ROWS = 250_000
 _RUN_GROUP_ROWS = 8192
 
-_ORDERED = (pl.col("type") == "purchase") & pl.col("order_id").is_not_null()
-_NAMED = _ORDERED | pl.col("event_id").is_not_null()
+ORDERED = (pl.col("type") == "purchase") & pl.col("order_id").is_not_null()
+_NAMED = ORDERED | pl.col("event_id").is_not_null()
 
 
 def with_keys(rows: pl.DataFrame) -> pl.DataFrame:
@@ -31,7 +31,7 @@ def with_keys(rows: pl.DataFrame) -> pl.DataFrame:
     visitor = pl.col("written_visitor").fill_null("")
     thing = pl.when(pl.col("type").is_in(ITEM_TYPES)).then("item_id").otherwise("value")
     texts = rows.select(
-        pl.when(_ORDERED)
+        pl.when(ORDERED)
         .then(joined("order", "order_id", item))
         .when(_NAMED)
         .then(joined("event", visitor, "event_id", item))
@@ -86,7 +86,7 @@ def _count_equal_rows(rows: pl.DataFrame) -> pl.DataFrame:
     person = pl.coalesce("visitor_id", pl.col("timestamp").cast(pl.String))
     first = pl.when(_NAMED).then(position.min().over("key", person)).otherwise(position)
     before = pl.col("first").rank("dense").over("key").cast(pl.Int64) - 1
-    key = pl.col("key") ^ pl.when(_ORDERED).then(0).otherwise(before)
+    key = pl.col("key") ^ pl.when(ORDERED).then(0).otherwise(before)
     return rows.with_columns(first=first).with_columns(key=key).drop("first")
 
 

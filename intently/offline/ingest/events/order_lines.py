@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
+from intently.offline.ingest.events.keys import ORDERED
+
 _OF_THE_ORDER = (
     *("timestamp", "visitor_id", "user_id", "email"),
     *("status", "cancelled_at", "currency"),
 )
-_ORDERED = (pl.col("type") == "purchase") & pl.col("order_id").is_not_null()
 _POSITION = pl.col("position")
 
 
@@ -46,8 +47,8 @@ class Merging:
         """The events of one file's batches, in no order."""
         waiting: list[pl.DataFrame] = []
         for events in batches:
-            yield events.filter(~_ORDERED)
-            lines = pl.concat([*waiting, events.filter(_ORDERED)])
+            yield events.filter(~ORDERED)
+            lines = pl.concat([*waiting, events.filter(ORDERED)])
             # The last listing may go on in the next batch.
             is_last = _listing() == _listing().max()
             waiting = [lines.filter(is_last)]

@@ -12,15 +12,14 @@ from intently.app.reading import AS_IS, Reading
 from intently.core.catalog.item import Item
 from intently.core.errors import UserError
 from intently.offline.archive.table import scan_parts, split_known
-from intently.offline.ingest.account import Account
 from intently.offline.ingest.events.keys import unique_parts, with_keys
 from intently.offline.ingest.events.layout import FIELDS, LAYOUT
-from intently.offline.ingest.events.log_items import Features
+from intently.offline.ingest.events.names import FEATURES
 from intently.offline.ingest.events.order_lines import Merging
 from intently.offline.ingest.events.rows import EventRows
 from intently.offline.ingest.formats.opening import expand, open_sheet
 from intently.offline.ingest.platforms.usual import TABLE
-from intently.offline.ingest.sheet import Sheet
+from intently.offline.ingest.sheet import Account, Sheet
 from intently.offline.progress import Report, silent
 
 
@@ -37,19 +36,16 @@ class LogFile:
     items: list[Item] = field(default_factory=list)  # the items that its rows describe
 
 
-def read_events(paths: Sequence[Path], scratch: Path, report: Report = silent) -> pl.LazyFrame:
-    """The events of these files, each key once. The frame reads from `scratch`: keep that."""
-    return read_logs(paths, scratch, report)[0]
-
-
 def read_logs(
     paths: Sequence[Path], scratch: Path, report: Report = silent, reading: Reading = AS_IS
 ) -> tuple[pl.LazyFrame, list[LogFile]]:
+    """The events of these files, each key once. The frame reads from `scratch`: keep that."""
+    files = expand(paths)
     logs: list[LogFile] = []
     kept: list[Path] = []
     start = 0
-    for path in expand(paths):
-        log = read_log(path, scratch, report, reading)
+    for path, progress in zip(files, report.split(*[1] * len(files)), strict=True):
+        log = read_log(path, scratch, progress, reading)
         logs.append(log)
         if start:
             for part in log.parts:
@@ -73,9 +69,10 @@ def read_log(
     folder = Path(mkdtemp(dir=scratch, prefix="log-")).absolute()
     rows = EventRows(sheet)
     merging = Merging(equal_lines_repeat=rows.equal_lines_repeat)
-    merged = merging.apply(_batches(sheet, rows, log, report))
+    parsing, sorting = report.split(4, 1)
+    merged = merging.apply(_batches(sheet, rows, log, parsing))
     batches = (with_keys(events) for events in merged if len(events))
-    for part in unique_parts(batches, folder, partial(report, f"Sorting {path.name}")):
+    for part in unique_parts(batches, folder, partial(sorting, f"Sorting {path.name}")):
         log.parts.append(folder / f"{len(log.parts)}.parquet")
         part.write_parquet(log.parts[-1], compression="lz4")
     log.merged = merging.merged
@@ -83,7 +80,7 @@ def read_log(
 
 
 def _batches(sheet: Sheet, rows: EventRows, log: LogFile, report: Report) -> Iterator[pl.DataFrame]:
-    features = Features()
+    features = _Features()
     for batch in sheet.batches(rows.columns):
         if len(events := rows.read(batch.rows)):
             features.note(events)
@@ -92,3 +89,27 @@ def _batches(sheet: Sheet, rows: EventRows, log: LogFile, report: Report) -> Ite
         report(f"Reading {sheet.path.name}", batch.done, batch.total)
     rows.finish()
     log.items = features.items()
+
+
+class _Features:
+    """The last value that a log gives for each feature of each item, such as its brand."""
+
+    def __init__(self) -> None:
+        self._tables: list[pl.DataFrame] = []
+
+    def note(self, events: pl.DataFrame) -> None:
+        described = pl.any_horizontal(pl.col(FEATURES).is_not_null())
+        rows = events.filter(described, pl.col("item_id").is_not_null())
+        self._tables.append(_last(rows))
+        # Merging only once the rest outgrows the first keeps the work in line with the log.
+        if sum(map(len, self._tables[1:])) >= len(self._tables[0]):
+            self._tables = [_last(pl.concat(self._tables))]
+
+    def items(self) -> list[Item]:
+        rows = _last(pl.concat(self._tables)).iter_rows(named=True) if self._tables else ()
+        return [Item(**{name: one for name, one in row.items() if one is not None}) for row in rows]
+
+
+def _last(rows: pl.DataFrame) -> pl.DataFrame:
+    last = pl.col(*FEATURES, "price").drop_nulls().last()
+    return rows.group_by("item_id", maintain_order=True).agg(last)

@@ -28,7 +28,7 @@ class EventRows:
         self._any_known_type = False
         self._first_batch = True
         self.columns = self._flat.columns
-        # A row of a plain log of events is no order's line: twice the same, it was sent twice.
+        # In a plain event log, equal rows are one event sent twice, not two lines of an order.
         self.equal_lines_repeat = "type" in sheet.columns and platform is None
 
     def read(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -44,12 +44,12 @@ class EventRows:
         self._any_known_type |= types.is_not_null().any()
         cells.refuse("type", types.is_null(), f"use one of {', '.join(KINDS)}")
         self._leave_out_unsold(rows, types)
-        ids = read_ids(cells, rows, self._remark(rows["email"]), self._platform)
+        ids = read_ids(cells, rows, self._optional(rows["email"]), self._platform)
         ids["recommendation_id"] = cells.ids(rows["recommendation_id"])
         things = self._things(rows, types)
         amounts = {name: cells.amounts(rows[name]) for name in ("price", "quantity")}
-        features = {name: self._remark(rows[name]) for name in names.FEATURES}
-        currency = self._remark(rows["currency"]).str.to_uppercase().str.extract("^([A-Z]{3})$")
+        features = {name: self._optional(rows[name]) for name in names.FEATURES}
+        currency = self._optional(rows["currency"]).str.to_uppercase().str.extract("^([A-Z]{3})$")
         others = {"type": types, "currency": currency, "record": rows["record"]}
         events = pl.DataFrame(self._times(rows) | ids | things | amounts | features | others)
         if self._first_batch:
@@ -106,10 +106,10 @@ class EventRows:
             text = self._cells.text(rows[name]).str.replace(",", ".", literal=True)
             return text.cast(pl.Float64, strict=False)
 
-        status = self._remark(rows["status"]).str.to_lowercase().str.replace_all("[-_]", " ")
+        status = self._optional(rows["status"]).str.to_lowercase().str.replace_all("[-_]", " ")
         unpaid = [*names.UNPAID, *(self._platform.unpaid if self._platform else ())]
         unsold = status.str.strip_prefix("wc ").is_in(names.UNSOLD)
-        unsold |= self._remark(rows["cancelled_at"]).is_not_null()
+        unsold |= self._optional(rows["cancelled_at"]).is_not_null()
         unsold |= (number("quantity") < 0) | (number("price") < 0)
         bought = types == "purchase"
         returned = (types == names.RETURN) | (bought & unsold)
@@ -118,8 +118,8 @@ class EventRows:
         if self._flat.only_type:
             self._cells.leave_out(bought & (number("quantity") == 0), "a quantity of 0")
 
-    def _remark(self, column: pl.Series) -> pl.Series:
-        """A column that no event needs never stops an import."""
+    def _optional(self, column: pl.Series) -> pl.Series:
+        """An optional column as text. An unreadable one counts as empty, and stops nothing."""
         if column.dtype.is_nested():
             return pl.Series(column.name, dtype=pl.String).extend_constant(None, len(column))
         return self._cells.text(column, [*PLACEHOLDERS, *names.GA4_PLACEHOLDERS])

@@ -15,8 +15,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from intently.offline.ingest.columns import Layout
-from intently.offline.ingest.formats.header import HEADER_WITHIN, Header, find_header
+from intently.offline.ingest.columns import HEADER_WITHIN, Header, Layout, find_header
 from intently.offline.ingest.formats.text_file import BLOCK, bytes_read, open_text
 from intently.offline.ingest.sheet import BATCH_CELLS, LINE, RowBatch, Sheet
 

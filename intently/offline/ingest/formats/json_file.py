@@ -1,8 +1,11 @@
-"""JSON and JSON Lines files.
+"""JSON and JSON Lines files, a record at a time, however large the file.
 
 A record may leave out any key, so a first pass over the file finds the columns and their types.
+The parsing is the libraries'; this only feeds them. ijson would not do: it has no limit on a
+record's size, and refuses NaN and, when it reads floats, whole numbers from 2**63 on.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -15,22 +18,26 @@ from pydantic_core import from_json, to_json
 
 from intently.core.errors import UserError
 from intently.offline.ingest.columns import Layout
-from intently.offline.ingest.formats.json_records import line_records, listed_records
 from intently.offline.ingest.formats.nested import Steps, check, steps_of, unambiguous, with_nested
 from intently.offline.ingest.formats.text_file import BLOCK, bytes_read, open_text
 from intently.offline.ingest.sheet import LINE, RowBatch, Sheet
 
 BATCH_RECORDS = 4_000
 MAX_KEYS = 2_000
+_TOP = 4 * BLOCK  # the characters that tell how the records are laid out
 START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
 _INNER_LIST = re.compile(r'"\s*:\s*\[(?=\s*\{)')
 _Records = Callable[[TextIOWrapper], Iterator[tuple[int, Any]]]
+
+MAX_RECORD = 16_000_000
+_BETWEEN = re.compile(r"[\s,]*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
     steps = steps_of(layout.nested())
     with open_text(path, encoding) as text:
-        records, unit = _records(path, text.read(4 * BLOCK), layout, steps)
+        records, unit = _records(path, text.read(_TOP), layout, steps)
 
     def chunks() -> Iterator[tuple[dict[int, dict[str, Any]], list[int], int]]:
         """The objects by line, the lines that hold none, and how far the file is read."""
@@ -72,11 +79,11 @@ def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
 
 def _records(path: Path, top: str, layout: Layout, steps: Steps) -> tuple[_Records, str]:
     if top.lstrip().startswith("["):
-        return partial(listed_records, path, start=top.index("[") + 1), "record {}"
+        return partial(_listed_records, path, start=top.index("[") + 1), "record {}"
     lines = top.strip().split("\n", 2)
     whole = [line.startswith("{") and line.rstrip().endswith("}") for line in lines[:2]]
     if len(whole) > 1 and any(whole):
-        return line_records, "line {}"
+        return _line_records, "line {}"
     # An API's reply wraps its rows: {"products": [...]}.
     if inner := _INNER_LIST.search(top):
         try:
@@ -85,8 +92,8 @@ def _records(path: Path, top: str, layout: Layout, steps: Steps) -> tuple[_Recor
             outer = {}
         keys = list(with_nested(outer, steps))
         if layout.missing(keys) or not layout.places(keys):
-            return partial(listed_records, path, start=inner.end()), "record {}"
-    return partial(listed_records, path, start=0), "record {}"
+            return partial(_listed_records, path, start=inner.end()), "record {}"
+    return partial(_listed_records, path, start=0), "record {}"
 
 
 def _type(cells: list[Any]) -> pl.DataType:
@@ -142,3 +149,46 @@ def _series(path: Path, name: str, cells: list[Any], dtype: pl.DataType) -> pl.S
         raise UserError(
             f"{path}, column {name}: its values differ in shape. Give all records the same."
         ) from None
+
+
+def _line_records(text: TextIOWrapper) -> Iterator[tuple[int, Any]]:
+    """Each with its line; None for a line that is not JSON."""
+    for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD), ""), 1):
+        if not line.isspace():
+            try:
+                yield number, from_json(line)
+            except ValueError:
+                yield number, None
+
+
+def _listed_records(path: Path, text: TextIOWrapper, start: int) -> Iterator[tuple[int, Any]]:
+    """Each with its number, from character `start` to the end of the list or of the file."""
+    decoder, number, at = json.JSONDecoder(), 0, 0
+    in_list = bool(text.read(start))
+    buffer, surrogates = "", False
+    while True:
+        at = between.end() if (between := _BETWEEN.match(buffer, at)) else at
+        if buffer.startswith("]", at):
+            if (buffer[at + 1 :] + text.read(BLOCK)).lstrip().startswith(("[", "{")):
+                raise UserError(f"{path} holds several JSON lists. Give each a file of its own.")
+            return
+        try:
+            record, end = decoder.raw_decode(buffer, at)
+        except (ValueError, RecursionError):
+            buffer, at = buffer[at:], 0
+            more = text.read(max(BLOCK, len(buffer))) if len(buffer) < MAX_RECORD else ""
+            if not (more or buffer or in_list):
+                return
+            if not more:
+                raise UserError(
+                    f"{path}, record {number + 1}: it is cut off, not valid JSON, or longer than "
+                    f"{MAX_RECORD:,} characters. Export the file again."
+                ) from None
+            buffer += more
+            surrogates = bool(_SURROGATE.search(buffer))
+        else:
+            if surrogates and _SURROGATE.search(buffer, at, end):
+                # JavaScript may cut an emoji in half, which UTF-8 cannot hold. It becomes "?".
+                record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+            number, at = number + 1, end
+            yield number, record

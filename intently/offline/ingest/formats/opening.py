@@ -19,13 +19,13 @@ _TABLES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".inter", ".item", ".json", "
 _TABLES |= {".parquet", ".pq", ".xlsx", ".xlsm", ".xml", ".gz", ""}
 
 
-def expand(paths: Iterable[Path]) -> list[Path]:
-    """Each file once: folders and patterns give their files in order of name."""
+def expand(paths: Iterable[Path], catalog: Path | None = None) -> list[Path]:
+    """Each file once, but not the catalog. Folders and patterns give theirs in order of name."""
     found: dict[Path, Path] = {}
     for path in paths:
         for file in _files(path):
             found.setdefault(file.resolve(), file)
-    return list(found.values())
+    return [file for real, file in found.items() if not (catalog and real == catalog.resolve())]
 
 
 def _files(path: Path) -> list[Path]:

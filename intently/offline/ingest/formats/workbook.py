@@ -10,8 +10,7 @@ import fastexcel
 import polars as pl
 
 from intently.core.errors import UserError
-from intently.offline.ingest.columns import Layout
-from intently.offline.ingest.formats.header import HEADER_WITHIN, Header, find_header
+from intently.offline.ingest.columns import HEADER_WITHIN, Header, Layout, find_header
 from intently.offline.ingest.formats.text_file import BLOCK, not_a_table
 from intently.offline.ingest.sheet import BATCH_CELLS, LINE, RowBatch, Sheet
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from intently.offline.replay.report.figures import percent
+from intently.offline.replay.report.tables import percent
 from intently.offline.replay.result import Row
 
 # Okabe and Ito's colours, which the colour-blind can tell apart, with violet and grey for the
@@ -25,7 +25,7 @@ _LONGEST_LABEL = 22
 _STYLE = {
     "text.parse_math": False,  # a $ in a label is a dollar
     "svg.fonttype": "none",
-    "svg.hashsalt": "intently",  # one replay gives one page
+    "svg.hashsalt": "intently",  # fixed ids, so the same replay gives the same bytes
     "font.size": 10,
     "text.color": _INK,
     "axes.labelcolor": _MUTED,

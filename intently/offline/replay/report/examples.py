@@ -11,7 +11,7 @@ from intently.offline.replay.result import Replay
 
 SESSIONS = 3
 _LISTS = 3
-_BESIDE_THE_BEST = ("auto:default", "poprank")  # what a shop gets, and what it has without us
+_BESIDE_THE_BEST = ("auto:default", "poprank")  # the default, and the bestseller baseline
 _REQUEST = ("density", "d_rec", "slice", "case")
 
 

@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from intently.app.jobs.advice import for_replay
 from intently.offline.replay.report import glossary, plots, tables, verdicts
 from intently.offline.replay.report.examples import examples
-from intently.offline.replay.report.figures import percent
 from intently.offline.replay.report.slices import slices
+from intently.offline.replay.report.tables import percent
 from intently.offline.replay.result import Replay
 
 

@@ -27,7 +27,7 @@ class Plot:
 
 
 def featured(result: Result) -> list[str]:
-    """As many strategies as lines can be told apart: the best, `auto` and the baselines."""
+    """The strategies to draw, one for each colour: `auto`, the baselines and the best."""
     places = zip_longest(*(one.ranked for one in slices(result)))
     best = list(dict.fromkeys(row.strategy for place in places for row in place if row))
     kept = sorted(best, key=lambda name: name not in _ALWAYS_DRAWN)[: len(drawing.COLOURS)]

@@ -1,4 +1,4 @@
-"""A result as tables of text, for the terminal and the page alike.
+"""A result's figures and tables as text, for the terminal and the page alike.
 
 `session` and `given-n` follow their papers' layouts, so that the two can be read side by side.
 """
@@ -6,9 +6,34 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from intently.offline.replay.report.figures import decimal, percent, span, statistic
 from intently.offline.replay.report.slices import Slice, parts, slices
-from intently.offline.replay.result import Result, Row
+from intently.offline.replay.result import Interval, Result, Row
+
+MISSING = "–"
+
+
+def percent(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.1%}"
+
+
+def decimal(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.3f}"
+
+
+def span(interval: Interval | None, written: Callable[[float], str] = percent) -> str:
+    if interval is None:
+        return MISSING
+    low, high = map(written, interval)
+    return f"{low.removesuffix('%')}–{high}"
+
+
+def statistic(value: float | None) -> str:
+    """A count, a mean or a share, rounded to suit its size."""
+    if value is None:
+        return MISSING
+    if value == int(value):
+        return f"{value:,.0f}"
+    return f"{value:.4f}" if value < 1 else f"{value:,.2f}"
 
 
 @dataclass(frozen=True)

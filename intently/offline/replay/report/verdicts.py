@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from intently.offline.replay.report.figures import percent
 from intently.offline.replay.report.slices import Slice, slices
+from intently.offline.replay.report.tables import percent
 from intently.offline.replay.result import LEAST_VISITORS, Result, Row, Verdict
 
 
