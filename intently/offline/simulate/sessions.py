@@ -68,7 +68,7 @@ def _closing(random: Generator, stock: Stock, visits: Visits, room: Numbers) -> 
     companion = np.where(
         chance(random, 0.6, size),
         stock.companion[goal],
-        stock.in_category(random, stock.companiin_category[goal]),
+        stock.in_category(random, stock.companion_category[goal]),
     )
     # An item in an order takes three events: view, cart and purchase.
     carts = (visits.buys | chance(random, 0.1, size)) & (room >= 3)
@@ -104,7 +104,7 @@ def _browse(random: Generator, stock: Stock, visits: Visits, session: Numbers) -
     whim = random.random(size)
     strays, looks_ahead, returns = whim < 0.08, (whim >= 0.08) & (whim < 0.14), whim > 0.9
     item[strays] = stock.anywhere(random, int(strays.sum()))
-    item[looks_ahead] = stock.in_category(random, stock.companiin_category[goal[looks_ahead]])
+    item[looks_ahead] = stock.in_category(random, stock.companion_category[goal[looks_ahead]])
     item[returns] = goal[returns]
     # A second look at something from before the last view.
     earlier = np.arange(size) - random.integers(2, 5, size)

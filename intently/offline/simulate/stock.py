@@ -45,9 +45,8 @@ class Stock:
         makers = min(round(0.23 * sqrt(size)) + 1, len(BRANDS) // departments)
 
         # No category is empty, and a brand keeps to one department.
-        category = np.concatenate(
-            [np.arange(categories), _uneven(random, categories, size - categories, 0.3)]
-        )
+        further = _uneven(random, categories, size - categories, 0.3)
+        category = np.concatenate([np.arange(categories), further])
         department = np.array([DEPARTMENTS.index(goods.department) for goods in GOODS])
         brand = (
             _uneven(random, makers, size, 0.5) * departments + department[category // self.parts]
@@ -69,8 +68,8 @@ class Stock:
 
         stocked = {goods.noun: kind for kind, goods in enumerate(GOODS[:kinds])}
         other = np.array([stocked.get(GOODS[kind].goes_with, kind) for kind in range(kinds)])
-        self.companiin_category: Numbers = other[self.kind] * self.parts + self.part
-        self.companion = self.of_brand(random, self.companiin_category, self.brand)
+        self.companion_category: Numbers = other[self.kind] * self.parts + self.part
+        self.companion = self.of_brand(random, self.companion_category, self.brand)
 
     def anywhere(self, random: Generator, size: int) -> Numbers:
         return self._between(random, np.zeros(size, np.int64), np.full(size, self.size))
