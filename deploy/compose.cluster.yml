@@ -25,6 +25,8 @@ x-intently: &intently
     # Left empty, each key is made at the first start and kept in the database.
     INTENTLY_SECRET_KEY: ${INTENTLY_SECRET_KEY:-}
     INTENTLY_PUBLIC_KEY: ${INTENTLY_PUBLIC_KEY:-}
+    INTENTLY_OTHER_SECRET_KEY: ${INTENTLY_OTHER_SECRET_KEY:-}
+    INTENTLY_OTHER_PUBLIC_KEY: ${INTENTLY_OTHER_PUBLIC_KEY:-}
     INTENTLY_TRUSTED_PROXIES: '["127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"]'
   depends_on:
     postgres: {condition: service_healthy}
