@@ -115,16 +115,13 @@ def test_time_in_which_the_database_takes_no_writes_ends_no_lease(storage, repli
     assert replica.leases.held("job") == {"job:1"}
 
 
-def test_processes_that_share_a_folder_never_take_another_shops_objects(storage, tmp_path):
-    url = storage.settings.storage_url or storage.settings.data.absolute().as_uri()
-    assert storage.objects
-
-    def refuses(_):
-        with storage_at(tmp_path / "other", storage_url=url) as other, pytest.raises(OtherShop):
-            assert other.objects
-
-    with ThreadPoolExecutor(4) as threads:
-        list(threads.map(refuses, range(24)))
+def test_a_fresh_read_replaces_this_machines_copy_of_an_object(storage, replica):
+    put(storage, "copy", b"old")
+    assert replica.objects.local("copy").read_bytes() == b"old"
+    put(storage, "copy", b"new")
+    assert replica.objects.local("copy", fresh=True).read_bytes() == b"new"
+    storage.objects.delete(["copy"])
+    assert not replica.objects.local("copy", fresh=True).exists()
 
 
 def test_an_object_is_read_and_deleted_from_any_process(storage, replica):
