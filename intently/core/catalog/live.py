@@ -239,7 +239,8 @@ class LiveCatalog:
 
     def _written(self, names: Sequence[str], *, as_products: bool) -> list[Fields]:
         """Each item's fields over its parent's. With `as_products`, a product shows as listed."""
-        rows, written = self.rows(names).tolist(), []
+        rows = self.rows(names).tolist()
+        written: list[Fields] = []
         products = {row: self.product(row) for row in set(rows)}
         members: dict[int, dict[str, Fields]] = {}
         for name, row in zip(names, rows, strict=True):
@@ -275,7 +276,8 @@ class LiveCatalog:
 
     def _take(self, changes: Changes) -> None:
         rows, stocks, listed = [], [], []
-        names, available = list(changes.names), set()
+        names = list(changes.names)
+        available: set[str] = set()
         item_terms, offer_terms = {}, {}
         numbering = Numbering(self.terms, self.attributes)
         numbered = numbering.terms_of
