@@ -137,7 +137,8 @@ class Service:
         """What is wrong with the database or the objects, or kept a change from loading."""
         if self._watch:  # a local file is quick to check
             await self._poll()
-        parts = self.database, self.objects, *self._updaters.values()
+        parts: list[Availability | Updater] = [self.database, self.objects]
+        parts += self._updaters.values()
         return list(dict.fromkeys(part.problem for part in parts if part.problem))
 
     async def close(self) -> None:

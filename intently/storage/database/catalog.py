@@ -314,7 +314,7 @@ class CatalogDatabase:
             for table in TABLES:
                 rows = source.execute(sa.select(table).execution_options(yield_per=BATCH))
                 for some in rows.mappings().partitions():
-                    target.execute(table.insert(), some)
+                    target.execute(table.insert(), some)  # type: ignore[arg-type]
             found = self.state()
             row = state.state.update().filter_by(name=found.NAME)
             target.execute(row.values(version=found.version, value=found.model_dump_json()))
