@@ -15,7 +15,8 @@ PIP_SHA256 = 5a08f47025d7d2502ca1434017098ba9ad26ab253cbfde8065aa4accc0d22afb
 test test-quick: EXTRAS = --extra cluster
 test-spark check: EXTRAS = --all-extras
 
-PYTEST = $(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# More processes than cores, since many tests wait for servers.
+PYTEST = $(RUN) pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 demo: setup
 	$(RUN) intently demo

@@ -7,9 +7,10 @@ thread, and those that wait meanwhile share the next commit and its sync.
 import asyncio
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, TypeVar
 
 from intently.storage.database.connection import connect_sqlite, create_sqlite
@@ -18,6 +19,7 @@ from intently.storage.live.protocol import StoreUnavailable
 
 Result = TypeVar("Result")
 Work = Callable[[sqlite3.Connection], Result]
+_Write = tuple[Work[Any], asyncio.Future[Any]]
 
 _LOCKED = "The store is locked: another process is holding store.db."
 _SLOW = "The disk does not answer in time."
@@ -35,9 +37,11 @@ class SqliteFile:
         setup(self._writer)
         for connection in (self._reader, self._writer):
             connection.execute(f"PRAGMA busy_timeout = {_LOCK_MILLISECONDS}")
-        self._thread = ThreadPoolExecutor(1, "store")
-        self._waiting: list[tuple[Work[Any], asyncio.Future[Any]]] = []
-        self._committer: asyncio.Task[None] | None = None
+        self._waiting: list[_Write] = []
+        # Not an executor: its futures and a task to await them cost as much as the write.
+        self._batches: SimpleQueue[list[_Write] | None] = SimpleQueue()
+        self._thread: Thread | None = None
+        self._busy = False
         self._locked = False
 
     def read(self, work: Work[Result]) -> Result:
@@ -63,33 +67,49 @@ class SqliteFile:
 
         tick(round(seconds / _TICK_SECONDS))
         self._waiting.append((work, done))
-        self._committer = self._committer or loop.create_task(self._commit_all())
+        if not self._busy:
+            self._busy = True
+            loop.call_soon(self._hand_over)  # after the other requests that are ready
         return await done
 
     async def close(self) -> None:
-        if self._committer:
-            await self._committer
+        while self._busy:
+            await asyncio.sleep(_LOCK_MILLISECONDS / 1000)
+        self._batches.put(None)
         self._reader.close()
-        await asyncio.wrap_future(self._thread.submit(self._writer.close))
-        self._thread.shutdown()
+        await asyncio.to_thread(self._writer.close)
 
-    async def _commit_all(self) -> None:
-        while batch := [(work, done) for work, done in self._waiting if not done.done()]:
-            self._waiting, works = [], [work for work, _ in batch]
+    def _hand_over(self) -> None:
+        batch, self._waiting = [one for one in self._waiting if not one[1].done()], []
+        self._busy = bool(batch)
+        if batch:
+            if not self._thread:
+                self._thread = Thread(target=self._commit_all, name="store", daemon=True)
+                self._thread.start()
+            self._batches.put(batch)
+
+    def _commit_all(self) -> None:
+        while batch := self._batches.get():
+            outcome: list[Any] | Exception | None
             try:
-                results = await asyncio.wrap_future(self._thread.submit(self._commit, works))
+                outcome = self._commit([work for work, _ in batch])
             except Exception as error:
-                for _, done in batch:
-                    if not done.done():
-                        done.set_exception(error)
-                continue
-            if results is None:
-                self._waiting[:0] = batch
-                continue
-            for (_, done), result in zip(batch, results, strict=True):
-                if not done.done():
-                    done.set_result(result)
-        self._waiting, self._committer = [], None
+                outcome = error
+            with suppress(RuntimeError):  # its loop has closed
+                batch[0][1].get_loop().call_soon_threadsafe(self._settle, batch, outcome)
+
+    def _settle(self, batch: list[_Write], outcome: list[Any] | Exception | None) -> None:
+        if outcome is None:
+            self._waiting[:0] = batch
+        else:
+            for index, (_, done) in enumerate(batch):
+                if done.done():
+                    continue
+                if isinstance(outcome, Exception):
+                    done.set_exception(outcome)
+                else:
+                    done.set_result(outcome[index])
+        asyncio.get_running_loop().call_soon(self._hand_over)
 
     def _commit(self, works: list[Work[Any]]) -> list[Any] | None:
         """Each work's result, or None if another process holds the lock."""
