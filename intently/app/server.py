@@ -13,7 +13,7 @@ from intently.app import json_log
 from intently.app.application import create_app
 from intently.app.connections import IDLE_SECONDS, Connection
 from intently.app.metrics import shared_between_processes
-from intently.app.service import open_objects
+from intently.app.service import check_objects
 from intently.core.errors import UserError
 from intently.core.plan import Plans
 from intently.storage.database.keys import load_keys
@@ -27,7 +27,7 @@ def listen(storage: Storage) -> socket.socket:
     load_keys(storage)
     Plans(settings.placements)
     with suppress(StorageUnavailable):
-        open_objects(storage)
+        check_objects(storage)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         return socket.create_server((settings.host, settings.port), family=family, backlog=2048)

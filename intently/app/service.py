@@ -239,7 +239,7 @@ class Service:
             ids = self.snapshots.ids()
             for snapshot_id in [current, *reversed(ids[: ids.index(current)])]:
                 try:
-                    open_objects(self.storage)
+                    check_objects(self.storage)
                     return self.snapshots.load(snapshot_id)
                 except UserError as error:
                     self._snapshot.fail(error)
@@ -248,7 +248,7 @@ class Service:
         return Snapshot(None, Models.untrained())
 
 
-def open_objects(storage: Storage) -> None:
+def check_objects(storage: Storage) -> None:
     """Raises OtherShop, or StorageUnavailable, also if they hang."""
     try:
         started(lambda: storage.objects).result(_START_SECONDS)

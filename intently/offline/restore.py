@@ -8,13 +8,14 @@ import json
 import shutil
 from collections.abc import Callable
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
 
+from intently.core.batched import batched
 from intently.core.errors import UserError, check_format
 from intently.core.events import REPORTED
 from intently.core.profile.entries import to_write
@@ -30,8 +31,8 @@ from intently.storage.database.connection import FILE, Database
 from intently.storage.database.snapshots import list_snapshots
 from intently.storage.files import drafted
 from intently.storage.live.protocol import Store, StoreUnavailable
-from intently.storage.objects import Folder, Objects, open_objects
-from intently.storage.storage import Identity, Storage
+from intently.storage.objects import Folder, Objects
+from intently.storage.storage import Identity, Storage, open_objects
 
 # The draft's folder. In storage_url, the object that marks the others as an unfinished restore's.
 _DRAFT = ".restoring"
@@ -159,7 +160,7 @@ async def _write_profiles(store: Store, rows: pl.DataFrame) -> None:
         for row in rows.iter_rows(named=True)
     )
     writes = map(to_write, chain(archived, map(json.loads, waiting)))
-    while part := list(islice(writes, _WRITES_AT_ONCE)):
+    for part in batched(writes, _WRITES_AT_ONCE):
         await store.exchange(part)
 
 

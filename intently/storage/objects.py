@@ -11,11 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
-from intently.core.errors import UserError
-from intently.settings import Settings
 from intently.storage.errors import StorageUnavailable, cause
 from intently.storage.files import sync
 
@@ -40,22 +36,6 @@ class Objects(Protocol):
 
     def evict(self, keys: Iterable[str] | None = None) -> None:
         """Drop this machine's copies of these objects; by default, of those that were deleted."""
-
-
-def open_objects(settings: Settings) -> Objects:
-    if not settings.storage_url:
-        return Folder(settings.data)
-    address = urlsplit(settings.storage_url)
-    if address.scheme == "file":
-        root = Path(url2pathname(address.path))
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return Folder(root)
-    try:
-        from intently.storage.bucket import Bucket
-    except ImportError:
-        raise UserError("S3 needs an extra. In a clone, run: pip install '.[cluster]'") from None
-    settings.path("cache").mkdir(exist_ok=True)
-    return Bucket(settings.storage_url, Folder(settings.path("cache")))
 
 
 class Folder:

@@ -7,8 +7,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from intently.core.erasures import Pseudonyms
+from intently.core.errors import UserError
 from intently.settings import Settings
 from intently.storage.database.connection import FILE, Database
 from intently.storage.database.leases import Leases
@@ -17,7 +20,7 @@ from intently.storage.errors import FOLDER_GONE, OtherShop, StorageUnavailable
 from intently.storage.files import drafted
 from intently.storage.live import open_store
 from intently.storage.live.protocol import Mark, Store
-from intently.storage.objects import Objects, open_objects
+from intently.storage.objects import Folder, Objects
 
 MARK = "shop-id"  # the object that says whose the others are
 _SCRATCH = "scratch"
@@ -126,3 +129,19 @@ class Storage:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Storage, (self.settings, self.identity.id)
+
+
+def open_objects(settings: Settings) -> Objects:
+    if not settings.storage_url:
+        return Folder(settings.data)
+    address = urlsplit(settings.storage_url)
+    if address.scheme == "file":
+        root = Path(url2pathname(address.path))
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return Folder(root)
+    try:
+        from intently.storage.bucket import Bucket
+    except ImportError:
+        raise UserError("S3 needs an extra. In a clone, run: pip install '.[cluster]'") from None
+    settings.path("cache").mkdir(exist_ok=True)
+    return Bucket(settings.storage_url, Folder(settings.path("cache")))

@@ -135,7 +135,7 @@ class Events:
             page_events.contradicted(*page_events.own_and_reported(self._archive, ledger.since))
         )
         before = {key for (key,) in ledger.read(sa.select(own.key).where(~own.counted))}
-        for some in chunks(list(keys ^ before)):
+        for some in chunks(keys ^ before):
             changed = purchases.update().where(own.key.in_(some), own.source.is_(None))
             with ledger.writing() as connection:
                 connection.execute(changed.values(counted=~own.counted))

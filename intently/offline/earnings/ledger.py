@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from intently.clock import now
+from intently.core.batched import batched
 from intently.core.fields import DAY
 from intently.storage.database import state
 from intently.storage.database.connection import upsert
@@ -96,8 +97,8 @@ class Ledger:
         return any(one in until and not until[one] < time < self.future for one in people if one)
 
 
-def chunks(rows: Sequence[_T]) -> Iterator[Sequence[_T]]:
-    return (rows[at : at + ROWS_AT_ONCE] for at in range(0, len(rows), ROWS_AT_ONCE))
+def chunks(rows: Iterable[_T]) -> Iterator[list[_T]]:
+    return batched(rows, ROWS_AT_ONCE)
 
 
 def execute(connection: sa.Connection, statement: sa.Executable, rows: Sequence[Any]) -> None:

@@ -71,7 +71,7 @@ def file_lists(ledger: Ledger, batches: Sequence[Batch]) -> None:
             test = batch["tests"].get(placement, "") if arm else ""
             about = ledger.dated(time), placement, test, arm or "", client, items
             served[list_id] = _List(bytes.fromhex(list_id), *about, visitor, customer)
-    for some in chunks(list(served.values())):
+    for some in chunks(served.values()):
         known = {row.id for row in ledger.find(lists.c.id, [one.id for one in some])}
         _file(ledger, [one for one in some if one.id not in known])
 

@@ -4,13 +4,14 @@ import secrets
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
+from intently.core.batched import batched
 from intently.core.catalog.item import Fields, Item, Product
 from intently.core.catalog.prices import inherited, priced
 from intently.core.errors import FieldError
@@ -22,7 +23,6 @@ from intently.storage.storage import Storage
 
 BATCH = 2000
 
-Value = TypeVar("Value")
 
 items = sa.Table(
     "catalog_items",
@@ -226,7 +226,9 @@ class CatalogDatabase:
     def products(self, ids: Iterable[str]) -> dict[str, Product]:
         """Those of these products that the catalog knows."""
         with self.reading() as connection:
-            found = (connection.execute(_NAMED_PRODUCTS, {"ids": some}) for some in batches(ids))
+            found = (
+                connection.execute(_NAMED_PRODUCTS, {"ids": some}) for some in batched(ids, BATCH)
+            )
             return {product.id: product for rows in found for product in _products(rows)}
 
     def changed_products(self, since: int) -> Iterator[Product]:
@@ -253,7 +255,7 @@ class CatalogDatabase:
         """
         with self.writing() as connection:
             found = self.state()
-            changed = sum(self._put(some, found.version + 1) for some in batches(items))
+            changed = sum(self._put(some, found.version + 1) for some in batched(items, BATCH))
             if changed:
                 _refuse_nested_variants(connection, found.version + 1)
                 found.listed = True
@@ -264,7 +266,7 @@ class CatalogDatabase:
         """Keep what logs say of these items. Returns how many changed."""
         with self.writing() as connection:
             found = self.state()
-            changed = sum(self._put_logged(some, found) for some in batches(items))
+            changed = sum(self._put_logged(some, found) for some in batched(items, BATCH))
             if changed:
                 found.save(connection)
         return changed
@@ -272,7 +274,7 @@ class CatalogDatabase:
     def forget_logged(self, ids: Iterable[str]) -> None:
         """Delete what logs said of these items. The snapshot keeps them until the next training."""
         with self.writing():
-            for some in batches(ids):
+            for some in batched(ids, BATCH):
                 self._remove(logged.c.id, some)
                 if not self.is_listed:
                     self._remove(products.c.id, some)
@@ -304,7 +306,7 @@ class CatalogDatabase:
         """Make items unavailable, and remember why until `available` is next written."""
         with self.writing() as connection:
             self.put(Item(item_id=one, available=False) for one in ids)
-            for some in batches(ids):
+            for some in batched(ids, BATCH):
                 marking = upsert(connection, absent).on_conflict_do_nothing()
                 connection.execute(marking, [{"id": one} for one in some])
 
@@ -339,7 +341,7 @@ class CatalogDatabase:
 
     def _among(self, query: sa.Select[Any], key: sa.Column[str], ids: Iterable[str]) -> list[Any]:
         with self.reading():
-            found = (self._column(query.where(key.in_(some))) for some in batches(ids))
+            found = (self._column(query.where(key.in_(some))) for some in batched(ids, BATCH))
             return [value for values in found for value in values]
 
     def _fields(self, table: sa.Table, ids: Iterable[str]) -> dict[str, Fields]:
@@ -421,7 +423,7 @@ class CatalogDatabase:
 
     def _remove(self, key: sa.Column[str], values: Iterable[str]) -> None:
         with self.writing() as connection:
-            for some in batches(values):
+            for some in batched(values, BATCH):
                 connection.execute(key.table.delete().where(key.in_(some)))
 
 
@@ -433,12 +435,6 @@ def _refuse_nested_variants(connection: sa.Connection, version: int) -> None:
             f"{child!r} is a variant of {parent!r}, which is itself a variant of {product!r}. "
             f"Give both the group_id {product!r}.",
         )
-
-
-def batches(values: Iterable[Value]) -> Iterator[list[Value]]:
-    remaining = iter(values)
-    while batch := list(islice(remaining, BATCH)):
-        yield batch
 
 
 def _products(rows: Iterable[Sequence[Any]]) -> Iterator[Product]:

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 from xml.sax import ContentHandler, SAXParseException
@@ -15,6 +14,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.expatreader import create_parser
 
 from intently.app.reading import Reading
+from intently.core.batched import batched
 from intently.core.errors import UserError
 from intently.offline.ingest.catalog.rows import LIST_SEPARATOR
 from intently.offline.ingest.columns import Layout
@@ -58,8 +58,8 @@ def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
     places = layout.columns(header)
 
     def scan(columns: Sequence[str]) -> Iterator[RowBatch]:
-        entries, done = _entries(path, encoding), 0
-        while found := list(islice(entries, _BATCH_ITEMS)):
+        done = 0
+        for found in batched(_entries(path, encoding), _BATCH_ITEMS):
             done += len(found)
             series = [
                 pl.Series(name, [entry.get(header[places[name]]) for _, entry in found], pl.String)
