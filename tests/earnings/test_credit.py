@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
@@ -160,7 +161,8 @@ def test_a_round_that_stops_before_any_of_its_writes_counts_each_thing_once(
         if (left := left - 1) == 0:
             if mishap == "dies":
                 raise SystemExit
-            credit(books.storage, books.time)  # by the worker that took over the lease
+            with ThreadPoolExecutor(1) as rival:  # the worker that took over the lease
+                rival.submit(credit, books.storage, books.time).result()
         return writing(self)
 
     monkeypatch.setattr(ledger.Ledger, "writing", interrupted)

@@ -91,7 +91,7 @@ def test_scheduled_training_goes_on_during_a_jump_and_after_it(storage, jobs, fi
     storage.settings.train_hours = 2
     for start in (YEAR, 6 * HOUR):
         trains(start)
-        found = [trains(start + hours * HOUR) for hours in (1, 2.5, 3, 5)]
+        found = [trains(start + int(hours * HOUR)) for hours in (1, 2.5, 3, 5)]
         assert found == [False, True, False, True]
 
 

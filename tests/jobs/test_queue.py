@@ -8,7 +8,7 @@ import pytest
 from intently.offline.worker import tasks
 from intently.storage.database import leases
 from intently.storage.database.jobs import CUT_OFF, MOST_ATTEMPTS, Jobs, Tasks
-from tests.support.servers import wait_for
+from tests.support.servers import api_server, wait_for
 
 
 def finish(jobs, job, text="result"):
@@ -116,3 +116,12 @@ def test_a_periodic_task_runs_in_one_worker_at_a_time(storage, other, monkeypatc
     tasks.run_task(other, name)
     assert ran == [storage, other]
     assert list(Tasks.read(storage.database).done_at) == [name]
+
+
+def test_an_api_notices_a_dead_workers_job_with_no_other_worker(jobs, storage_env):
+    job_id = submit(jobs)
+    jobs.claim()
+    with api_server(jobs.storage.settings.data, env=storage_env):
+        assert jobs.get(job_id).status == "running"
+        jobs.storage.leases._closed.set()
+        wait_for(lambda: jobs.get(job_id).status == "queued")

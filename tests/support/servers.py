@@ -1,5 +1,6 @@
 """Real Redis and real API processes, on loopback."""
 
+import itertools
 import os
 import signal
 import socket
@@ -18,9 +19,19 @@ KEYS = {"INTENTLY_SECRET_KEY": SECRET, "INTENTLY_PUBLIC_KEY": PUBLIC}
 AS_PUBLIC = {"Authorization": f"Bearer {PUBLIC}"}
 
 
+# Each process of a test run has its own ports. They lie below those that the system hands out,
+# and so do the ports 10,000 higher, which a Redis cluster and SeaweedFS also take.
+_FIRST_PORT = 12_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 8 * 1000
+_TURNS = itertools.count(os.getpid())  # so that two runs at once start apart
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that stays free until its server starts, however late, or starts again."""
+    for turn in itertools.islice(_TURNS, 1000):
+        port = _FIRST_PORT + turn % 1000
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free")
 
 
 def wait_for(condition, seconds=120):

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 import sqlalchemy as sa
 
-from intently.storage.objects import open_objects
+from intently.storage.storage import open_objects
 
 
 def traces(data, text):
