@@ -15,6 +15,8 @@ from intently.core.strategies.options import Options
 from intently.settings import Settings, Training
 from tests.support.storage import storage_at
 
+pytestmark = pytest.mark.quick
+
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 MANUAL = sorted(DOCS.rglob("*.md"))

@@ -16,6 +16,8 @@ from intently.core.strategies.sknn import NEIGHBOURS as NEAREST_SESSIONS
 from tests.auto.visits import request_of
 from tests.support.shop import event
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module", params=[0, 1, 2])
 def request_(request, trained):

@@ -16,6 +16,8 @@ from tests.auto.visits import request_of
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 LAYOUT = current_layout()
 VISITS = {
     "empty query": (None, []),

@@ -4,6 +4,8 @@ from intently.core.fields import DAY
 from tests.support.shop import START, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("events", "items"),

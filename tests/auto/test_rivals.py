@@ -9,6 +9,8 @@ from intently.core.fields import DAY
 from intently.offline.train import ease, sknn, trends
 from tests.support.shop import START, Shop, event
 
+pytestmark = pytest.mark.quick
+
 SIZE = 12
 
 

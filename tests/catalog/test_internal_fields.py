@@ -15,6 +15,8 @@ from intently.core.strategies import STRATEGIES
 from intently.storage.live.sqlite import SqliteStore
 from tests.support.shop import Shop, event
 
+pytestmark = pytest.mark.quick
+
 COUNT = 30
 
 

@@ -1,8 +1,12 @@
 """An item is stored the same way however it comes."""
 
+import pytest
+
 from intently.core.catalog.item import Item
 from intently.offline.ingest.catalog.reading import read_catalog
 from tests.support.shop import Shop
+
+pytestmark = pytest.mark.quick
 
 COMBINING, JOINED = "Cafe\u0301", "Caf\u00e9"
 

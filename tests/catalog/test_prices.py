@@ -20,6 +20,8 @@ from intently.storage.snapshots import Snapshots
 from tests.support.shop import NOW, Shop, event
 from tests.support.storage import storage_at
 
+pytestmark = pytest.mark.quick
+
 STARTS, ENDS = NOW + DAY, NOW + 3 * DAY
 BEFORE, DURING, AFTER = STARTS - 1, STARTS, ENDS
 DATES = {"sale_starts": to_datetime(STARTS), "sale_ends": to_datetime(ENDS)}

@@ -14,6 +14,8 @@ from intently.storage.snapshots import Snapshots
 from tests.support.shop import Shop, event, table
 from tests.support.storage import storage_at
 
+pytestmark = pytest.mark.quick
+
 
 def visits(visitor, type_, items, count, end):
     """They end with the log, where they weigh most."""

@@ -5,6 +5,8 @@ from intently.settings import load_settings
 from intently.storage.database.keys import load_keys
 from tests.support.storage import storage_at
 
+pytestmark = pytest.mark.quick
+
 
 def test_flags_outrank_variables_which_outrank_the_file(tmp_path, monkeypatch):
     toml = 'port = 1\nworkers = 1\nhost = "file"\n[training]\nfactors = 8\nseed = 1\n'

@@ -2,6 +2,8 @@ import pytest
 
 from intently.app.jobs.advice import for_replay
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("message", "reworded"),

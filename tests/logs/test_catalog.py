@@ -9,6 +9,8 @@ from intently.core.errors import UserError
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.sheet import Account
 
+pytestmark = pytest.mark.quick
+
 
 def fields(path, **options):
     return [item.model_dump(exclude_unset=True) for item in read_catalog(path, **options)]

@@ -7,6 +7,8 @@ from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.formats import xml_feed
 from intently.offline.ingest.sheet import Account
 
+pytestmark = pytest.mark.quick
+
 GOOGLE = 'xmlns:g="http://base.google.com/ns/1.0"'
 TAGS = """
 <title><![CDATA[Tee & grün]]></title><description>Soft</description>

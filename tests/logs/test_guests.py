@@ -8,6 +8,8 @@ from intently.offline.ingest.customers import read_customers
 from intently.offline.ingest.events.people import without_placeholders
 from intently.offline.ingest.importing import import_files
 
+pytestmark = pytest.mark.quick
+
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NOBODY = ["0", "0.0", "(not set)", "undefined", "NULL", "NaN", "Guest", NIL_UUID]
 

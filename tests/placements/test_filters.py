@@ -12,6 +12,8 @@ from intently.core.strategies import STRATEGIES
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 CATEGORIES = ["Wear", "Wear > Hats", "Wear>Hats>Caps", "Wearables", "Home > Mugs"]
 
 

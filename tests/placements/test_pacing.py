@@ -13,6 +13,8 @@ from intently.core.shop import Shop as ShopSettings
 from tests.support.shop import NOW, Shop
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 QUERY = Query(visitor_id="customer-9", n=200, explain=True, fields=["title", "price"])
 PLAN = Plans({}).plan(QUERY)
 SHOP = ShopSettings()

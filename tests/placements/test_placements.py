@@ -14,6 +14,8 @@ from intently.settings import Training, load_settings
 from tests.support.shop import Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 OWN = ("recently_viewed", "buy_again")
 FILLED = [name for name in get_args(BuiltIn) if name not in OWN]
 TOML = """

@@ -10,6 +10,8 @@ from intently.core.strategies import STRATEGIES
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 
 def test_reasons_hold_in_the_data(simulated):
     events, items = simulated[0].head(12_000), {item.item_id: dict(item) for item in simulated[1]}

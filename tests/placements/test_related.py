@@ -8,6 +8,8 @@ from intently.core.snapshot.models import Models
 from intently.storage.live.sqlite import SqliteStore
 from tests.support.shop import Shop, event
 
+pytestmark = pytest.mark.quick
+
 ITEMS = [
     {"item_id": item_id, "title": title, "category": category, "price": price}
     for item_id, title, category, price in [

@@ -4,6 +4,8 @@ from pydantic import ValidationError
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 TEE = [
     {"item_id": "tee", "title": "Tee", "category": "Kids>Tops"},
     {"item_id": "tee-m", "group_id": "tee", "size": "M", "price": 80},

@@ -10,6 +10,8 @@ from intently.offline.replay.metrics import marks
 from intently.offline.replay.result import Row
 from tests.support.shop import START, event
 
+pytestmark = pytest.mark.quick
+
 
 def visit(visitor, day, *steps):
     """Steps such as "view a", a minute apart, with no session id."""

@@ -1,9 +1,13 @@
 import json
 
+import pytest
+
 from intently.cli.replay_tables import print_result
 from intently.cli.terminal import results
 from intently.core.query import Query
 from intently.offline.replay.report.verdicts import verdict_sentences
+
+pytestmark = pytest.mark.quick
 
 
 def printed(replay, capsys):

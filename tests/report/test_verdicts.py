@@ -7,6 +7,8 @@ from intently.offline.replay.report.page import render
 from intently.offline.replay.report.verdicts import headline, verdict_sentences
 from intently.offline.replay.result import Row, Verdict
 
+pytestmark = pytest.mark.quick
+
 
 def judged(replay, rival, interval, beyond_noise):
     unused = {"cases": 50, "visitors": 20, "recall_interval": None, "precision": None, "mrr": None}

@@ -6,6 +6,8 @@ import pytest
 from intently.core.events import KINDS
 from intently.offline.simulate.shop import write_shop
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):

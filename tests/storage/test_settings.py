@@ -3,6 +3,8 @@ import pytest
 from intently.core.errors import UserError
 from intently.settings import load_settings
 
+pytestmark = pytest.mark.quick
+
 
 def test_the_variables_of_kubernetes_services_are_no_settings(tmp_path, monkeypatch):
     for service in ("INTENTLY", "INTENTLY_REDIS", "INTENTLY_API"):

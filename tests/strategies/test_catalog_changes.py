@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.shop import Shop, event
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("logged", [[], [event("other", "view", "old")]])
 @pytest.mark.parametrize("before_training", [True, False])

@@ -16,7 +16,7 @@ TOUCHED = {*VIEWED, CARTED, BOUGHT}
 # `auto` limits seen items by default, and these tests are about the order without that.
 EVERYTHING = {"n": 200, "max_seen": 200}
 
-pytestmark = pytest.mark.parametrize("strategy", STRATEGIES)
+pytestmark = [pytest.mark.quick, pytest.mark.parametrize("strategy", STRATEGIES)]
 
 
 @pytest.fixture(scope="module")

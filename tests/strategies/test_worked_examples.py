@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.shop import Shop, event
 
+pytestmark = pytest.mark.quick
+
 ZANKER = {
     "strategy": "fch*",
     "options": {

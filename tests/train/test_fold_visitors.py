@@ -1,9 +1,12 @@
 import narwhals as nw
 import polars as pl
+import pytest
 
 from intently.core.fields import SECOND
 from intently.offline.train.ranker.examples import choose_visitors, events_around
 from tests.support.shop import START, event, table
+
+pytestmark = pytest.mark.quick
 
 
 def test_many_visitors_are_sampled_from_those_inside_the_fold():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -11,6 +12,8 @@ from intently.offline.train.products import IndexedProducts
 from intently.storage.catalog import live_catalog
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.snapshot_format import parts_of
+
+pytestmark = pytest.mark.quick
 
 
 @given(st.permutations(["tee", "mug", "old", "hat", "only-logged", "logged-too"]))

@@ -9,6 +9,8 @@ from intently.storage.snapshot_format import parts_of
 from tests.support.shop import START, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
+pytestmark = pytest.mark.quick
+
 
 def test_a_log_too_small_for_a_model_trains_the_others_and_says_so():
     shop = Shop([event("a", "view", "x")])
