@@ -3,6 +3,7 @@
 import asyncio
 
 from intently.core.answer import Answer, answer
+from intently.core.batched import batched
 from intently.core.catalog.filters import Filters
 from intently.core.listing import Listed, listing
 from intently.core.plan import Plan
@@ -54,7 +55,7 @@ async def _filter_ahead(filters: Filters, plan: Plan, candidates: list[str], tim
         filters.recommendable(conditions, "filter")
         await asyncio.sleep(0)
     failing: set[str] = set()
-    for start in range(0, len(candidates), _FEW):
-        failing |= failing_variants(filters, plan, candidates[start : start + _FEW], time)
+    for some in batched(candidates, _FEW):
+        failing |= failing_variants(filters, plan, some, time)
         await asyncio.sleep(0)
     return failing
