@@ -1,9 +1,10 @@
 """Who is calling, and what the public key may not do."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import nullcontext
 
-from fastapi import HTTPException, Request
+from fastapi import Depends, HTTPException, Request, params
 
 from intently.app.problems import Refusal
 from intently.app.service import Service, service_of
@@ -47,6 +48,27 @@ def is_public(request: Request) -> bool:
 async def require_secret_key(request: Request) -> None:
     if is_public(request):
         raise HTTPException(403, "This route needs the secret key.")
+
+
+def key_and_storage(changes: str | None = None, *, objects: bool = False) -> list[params.Depends]:
+    """Needs the secret key, and then the database: a quick 503 while it is down or hangs.
+
+    `changes` is the row of `state` that the routes' writes change, and `objects` whether those need
+    the objects too. A write is answered once this process serves it.
+    """
+
+    async def guard(request: Request) -> AsyncIterator[None]:
+        await require_secret_key(request)
+        service, writes = service_of(request), request.method != "GET"
+        async with (
+            service.database.needed(),
+            service.objects.needed() if writes and objects else nullcontext(),
+        ):
+            yield
+            if writes and changes:
+                await service.take_in(changes)
+
+    return [Depends(guard, scope="function")]
 
 
 def check_public_events(events: Sequence[Event], settings: Settings) -> None:

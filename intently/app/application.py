@@ -4,32 +4,18 @@ import asyncio
 import gc
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, Request, params
+from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from intently.app.middleware import Observed, PageCors, Shortcut, noticing_changes
 from intently.app.openapi import add_components
 from intently.app.problems import handle_problems
-from intently.app.routes import (
-    console,
-    docs,
-    earnings,
-    health,
-    items,
-    replays,
-    shop,
-    trainings,
-    visitors,
-    web,
-)
-from intently.app.service import Service, service_of
-from intently.storage.database.catalog import CatalogState
-from intently.storage.database.erasures import NAME as ERASURES
-from intently.storage.database.snapshots import Current
+from intently.app.routes import console, earnings, health, items, jobs, shop, visitors, web
+from intently.app.service import Service
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.storage import Storage
 
@@ -42,32 +28,6 @@ def _keep_pauses_short() -> None:
     gc.set_threshold(10_000)
     # By default, a thread that loads a snapshot would keep each request waiting 5 ms at a time.
     sys.setswitchinterval(0.0002)
-
-
-def _using_storage(changes: str | None = None, *, objects: bool = False) -> list[params.Depends]:
-    """For routes that need the database: a quick 503 while it is down or hangs.
-
-    `changes` is the row of `state` that their writes change, and `objects` whether those need the
-    objects too. A write is answered once this process serves it.
-    """
-
-    async def guard(request: Request) -> AsyncIterator[None]:
-        service, writes = service_of(request), request.method != "GET"
-        async with (
-            service.database.needed(),
-            service.objects.needed() if writes and objects else nullcontext(),
-        ):
-            yield
-            if writes and changes:
-                await service.take_in(changes)
-
-    return [Depends(guard, scope="function")]
-
-
-async def _reading_reports(request: Request) -> AsyncIterator[None]:
-    """Only the report needs the database. A page's beacon goes to the live store."""
-    async with service_of(request).database.needed() if request.method == "GET" else nullcontext():
-        yield
 
 
 def create_app(storage: Storage) -> FastAPI:
@@ -105,14 +65,18 @@ def create_app(storage: Storage) -> FastAPI:
         root_path=settings.root_path,
         redirect_slashes=False,
     )
-    app.include_router(shop.router)
-    app.include_router(items.router, dependencies=_using_storage(CatalogState.NAME))
-    app.include_router(visitors.router, dependencies=_using_storage(ERASURES))
-    app.include_router(replays.router, dependencies=_using_storage(objects=True))
-    app.include_router(trainings.router, dependencies=_using_storage(Current.NAME, objects=True))
-    app.include_router(earnings.router, dependencies=[Depends(_reading_reports, scope="function")])
-    for routes in (console, docs, health, web):
-        app.include_router(routes.router)
+    for router in (
+        shop.router,
+        items.router,
+        visitors.router,
+        jobs.replays,
+        jobs.trainings,
+        earnings.router,
+        console.router,
+        health.router,
+        web.router,
+    ):
+        app.include_router(router)
     app.router.default = console.leading_from_root(app.router.default, settings.root_path)
     handle_problems(app)
     add_components(app)

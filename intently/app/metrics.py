@@ -23,7 +23,7 @@ _seconds = Histogram(
     buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
     registry=_OWN,
 )
-_events = Counter("intently_events", "Events acknowledged, repeats included.", registry=_OWN)
+events = Counter("intently_events", "Events acknowledged, repeats included.", registry=_OWN)
 _degraded = Counter("intently_degraded_lists", "Lists made without the store.", registry=_OWN)
 _short = Counter(
     "intently_short_lists", "Lists with fewer items than asked for.", ("placement",), registry=_OWN
@@ -42,10 +42,6 @@ def latency(route: str, method: str, status: int, strategy: str) -> Histogram:
     return _seconds.labels(route, method, status, strategy)
 
 
-def count_events(events: int) -> None:
-    _events.inc(events)
-
-
 def count_list(query: Query, reply: Reply, placed: int | None) -> None:
     """`placed` is the placement's own length for a list, if it sets one."""
     if reply["degraded"]:
@@ -53,7 +49,7 @@ def count_list(query: Query, reply: Reply, placed: int | None) -> None:
     if query.candidates is None and len(reply["items"]) < (query.n or placed or DEFAULT_N):
         _short.labels(query.placement).inc()
     if query.events and reply["events_stored"]:
-        _events.inc(len(query.events))
+        events.inc(len(query.events))
 
 
 def counts() -> bytes:

@@ -69,12 +69,12 @@ class Service:
         self._keys = Updater(self._update_keys, 1)
         self._catalog = Updater(self._update_catalog, 1)
         self._erasures = Updater(self._update_erasures, 1)
-        self._snapshot = Updater(self._update_snapshot, 5)
+        self.snapshot_updater = Updater(self._update_snapshot, 5)
         self._updaters = {
             StoredKeys.NAME: self._keys,
             CatalogState.NAME: self._catalog,
             erasures.NAME: self._erasures,
-            Current.NAME: self._snapshot,
+            Current.NAME: self.snapshot_updater,
         }
         self._writing, self._reading_catalog, self._masking = (asyncio.Lock() for _ in range(3))
         self._watch = VersionWatch(path) if (path := storage.database.path) else None
@@ -91,10 +91,6 @@ class Service:
     @property
     def erasures(self) -> Erasures:
         return self.engine.state.erasures or Erasures(self.storage.pseudonyms)
-
-    @property
-    def snapshot_problem(self) -> str | None:
-        return self._snapshot.problem
 
     async def run(self) -> None:
         """Everything that goes on between requests. It ends only when cancelled."""
@@ -125,7 +121,7 @@ class Service:
         updater, served = self._updaters[name], self.engine.snapshot
         self._notice(None if self._watch else await self.database.call(self._versions))
         await updater.caught_up()
-        if updater is self._snapshot and self.engine.snapshot is not served:
+        if updater is self.snapshot_updater and self.engine.snapshot is not served:
             await in_thread(wait_for_servers, self.storage)  # no list waits for a snapshot
 
     async def write_catalog(self, write: Callable[[CatalogDatabase], Result]) -> Result:
@@ -242,7 +238,7 @@ class Service:
                     check_objects(self.storage)
                     return self.snapshots.load(snapshot_id)
                 except UserError as error:
-                    self._snapshot.fail(error)
+                    self.snapshot_updater.fail(error)
                     if isinstance(error, StorageUnavailable):
                         break
         return Snapshot(None, Models.untrained())

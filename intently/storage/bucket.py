@@ -1,7 +1,7 @@
 """Objects in S3, with a copy on this machine of those that it has read or written."""
 
 import os
-import tempfile
+import secrets
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -45,13 +45,18 @@ class Bucket:
     def local(self, key: str, *, fresh: bool = False) -> Path:
         path = self._cache.local(key)
         if fresh or not path.exists():
-            with _answering(), self._draft() as draft:
+            draft = self._cache.local(f".{secrets.token_hex(8)}")
+            with _answering():
+                self._cache.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+                draft.touch(mode=0o600)
                 try:
                     with draft.open("wb") as file:
                         file.writelines(obstore.get(self._store, key).stream(_PIECE_BYTES))
                     self._cache.put(key, draft)
                 except FileNotFoundError:
                     path.unlink(missing_ok=True)
+                finally:
+                    draft.unlink(missing_ok=True)
         return path
 
     def keys(self, folder: str) -> list[str]:
@@ -77,16 +82,6 @@ class Bucket:
             path = self._cache.local(key)
             return path.name.startswith(".") and abs(time.time() - path.stat().st_mtime) < 3600
         return False
-
-    @contextmanager
-    def _draft(self) -> Iterator[Path]:
-        self._cache.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=self._cache.root, prefix=".")
-        os.close(descriptor)
-        try:
-            yield Path(name)
-        finally:
-            Path(name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -26,8 +26,8 @@ TEE = [
 
 def test_variants_aliases_and_deleted_items_name_their_product(storage):
     catalog = CatalogDatabase(storage)
-    assert (catalog.version, catalog.is_listed) == (0, False)
-    assert [catalog.put(TEE), catalog.put(TEE), catalog.version] == [3, 0, 1]
+    assert (catalog.state().version, catalog.is_listed) == (0, False)
+    assert [catalog.put(TEE), catalog.put(TEE), catalog.state().version] == [3, 0, 1]
     assert [catalog.price(name, 0) for name in ("SKU-S", "tee-l", "hat")] == [18, 20, None]
     assert catalog.item("tee")["title"] == "Tee\0"
     assert catalog.delete("tee-s") and not catalog.delete("tee-s")
@@ -45,7 +45,7 @@ def test_a_write_of_several_batches_keeps_its_order_and_is_all_or_nothing(storag
     assert (stored[0]["price"], stored[-1]["price"], stored[-1]["title"]) == (2, 1, "Last")
     with pytest.raises(FieldError, match="itself a variant"):
         catalog.put(map(lambda one, group: Item(item_id=one, group_id=group), ids, ids[1:]))
-    assert (list(catalog.items()), catalog.version) == (stored, 1)
+    assert (list(catalog.items()), catalog.state().version) == (stored, 1)
     assert replace_catalog(catalog, [Item(item_id=one) for one in ids[2:]]) == (0, 2)
     assert catalog.absent() == set(ids) - catalog.on_sale() == set(ids[:2])
 
@@ -58,7 +58,7 @@ def test_a_copy_is_the_same_catalog_to_a_snapshot(storage):
     stored.copy_to(back)
     index = IndexedProducts.read(source).index
     for copy in (stored, back):
-        assert (copy.identity, copy.version) == (source.identity, 2)
+        assert (copy.state().identity, copy.state().version) == (source.state().identity, 2)
         assert list(copy.changed_products(0)) == list(source.changed_products(0))
         assert live_catalog(copy, index).index is index
     stored.put([Item(item_id="hat")])

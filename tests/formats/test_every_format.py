@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from intently.app.earnings.report import earnings
-from intently.app.jobs.access import outcome_of
 from intently.app.jobs.job import CASES, REPORT, TrainingRequest
+from intently.app.routes.jobs import outcome_of
 from intently.cli.terminal import existing_storage
 from intently.core.fields import MINUTE
 from intently.core.strategies import STRATEGIES

@@ -20,6 +20,14 @@ from tests.support.small_shop import EVENTS, ITEMS
 from tests.support.storage import storage_at
 
 PRICE = {"candidates": ["hat-1"], "fields": ["price"]}
+NEEDING_THE_DATABASE = [
+    ("PUT", "/v1/items"),
+    ("DELETE", "/v1/visitors/customer-9"),
+    ("POST", "/v1/replays"),
+    ("POST", "/v1/trainings"),
+    ("POST", "/v1/snapshots/any/promote"),
+    ("GET", "/v1/earnings"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +135,10 @@ def test_without_the_database_lists_and_events_go_on(
             assert api.post("/v1/events", json=order, headers=AS_PUBLIC).json()["accepted"] == 1
             assert api.post("/v1/trainings").status_code == 503
             assert api.get("/v1/earnings").status_code == 503
+            for method, path in NEEDING_THE_DATABASE:
+                wrong = api.request(method, path, headers={"Authorization": "Bearer wrong"})
+                public = api.request(method, path, headers=AS_PUBLIC)
+                assert (wrong.status_code, public.status_code) == (401, 403), path
             assert "intently_database_up 0" in api.get("/metrics").text
             assert api.post("/console/data/traffic").json()["events"][0]["title"] == "Hat 1"
         wait_for(lambda: not problems(api))

@@ -1,9 +1,9 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from intently.app.access import is_public, require_secret_key
+from intently.app.access import is_public, key_and_storage
 from intently.app.bodies import parse, read_body
 from intently.app.earnings.batch import ListId
 from intently.app.earnings.report import Earnings, earnings
@@ -42,9 +42,7 @@ async def report_shown(request: Request) -> Response:
     return Response(status_code=204)
 
 
-@router.get(
-    "/v1/earnings", dependencies=[Depends(require_secret_key)], openapi_extra=described(422, 503)
-)
+@router.get("/v1/earnings", dependencies=key_and_storage(), openapi_extra=described(422, 503))
 def show_earnings(
     request: Request,
     days: Annotated[int, Query(ge=1, le=MAX_DAYS, description="In UTC, ending today.")] = 30,

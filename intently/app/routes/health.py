@@ -92,7 +92,7 @@ class _State:
         yield Gauge("intently_store_up", "Whether the store answers.", self.backlog is not None)
         if self.backlog is not None:
             yield Gauge("intently_stream_backlog", "Events not yet archived.", self.backlog)
-        broken = service.snapshot_problem is not None
+        broken = service.snapshot_updater.problem is not None
         yield Gauge("intently_snapshot_broken", "Whether the current one failed to load.", broken)
         yield Gauge(
             "intently_objects_up", "Whether the objects answer.", not service.objects.problem

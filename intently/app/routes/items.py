@@ -1,9 +1,9 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, FailFast, TypeAdapter, ValidationError
 
-from intently.app.access import require_secret_key
+from intently.app.access import key_and_storage
 from intently.app.bodies import parse, read_body, reply
 from intently.app.following import in_thread
 from intently.app.openapi import described
@@ -12,12 +12,13 @@ from intently.app.service import service_of
 from intently.core.catalog.item import Fields, Item
 from intently.core.errors import FieldError, field_errors
 from intently.core.fields import Id
-from intently.storage.database.catalog import CatalogDatabase
+from intently.storage.database.catalog import CatalogDatabase, CatalogState
 
-router = APIRouter(tags=["Catalog"], dependencies=[Depends(require_secret_key)])
+router = APIRouter(tags=["Catalog"], dependencies=key_and_storage(CatalogState.NAME))
 
 _ITEMS, _FIELDS = TypeAdapter(Annotated[list[Item], FailFast()]), TypeAdapter(dict[str, Any])
 _ONE = "/v1/items/{id:path}"
+_NO_SUCH_ITEM = "The catalog has no such item. PUT /v1/items adds one."
 _PUT_EXAMPLES = {
     "A product in two sizes": [
         {"item_id": "tee", "title": "Plain tee", "category": "Shirts", "price": 20},
@@ -74,14 +75,10 @@ async def patch_item(id: Id, request: Request) -> Response:
 async def delete_item(id: Id, request: Request) -> None:
     """Delete an item and its variants. It is not recommended until it is put again."""
     if not await service_of(request).write_catalog(lambda catalog: catalog.delete(id)):
-        raise _no_such_item()
+        raise HTTPException(404, _NO_SUCH_ITEM)
 
 
 def _shown(fields: Fields | None) -> Response:
     if fields is None:
-        raise _no_such_item()
+        raise HTTPException(404, _NO_SUCH_ITEM)
     return reply(fields)
-
-
-def _no_such_item() -> HTTPException:
-    return HTTPException(404, "The catalog has no such item. PUT /v1/items adds one.")

@@ -92,5 +92,5 @@ async def track(request: Request) -> Response:
         await price_purchases(events, service, time)
         client = service.clients.client(request, time)
     receipt = await service.engine.track(events, time, client)
-    metrics.count_events(len(events))
+    metrics.events.inc(len(events))
     return reply(receipt)

@@ -1,16 +1,17 @@
 from typing import Literal
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 
-from intently.app.access import require_secret_key
+from intently.app.access import key_and_storage
 from intently.app.openapi import described
 from intently.app.privacy import Erased, Export, PrivacyRequests
 from intently.app.service import service_of
 from intently.core.errors import FieldError
 from intently.core.fields import Id
 from intently.core.placeholders import is_placeholder
+from intently.storage.database import erasures
 
-router = APIRouter(tags=["Privacy"], dependencies=[Depends(require_secret_key)])
+router = APIRouter(tags=["Privacy"], dependencies=key_and_storage(erasures.NAME))
 
 _ONE = "/v1/visitors/{id:path}"
 _requests = PrivacyRequests()

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from intently.core.fields import MINUTE
-from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute
+from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks
 from intently.offline.earnings.lists import has_any
 from intently.storage.database.catalog import CatalogDatabase
-from intently.storage.database.connection import upsert
+from intently.storage.database.connection import insert_or_update
 from intently.storage.database.earnings import WINDOW, claims, clicks, lists
 from intently.storage.storage import Storage
 
@@ -76,7 +76,8 @@ class Claims:
                     for row in fresh:
                         counts[row.tally][mark] += row.counted
                 add_to_tallies(connection, counts)
-                _file_clicks(connection, clicked)
+                key, about = clicks.c["list", "product"], ("time", "visitor", "customer", "counted")
+                insert_or_update(connection, list(key), clicked, about, _came_first)
         return [one for one in some if one.list not in known]
 
     def _click(self, claim: Claim, served: Any) -> dict[str, Any] | None:
@@ -100,13 +101,7 @@ class Claims:
         }
 
 
-def _file_clicks(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+def _came_first(new: Any) -> sa.ColumnElement[bool]:
     """Of the clicks on one product of a list, the first stands."""
-    insert = upsert(connection, clicks)
-    new, old = insert.excluded, clicks.c
-    first = insert.on_conflict_do_update(
-        index_elements=["list", "product"],
-        set_={name: new[name] for name in ("time", "visitor", "customer", "counted")},
-        where=(new.time < old.time) | ((new.time == old.time) & (new.counted > old.counted)),
-    )
-    execute(connection, first, rows)
+    old = clicks.c
+    return sa.or_(new.time < old.time, (new.time == old.time) & (new.counted > old.counted))

@@ -15,7 +15,7 @@ from intently.clock import now
 from intently.core.batched import batched
 from intently.core.fields import DAY
 from intently.storage.database import state
-from intently.storage.database.connection import upsert
+from intently.storage.database.connection import insert_or_update
 from intently.storage.database.earnings import COUNTS, WINDOW, Credited, logins, reading, tallies
 from intently.storage.database.erasures import read_erasures
 from intently.storage.live.protocol import SERVED_LIFETIME
@@ -124,10 +124,5 @@ def file_logins(
         for customer, visitor, time in seen
         if customer and visitor and customer != visitor
     ]
-    new = upsert(connection, logins)
-    later = new.on_conflict_do_update(
-        index_elements=["customer", "visitor"],
-        set_={"time": new.excluded.time},
-        where=logins.c.time < new.excluded.time,
-    )
-    execute(connection, later, rows)
+    key = list(logins.primary_key)
+    insert_or_update(connection, key, rows, ["time"], lambda new: new.time > logins.c.time)

@@ -16,7 +16,7 @@ from intently.core.clients import MAX_LISTS, MAX_VISITORS
 from intently.core.errors import check_format
 from intently.core.fields import DAY
 from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute, file_logins
-from intently.storage.database.connection import upsert
+from intently.storage.database.connection import insert_or_update
 from intently.storage.database.earnings import allowances, lists, members, proxies
 
 log = logging.getLogger("intently")
@@ -116,13 +116,8 @@ def _file_members(connection: sa.Connection, first_lists: Iterable[_List]) -> No
         {"test": one.test, "member": one.member, "arm": one.arm, "time": one.time}
         for one in first_lists
     ]
-    new = upsert(connection, members)
-    earlier = new.on_conflict_do_update(
-        index_elements=["test", "member"],
-        set_={"time": new.excluded.time},
-        where=members.c.time > new.excluded.time,
-    )
-    execute(connection, earlier, rows)
+    key = list(members.primary_key)
+    insert_or_update(connection, key, rows, ["time"], lambda new: new.time < members.c.time)
 
 
 class _Allowances:
@@ -154,13 +149,7 @@ class _Allowances:
             {"client": client, "test": test, "used": used}
             for (client, test), used in self._used.items()
         ]
-        new = upsert(connection, allowances)
-        used = {"used": new.excluded.used}
-        execute(
-            connection,
-            new.on_conflict_do_update(index_elements=["client", "test"], set_=used),
-            rows,
-        )
+        insert_or_update(connection, list(allowances.primary_key), rows, ["used"])
 
     def _use(self, client: int | None, test: str, most: int) -> bool:
         if client not in self._clients:

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from intently.app.json_log import log_as_json
 from intently.core.errors import UserError
 from intently.offline.worker import child
 from intently.offline.worker.loop import work
@@ -43,7 +42,6 @@ def worker_beside(storage: Storage) -> Iterator[None]:
 
 if __name__ == "__main__":
     parent_gone = threading.Event()
-    log_as_json()
     try:
         with child.attach(parent_gone.set)[0] as opened:
             work(opened, parent_gone)

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from intently.app.json_log import log_as_json
 from intently.storage.storage import Storage
 
 
@@ -41,7 +42,8 @@ def end(child: subprocess.Popen[bytes], storage: Storage) -> None:
 
 
 def attach(on_parent_gone: Callable[[], object]) -> Any:
-    """In the child: returns the arguments of `start`. The callback runs on `end` too."""
+    """In the child: set up the log, and return `start`'s arguments. `end` runs the callback too."""
+    log_as_json()
     arguments = pickle.load(sys.stdin.buffer)
 
     def watch() -> None:

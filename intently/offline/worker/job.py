@@ -8,7 +8,6 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from intently.app.json_log import log_as_json
 from intently.core.errors import UserError
 from intently.offline.worker import child
 from intently.settings import Settings
@@ -53,7 +52,6 @@ def _explain(error: BaseException, settings: Settings) -> str:
 
 def main() -> None:
     _lower_priority()
-    log_as_json()
     try:
         storage, job = child.attach(lambda: os.killpg(os.getpid(), signal.SIGKILL))
         with storage:

@@ -9,7 +9,6 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 
-from intently.app.json_log import log_as_json
 from intently.clock import now
 from intently.core.errors import UserError
 from intently.offline.archive.draining import drain
@@ -93,7 +92,6 @@ def run_task(storage: Storage, name: str) -> None:
 
 
 def _main() -> None:
-    log_as_json()
     try:
         storage, names = child.attach(lambda: os._exit(1))
         with storage:

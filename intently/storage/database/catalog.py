@@ -16,7 +16,7 @@ from intently.core.catalog.item import Fields, Item, Product
 from intently.core.catalog.prices import inherited, priced
 from intently.core.errors import FieldError
 from intently.storage.database import state
-from intently.storage.database.connection import Database, upsert
+from intently.storage.database.connection import Database, insert_or_update, upsert
 from intently.storage.database.schema import Name, Serial, metadata
 from intently.storage.database.state import Document
 from intently.storage.storage import Storage
@@ -164,14 +164,6 @@ class CatalogDatabase:
         return found
 
     @property
-    def identity(self) -> str:
-        return self.state().identity
-
-    @property
-    def version(self) -> int:
-        return self.state().version
-
-    @property
     def is_listed(self) -> bool:
         """Whether the shop has a catalog of its own, and not only what its logs say."""
         return self.state().listed
@@ -295,7 +287,7 @@ class CatalogDatabase:
             removal = items.delete().where(going).returning(items.c.id, items.c.product)
             if gone := dict(connection.execute(removal).all()):
                 found = self.state()
-                self._replace(deleted, [*gone.items(), *gone_aliases])
+                self._replace(deleted.c.id, [*gone.items(), *gone_aliases])
                 self._remove(names.c.item, gone)
                 self._remove(absent.c.id, gone)
                 self._touch(gone.values(), found.version + 1)
@@ -377,13 +369,13 @@ class CatalogDatabase:
                     aliases[name] = new["aliases"]
         self._remove(absent.c.id, no_longer_absent)
         self._remove(names.c.item, had_aliases)
-        self._replace(names, [(one, name) for name in aliases for one in aliases[name]])
+        self._replace(names.c.name, [(one, name) for name in aliases for one in aliases[name]])
         last = self._column(sa.select(sa.func.max(items.c.position)))[0] or 0
         rows = [
             (position, name, new.get("group_id", name), to_json(new).decode())
             for position, (name, new) in enumerate(written.items(), last + 1)
         ]
-        self._replace(items, rows, key="id")
+        self._replace(items.c.id, rows)
         self._touch(touched, version)
         return changed
 
@@ -395,7 +387,7 @@ class CatalogDatabase:
             if (new := old | item.model_dump(mode="json", exclude_none=True)) != old:
                 changed += 1
                 written[item.item_id] = known[item.item_id] = new
-        self._replace(logged, [(name, to_json(written[name]).decode()) for name in written])
+        self._replace(logged.c.id, [(name, to_json(written[name]).decode()) for name in written])
         touched = set(written)
         if catalog.listed:  # then a log adds no product
             product = items.c.product
@@ -405,21 +397,14 @@ class CatalogDatabase:
         return changed
 
     def _touch(self, ids: Iterable[str], version: int) -> None:
-        self._replace(products, [(product, version) for product in sorted(ids)])
+        self._replace(products.c.id, [(product, version) for product in sorted(ids)])
 
-    def _replace(self, table: sa.Table, rows: Sequence[Sequence[Any]], key: str = "") -> None:
-        """Insert rows. Where `key` (by default, the first column) is taken, update the columns
-        that follow it."""
-        if rows:
-            columns = table.c.keys()
-            at = columns.index(key) if key else 0
-            with self.writing() as connection:
-                insert = upsert(connection, table)
-                later = {name: insert.excluded[name] for name in columns[at + 1 :]}
-                connection.execute(
-                    insert.on_conflict_do_update(index_elements=[columns[at]], set_=later),
-                    [dict(zip(columns, row, strict=True)) for row in rows],
-                )
+    def _replace(self, key: sa.Column[str], rows: Sequence[Sequence[Any]]) -> None:
+        """Insert rows. Where the key is taken, update the columns that follow it."""
+        columns = key.table.c.keys()
+        named = [dict(zip(columns, row, strict=True)) for row in rows]
+        with self.writing() as connection:
+            insert_or_update(connection, [key], named, columns[columns.index(key.name) + 1 :])
 
     def _remove(self, key: sa.Column[str], values: Iterable[str]) -> None:
         with self.writing() as connection:

@@ -1,7 +1,7 @@
 """Transactions that behave alike in SQLite and PostgreSQL."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +45,7 @@ class Database:
         self.engine = engine
         self.is_sqlite = engine.dialect.name == "sqlite"
         self.path = path  # SQLite's file
-        self._file = _identity(path)
+        self._file = file_identity(path)
 
     @classmethod
     def of(cls, settings: Settings, *, create: bool = True) -> Self:
@@ -111,8 +111,7 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
-        # An open connection would go on writing to a file that has been deleted.
-        if self.path and (not self._file or _identity(self.path) != self._file):
+        if self.path and (not self._file or file_identity(self.path) != self._file):
             raise StorageUnavailable(FOLDER_GONE)
         try:
             with self.engine.connect() as connection:
@@ -140,6 +139,23 @@ class Database:
 def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def insert_or_update(
+    connection: sa.Connection,
+    key: Sequence[sa.Column[Any]],
+    rows: Sequence[dict[str, Any]],
+    updated: Sequence[str],
+    only_if: Callable[[Any], sa.ColumnElement[bool]] = lambda new: sa.true(),
+) -> None:
+    """Insert rows in the key's table. Where the key is taken, the row that has it gets the new
+    one's `updated` columns, `only_if` a condition on the new one's columns holds."""
+    if rows:
+        insert = upsert(connection, key[0].table)
+        new = insert.excluded
+        changes = {name: new[name] for name in updated}
+        merging = insert.on_conflict_do_update(index_elements=key, set_=changes, where=only_if(new))
+        connection.execute(merging, rows)
 
 
 def create_sqlite(path: Path) -> None:
@@ -190,7 +206,8 @@ def _postgresql(address: str) -> sa.Engine:
         raise UserError(message) from None
 
 
-def _identity(path: Path | None) -> tuple[int, int] | None:
+def file_identity(path: Path | None) -> tuple[int, int] | None:
+    """Changes when the file is deleted or replaced, which an open connection would not notice."""
     with suppress(OSError):
         if path:
             found = path.stat()

@@ -13,7 +13,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import sqlalchemy as sa
 
@@ -97,11 +97,9 @@ class Leases:
             if taken:
                 self.release(name)
 
-    @contextmanager
-    def share(self, group: str) -> Iterator[str]:
+    def share(self, group: str) -> AbstractContextManager[str]:
         """Hold a lease `group:RANDOM`, so that `held(group)` shows that something is going on."""
-        with self.hold(f"{group}:{secrets.token_hex(8)}") as name:
-            yield name
+        return self.hold(f"{group}:{secrets.token_hex(8)}")
 
     def held(self, group: str) -> set[str]:
         """The names that anyone holds and that start with `group:`."""

@@ -90,12 +90,15 @@ class Store(Protocol):
 
     async def records(self) -> list[bytes]:
         """Every record in the streams."""
+        return (await self.backlog(2**40)).records
 
     async def forget(self, owners: Sequence[str]) -> None:
         """Delete these owners' profiles. Their records stay in the streams."""
 
     async def forget_everyone(self) -> None:
         """Drop every profile, and leave the streams."""
+        await self.check()
+        await self.take_over()
 
     async def check(self) -> None:
         """Mark a store that has no mark yet, and refuse another shop's."""

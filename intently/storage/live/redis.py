@@ -28,6 +28,7 @@ from intently.storage.live.protocol import (
     Backlog,
     Mark,
     Outage,
+    Store,
     StoreUnavailable,
     other_shop,
 )
@@ -87,7 +88,7 @@ def _shard(owner: str) -> int:
     return crc32(owner.encode()) % SHARDS
 
 
-class RedisStore:
+class RedisStore(Store):
     def __init__(
         self, url: str, mark: Mark, *, patient: bool = False, served_lifetime: int = SERVED_LIFETIME
     ) -> None:
@@ -170,16 +171,9 @@ class RedisStore:
         found.sort(key=lambda one: tuple(map(int, one[0].split(b"-"))), reverse=True)
         return [record for _, (_, record) in found[:limit]]
 
-    async def records(self) -> list[bytes]:
-        return (await self.backlog(2**40)).records
-
     async def forget(self, owners: Sequence[str]) -> None:
         for owner in owners:
             await self._command(_shard(owner), "DEL", _PROFILES[_shard(owner)] + owner)
-
-    async def forget_everyone(self) -> None:
-        await self.check()
-        await self.take_over()
 
     async def check(self) -> None:
         await self._claim(hurried=False)

@@ -26,6 +26,7 @@ from intently.storage.live.protocol import (
     Backlog,
     Mark,
     Outage,
+    Store,
     StoreUnavailable,
     other_shop,
 )
@@ -56,7 +57,7 @@ _OTHER_SHOP = (
 )
 
 
-class SqliteStore:
+class SqliteStore(Store):
     def __init__(
         self,
         path: Path | None = None,
@@ -143,16 +144,9 @@ class SqliteStore:
         query = "SELECT record FROM stream ORDER BY position DESC LIMIT ?"
         return [record for (record,) in self._rows(query, limit)]
 
-    async def records(self) -> list[bytes]:
-        return (await self.backlog(2**40)).records
-
     async def forget(self, owners: Sequence[str]) -> None:
         query = "DELETE FROM profiles WHERE owner = ?"
         await self._write(lambda db, _: db.executemany(query, zip(owners)).rowcount)
-
-    async def forget_everyone(self) -> None:
-        await self.check()
-        await self.take_over()
 
     async def check(self) -> None:
         self._read(lambda _: None)

@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
-from intently.storage.database.connection import connect_sqlite, create_sqlite
+from intently.storage.database.connection import connect_sqlite, create_sqlite, file_identity
 from intently.storage.errors import FOLDER_GONE, cause
 from intently.storage.live.protocol import StoreUnavailable
 
@@ -32,7 +32,7 @@ class SqliteFile:
         """Open the file, making it if need be. `setup` runs first, and may wait for the lock."""
         self._path = path = path.absolute()
         create_sqlite(path)
-        self._inode = path.stat().st_ino
+        self._file = file_identity(path)
         self._reader, self._writer = connect_sqlite(path), connect_sqlite(path)
         setup(self._writer)
         for connection in (self._reader, self._writer):
@@ -127,11 +127,8 @@ class SqliteFile:
         return results
 
     def _check_file(self) -> None:
-        """An open connection would go on using a file that has been deleted."""
-        with suppress(OSError):
-            if self._path.stat().st_ino == self._inode:
-                return
-        raise StoreUnavailable(FOLDER_GONE)
+        if file_identity(self._path) != self._file:
+            raise StoreUnavailable(FOLDER_GONE)
 
 
 class SqliteMemory:

@@ -1,4 +1,4 @@
-// The small pieces that panels are made of.
+// The small pieces that panels are made of. The demo shop uses `el` and `announce` too.
 
 const present = (children) => children.flat(2).filter((child) => child || child === 0);
 
@@ -61,9 +61,9 @@ export function thing({ item_id, title, value }) {
 }
 
 let fading;
-export function announce(text) {
+export function announce(text, milliseconds = 6000) {
   const status = document.getElementById("status");
   status.textContent = text;
   clearTimeout(fading);
-  fading = setTimeout(() => status.replaceChildren(), 6000);
+  fading = setTimeout(() => status.replaceChildren(), milliseconds);
 }

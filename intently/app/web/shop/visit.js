@@ -23,7 +23,7 @@ export function addToCart({ item_id, title }) {
     Intently.track("cart", { item_id });
     change({ cart: [...cart, item_id] });
   }
-  announce(`${title} is in your cart.`);
+  announce(`${title} is in your cart.`, 4000);
 }
 
 export function removeFromCart({ item_id }) {
