@@ -11,7 +11,6 @@ from rich.table import Table
 from intently.app.reading import AS_IS, Reading
 from intently.cli.terminal import DataFlag, messages, open_storage, progress_bars, results
 from intently.core.errors import UserError, field_errors
-from intently.core.fields import to_datetime
 from intently.settings import load_settings
 
 if TYPE_CHECKING:
@@ -183,6 +182,7 @@ def _outcome(log: "LogSummary") -> str:
 
 def _list(storage: "Storage") -> None:
     from intently.offline.archive.archive import Archive
+    from intently.offline.checks.findings import date_of
 
     imports = Archive(storage).manifest().imports
     if not imports:
@@ -192,7 +192,7 @@ def _list(storage: "Storage") -> None:
     for name in ("ID", "File", "Imported", "Events", "New", "From", "To"):
         table.add_column(name, overflow="fold", no_wrap=name != "File")
     for one in imports:
-        days = [_day(time) for time in (one.imported_at, one.first_time, one.last_time)]
+        days = [date_of(time) for time in (one.imported_at, one.first_time, one.last_time)]
         counts = f"{one.events:,}", f"{one.added:,}"
         table.add_row(str(one.id), one.source, days[0], *counts, *days[1:])
     results.print(table)
@@ -206,10 +206,6 @@ def _undo(storage: "Storage", import_id: int) -> None:
         f"Undid import {import_id}: {_count(removed, 'event')} removed, "
         f"{left:,} left. Run `intently train` to update the models."
     )
-
-
-def _day(time: int) -> str:
-    return to_datetime(time).date().isoformat()
 
 
 def _count(number: int, thing: str) -> str:

@@ -7,17 +7,15 @@ from typing import Annotated
 
 import typer
 
-from intently.cli.backup import backup, restore
 from intently.cli.check import check
 from intently.cli.demo import demo
 from intently.cli.importing import import_
-from intently.cli.keys import keys
 from intently.cli.recommend import recommend
 from intently.cli.replay import replay
 from intently.cli.serve import serve, worker
 from intently.cli.simulate import simulate
-from intently.cli.snapshots import promote, snapshots
 from intently.cli.train import train
+from intently.cli.upkeep import backup, keys, promote, restore, snapshots
 from intently.core.errors import UserError
 
 app = typer.Typer(

@@ -54,13 +54,9 @@ def imported(
     archive: Archive, read: Callable[[Iterable[str]], Events] | None = None
 ) -> list[LogSource]:
     """`read` makes a frame of some of the archive's files; by default, polars does."""
+    read = read or archive.rows
     return [
-        LogSource(
-            one.source,
-            nw.from_native((read or archive.rows)(one.files)),
-            one.imported_at,
-            one.id,
-        )
+        LogSource(one.source, nw.from_native(read(one.files)), one.imported_at, one.id)
         for one in archive.manifest().imports
     ]
 

@@ -1,7 +1,6 @@
 """Cells as text, ids and amounts, a batch at a time, by the rules of `core/fields.py`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -25,25 +24,18 @@ _WITH = {
 _BOTH_WAYS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
-    column: str
-    broken: pl.Series
-    problem: str
-
-
 class Cells:
     """Reads one file's batches, in order. Each method notes its rules for `check`."""
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
-        self._rules: list[Rule] = []
+        self._rules: list[tuple[str, pl.Series, str]] = []
         self._left_out: list[tuple[pl.Series, str]] = []
         self._settled: dict[tuple[str, str], str | None] = {}
         self._marks: dict[str, str] = {}
 
     def refuse(self, column: str, broken: pl.Series, problem: str) -> None:
-        self._rules.append(Rule(column, broken, problem))
+        self._rules.append((column, broken, problem))
 
     def leave_out(self, mask: pl.Series, reason: str) -> None:
         """Leave out valid rows. Each is counted under the first reason that is given for it."""
@@ -62,14 +54,12 @@ class Cells:
             if count := int(out.sum()):
                 self.sheet.account.left_out[reason] += count
                 good &= ~out
-        for rule in rules:
-            broken = rule.broken.fill_null(False) & good
+        for column, mask, problem in rules:
+            broken = mask.fill_null(False) & good
             if broken.any():
                 found = rows.filter(broken)
                 examples = {
-                    row[LINE]: self.sheet.describe(
-                        row[LINE], rule.column, rule.problem, row.get(rule.column)
-                    )
+                    row[LINE]: self.sheet.describe(row[LINE], column, problem, row.get(column))
                     for row in found.head(LISTED_ROWS).iter_rows(named=True)
                 }
                 self.sheet.skip(found[LINE], examples)
@@ -154,7 +144,7 @@ class Cells:
 
     def _mark(self, text: pl.Series) -> str:
         """The column's decimal mark; failing that, the mark of the file's other amounts."""
-        name, unsure = text.name, reads_both_ways(text)
+        name, unsure = text.name, text.str.contains(_BOTH_WAYS).fill_null(False)
         if name not in self._marks and text.str.contains("[.,]").any():
             mark = decimal_mark(text)
             if mark is None and unsure.any():
@@ -191,10 +181,6 @@ def bare(text: pl.Series) -> pl.Series:
         .str.strip_prefix("+")
         .str.replace_all(r"[\s'\u2019](\d{3})", "${1}")
     )
-
-
-def reads_both_ways(text: pl.Series) -> pl.Series:
-    return text.str.contains(_BOTH_WAYS).fill_null(False)
 
 
 def decimal_mark(text: pl.Series) -> str | None:

@@ -55,11 +55,6 @@ class Layout:
                 columns[name] = place
         return dict(sorted(columns.items(), key=lambda column: column[1]))
 
-    def names(self, header: Sequence[str]) -> list[str]:
-        """Our name for each column: `Item ID` and `itemId` are `item_id`. No name gives ""."""
-        names = {place: name for name, place in self.columns(header).items()}
-        return [names.get(place, "") for place in range(len(header))]
-
     def missing(self, header: Sequence[str]) -> list[str]:
         found = self.places(header)
         return [name for name in self.needed if name not in found]

@@ -27,8 +27,8 @@ class _NoHeader(UserError):
 class _AnyIdColumn(Layout):
     def missing(self, header: Sequence[str]) -> list[str]:
         # A cell that still holds a separator was split by the wrong one.
-        names = self.names([cell for cell in header if set(cell).isdisjoint(_SEPARATORS)])
-        return [] if set(names) & set(ID_COLUMNS) else ["id"]
+        whole = [cell for cell in header if set(cell).isdisjoint(_SEPARATORS)]
+        return [] if self.places(whole) else ["id"]
 
     def check(self, header: Sequence[str], place: str) -> None:
         if self.missing(header):
@@ -38,12 +38,13 @@ class _AnyIdColumn(Layout):
 
 def read_customers(path: Path) -> list[str]:
     """The ids in the file's order. Rows with none, or with a placeholder, are left out."""
+    layout = _AnyIdColumn("A file of customers", ID_COLUMNS, ())
     try:
-        sheet = open_sheet(path, _AnyIdColumn("A file of customers", ID_COLUMNS, ()))
+        sheet = open_sheet(path, layout)
     except _NoHeader:
         if path.suffix == ".parquet":
             raise
-        sheet = _plain_list(path)
+        sheet = _plain_list(path, layout)
     column = next(name for name in ID_COLUMNS if name in sheet.columns)
     cells, ids = Cells(sheet), []
     for batch in sheet.batches([column]):
@@ -55,7 +56,7 @@ def read_customers(path: Path) -> list[str]:
     return ids
 
 
-def _plain_list(path: Path) -> Sheet:
+def _plain_list(path: Path, layout: Layout) -> Sheet:
     with open_text(path, encoding_of(path)) as text:
         lines = [line.strip().rstrip(_SEPARATORS) for line in text]
     ids = []
@@ -68,4 +69,4 @@ def _plain_list(path: Path) -> Sheet:
             raise UserError(f"{path}, line {number}: this is not a single id. {_ADVICE}")
         ids.append("".join(rows[0]))
     table = pl.DataFrame({"id": pl.Series(ids, dtype=pl.String)}).with_row_index(LINE, 1)
-    return Sheet(path, ["id"], lambda _: iter([RowBatch(table, 1, 1)]))
+    return Sheet(path, layout, ["id"], lambda _: iter([RowBatch(table, 1, 1)]))

@@ -95,11 +95,15 @@ def import_files(
 
 def undo_import(storage: Storage, import_id: int) -> tuple[int, int]:
     """Returns how many events went, and how many are left."""
-    with Archive(storage).writing() as change:
+    archive = Archive(storage)
+    with archive.writing() as change:
         removed = change.undo(import_id)
-        left = Archive(storage).rows(change.manifest.files)
+        named = archive.rows(change.manifest.files).select(pl.col("item_id").unique())
         with closing(CatalogDatabase(storage)) as database, database.writing() as connection:
-            _forget_unnamed(database, left)
+            # Drop the features of items that no event names any more.
+            if logged := {fields["item_id"] for fields in database.logged()}:
+                left = named.collect(engine="streaming")["item_id"]
+                database.forget_logged(logged.difference(left))
             change.save(connection)
     return removed, change.manifest.events
 
@@ -126,10 +130,3 @@ def _put(
         ) from None
     except FieldError as error:
         raise UserError(f"{path}, column {error.field}: {error.message}") from None
-
-
-def _forget_unnamed(database: CatalogDatabase, events: pl.LazyFrame) -> None:
-    """Drop the features of items that these events do not name."""
-    if logged := {fields["item_id"] for fields in database.logged()}:
-        named = events.select(pl.col("item_id").unique()).collect(engine="streaming")["item_id"]
-        database.forget_logged(logged.difference(named))

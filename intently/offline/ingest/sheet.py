@@ -78,7 +78,8 @@ class RowBatch:
 @dataclass(slots=True)
 class Sheet:
     path: Path
-    columns: list[str]
+    layout: Layout
+    header: Sequence[str]
     # Reads the given columns from the top of the file, and leaves the account alone.
     scan: Callable[[Sequence[str]], Iterator[RowBatch]]
     # Cells of Parquet and JSON have types; the others are all text.
@@ -87,25 +88,22 @@ class Sheet:
     semicolons: bool = False
     place: Callable[[int], str] = "line {}".format
     reading: Reading = AS_IS
+    encoding: str = "utf_8"
     account: Account = field(default_factory=Account)
-    # The file's own name for each of `columns`.
-    theirs: dict[str, str] = field(default_factory=dict)
+    # For each column, by our name for it, the file's own.
+    theirs: dict[str, str] = field(init=False)
+    columns: list[str] = field(init=False)
     _broken_lines: set[int] = field(default_factory=set)
     _first_broken: dict[int, str] = field(default_factory=dict)
 
-    def named(self, layout: Layout, header: Sequence[str]) -> "Sheet":
-        """Note which of the file's columns became which field."""
-        self.theirs = {name: header[at].strip() for name, at in layout.columns(header).items()}
-        for name, theirs in self.theirs.items():
-            if name in layout.fields:
-                self.account.columns[name] = theirs
-        return self
-
-    def decoded(self, encoding: str) -> "Sheet":
-        """Note an encoding that may be wrong: code pages cannot be told apart by their bytes."""
-        if not is_unicode(encoding):
-            self.account.encoding, self.account.word = encoding, telling_word(self.path, encoding)
-        return self
+    def __post_init__(self) -> None:
+        account, places = self.account, self.layout.columns(self.header)
+        self.columns = list(places)
+        self.theirs = {name: self.header[at].strip() for name, at in places.items()}
+        account.columns = {name: self.theirs[name] for name in places if name in self.layout.fields}
+        # The encoding may be wrong: code pages cannot be told apart by their bytes.
+        if not is_unicode(self.encoding):
+            account.encoding, account.word = self.encoding, telling_word(self.path, self.encoding)
 
     def batches(self, columns: Sequence[str]) -> Iterator[RowBatch]:
         """Counts `account.rows`. After the last batch, raises if too many rows were broken."""

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from intently.core.events import KINDS, Kind
 from intently.offline.simulate.goods import COLOURS
-from intently.offline.simulate.sessions import Actions, act
+from intently.offline.simulate.sessions import act
 from intently.offline.simulate.stock import Stock
 from intently.offline.simulate.visits import Visits
 
@@ -21,8 +21,7 @@ def event_batches(
     waiting: list[pl.DataFrame] = []
     for first in range(0, len(visits), SESSIONS_PER_BATCH):
         following = first + SESSIONS_PER_BATCH
-        batch = visits[first:following]
-        rows = _rows(random, stock, items, batch, act(random, stock, batch, end), first)
+        rows = _rows(random, stock, items, visits[first:following], first, end)
         rows = pl.concat([*waiting, rows]).sort("timestamp", maintain_order=True)
         # Sessions that are still running when the next batch begins mingle with that one.
         due = pl.col("timestamp") < (visits.start[following] if following < len(visits) else end)
@@ -33,19 +32,14 @@ def event_batches(
 
 
 def _rows(
-    random: Generator,
-    stock: Stock,
-    items: pl.DataFrame,
-    visits: Visits,
-    actions: Actions,
-    first: int,
+    random: Generator, stock: Stock, items: pl.DataFrame, visits: Visits, first: int, end: int
 ) -> pl.DataFrame:
-    session, item = actions.session, actions.item
+    actions = act(random, stock, visits, end)
+    session, item = actions["session"].to_numpy(), actions["item"].to_numpy()
     extra = random.poisson(np.where(stock.consumable[item], 0.7, 0.04))
     facts = items[item].with_columns(
-        time=actions.time,
-        kind=actions.kind,
-        type=pl.Series(list(KINDS)).gather(actions.kind),
+        *actions.select("time", "kind"),
+        type=pl.Series(list(KINDS)).gather(actions["kind"]),
         visitor=visits.visitor[session] + 1,
         session=first + session + 1,
         loyal=visits.loyal[session],

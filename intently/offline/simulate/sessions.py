@@ -1,8 +1,7 @@
 """What a simulated visitor does in a session, step by step."""
 
-from dataclasses import dataclass
-
 import numpy as np
+import polars as pl
 from numpy.random import Generator
 
 from intently.core.events import Kind
@@ -14,18 +13,12 @@ from intently.offline.simulate.visits import Visits, choose
 Step = tuple[Flags, Kind, Numbers]
 
 
-@dataclass(frozen=True)
-class Actions:
-    """One entry for each event. One that names no item has the session's goal as its `item`."""
+def act(random: Generator, stock: Stock, visits: Visits, end: int) -> pl.DataFrame:
+    """session (a row of the visits), kind, item and time of each event.
 
-    session: Numbers  # a row of the visits
-    kind: Numbers
-    item: Numbers
-    time: Numbers
-
-
-def act(random: Generator, stock: Stock, visits: Visits, end: int) -> Actions:
-    """Each session opens, browses and closes. Browsing takes up the length that is left."""
+    Each session opens, browses and closes. Browsing takes up the length that is left. An event that
+    names no item has the session's goal as its `item`.
+    """
     size = len(visits)
     opening = _opening(random, visits)
     room = visits.length - _count(opening)
@@ -39,13 +32,11 @@ def act(random: Generator, stock: Stock, visits: Visits, end: int) -> Actions:
     )
     parts = [*before, browsing, *after]
     session = np.concatenate([rows for rows, _, _ in parts])
-    order = session.argsort(kind="stable")
-    return Actions(
-        session[order],
-        np.concatenate([np.full(len(rows), kind) for rows, kind, _ in parts])[order],
-        np.concatenate([items for _, _, items in parts])[order],
-        _times(random, visits, session[order], _count(closing, Kind.PURCHASE), end),
-    )
+    kinds = np.concatenate([np.full(len(rows), kind) for rows, kind, _ in parts])
+    item = np.concatenate([items for _, _, items in parts])
+    events = pl.DataFrame({"session": session, "kind": kinds, "item": item})
+    time = _times(random, visits, np.sort(session), _count(closing, Kind.PURCHASE), end)
+    return events.sort("session", maintain_order=True).with_columns(time=time)
 
 
 def _count(steps: list[Step], only: Kind | None = None) -> Numbers:

@@ -21,6 +21,8 @@ _LISTED_SKU = re.compile(r"(?:^|[|,])sku=([^,|]+)")
 
 
 class ExportRows:
+    """Turns one file's rows into items. `note` sees them all first, so their order is free."""
+
     def __init__(self, platform: Platform, columns: Sequence[str]) -> None:
         self._platform, self._fields = platform, ExportFields(platform, columns)
         self._name_owners, self._skus = NameOwners(), NameOwners()
@@ -40,7 +42,7 @@ class ExportRows:
 
     def note(self, row: Row | None, line: int) -> None:
         if row is None:
-            # The unreadable row may be a product. Do not give its variants to the one before.
+            # An unreadable row may be a product. Do not give its variants to the one before.
             self._last = None
             return
         if self._left_out(row):
@@ -57,6 +59,7 @@ class ExportRows:
         self._skus.claim(str(line), [row.get("sku")])
 
     def items(self, row: Row, line: int) -> list[Fields]:
+        """The row's item, after its product if that has no row of its own."""
         if reason := self._left_out(row):
             raise LeftOut(reason)
         if self._platform.shared_row:

@@ -16,18 +16,19 @@ from intently.core.errors import UserError, field_errors
 from intently.offline.ingest.catalog.cells import further_columns, is_readable, rows_of
 from intently.offline.ingest.catalog.export import ExportRows
 from intently.offline.ingest.catalog.fields import SWITCHES
-from intently.offline.ingest.catalog.rows import PRICE_COLUMNS, BrokenRow, CatalogRows, LeftOut, Row
+from intently.offline.ingest.catalog.rows import PRICE_COLUMNS, BrokenRow, LeftOut, Row
 from intently.offline.ingest.catalog.table import MerchantRows, TableRows
 from intently.offline.ingest.cells import Cells
 from intently.offline.ingest.columns import Layout, letters
 from intently.offline.ingest.formats.opening import open_sheet
 from intently.offline.ingest.formats.xml_feed import is_xml, open_feed
 from intently.offline.ingest.platforms import PLATFORMS
-from intently.offline.ingest.platforms.merchant import MERCHANT
 from intently.offline.ingest.platforms.platform import Platform
-from intently.offline.ingest.platforms.usual import QUANTITIES, STATUSES, TABLE
+from intently.offline.ingest.platforms.usual import MERCHANT, QUANTITIES, STATUSES, TABLE
 from intently.offline.ingest.sheet import LINE, Account, Sheet
 from intently.offline.progress import Report, silent
+
+CatalogRows = TableRows | ExportRows
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +73,7 @@ def read_catalog(
     """
     sheet, platform = _open(path, reading)
     products = _products(platform, sheet)
-    known = {*platform.names, *further_columns(sheet, platform)}
+    known = {*sheet.layout.fields, *further_columns(sheet, platform)}
     wanted = [name for name in sheet.columns if name in known or products.wants(name)]
     columns = _survey(sheet, platform, products, wanted)
     sheet.account.shape = platform.name
@@ -129,7 +130,8 @@ def _refusal(path: Path, platform: Platform, cause: str) -> UserError:
 
 
 def _layout(platform: Platform) -> Layout:
-    names = platform.names
+    # A shop may add these two to any export.
+    names = {**platform.names} | {n: platform.names.get(n, ()) for n in ("currency", "aliases")}
     return _CatalogLayout("A catalog", tuple(names), ("item_id",), names, {}, platform.repeated)
 
 

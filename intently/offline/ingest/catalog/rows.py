@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from hashlib import sha256
-from typing import Any, Protocol
+from typing import Any
 
 from intently.core.catalog.item import Fields, Item
 from intently.core.fields import MAX_ID_LENGTH
@@ -32,19 +32,6 @@ class LeftOut(Exception):
 
 
 NO_ID = "item_id", "every item needs it"
-
-
-class CatalogRows(Protocol):
-    """Turns one file's rows into items. It sees them all first, so their order is free."""
-
-    def wants(self, column: str) -> bool:
-        """Whether it reads this column, which is none of its export's fields."""
-
-    def note(self, row: Row | None, line: int) -> None:
-        """None stands for a row that could not be split into cells."""
-
-    def items(self, row: Row, line: int) -> list[Fields]:
-        """The row's item, after its product if that has no row of its own."""
 
 
 class NameOwners:

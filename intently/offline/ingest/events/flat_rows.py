@@ -11,7 +11,7 @@ from intently.offline.ingest.events.order_lines import Orders
 from intently.offline.ingest.events.people import without_placeholders
 from intently.offline.ingest.events.types import Types
 from intently.offline.ingest.platforms import ga4
-from intently.offline.ingest.platforms.logs import GA4_NESTED, Platform
+from intently.offline.ingest.platforms.logs import GA4_NESTED, PLAIN, Platform
 from intently.offline.ingest.sheet import LINE
 
 _ENTRY = "entry number"
@@ -21,17 +21,17 @@ _ON_ITEM = pl.col("ours").is_in(ITEM_TYPES)
 class FlatRows:
     """Reads one file's batches, in order. `columns` are those that it needs of the sheet."""
 
-    def __init__(self, cells: Cells, platform: Platform | None) -> None:
+    def __init__(self, cells: Cells, platform: Platform) -> None:
         self._cells, self._platform = cells, platform
         sheet, account = cells.sheet, cells.sheet.account
-        self._orders = Orders() if platform and platform.orders else None
-        self.types = Types(cells, without=platform.other_types if platform else ())
+        self._orders = Orders() if platform.orders else None
+        self.types = Types(cells, without=platform.other_types)
         self.only_type = "purchase" if self._orders else None
         spare = {letters(one): name for name, one in sheet.theirs.items() if name not in FIELDS}
+        further = {name: platform.names(name, sheet.reading.columns.get(name)) for name in FIELDS}
         self._further = {
-            name: [spare[one] for one in map(letters, further) if one in spare]
-            for name in FIELDS
-            if platform and (further := platform.names(name, sheet.reading.columns.get(name)))
+            name: [spare[one] for one in map(letters, further[name]) if one in spare]
+            for name in (FIELDS if platform is not PLAIN else ())
         }
         # A column that may hold the half of the time that `timestamp` lacks.
         halves = names.other_half(letters(sheet.theirs["timestamp"]))
@@ -41,7 +41,7 @@ class FlatRows:
         used.update(ga4.NESTED if platform is GA4_NESTED else ())
         self.columns = [name for name in sheet.columns if name in used]
         account.ignored_columns = [name for name in sheet.columns if name not in used]
-        account.shape = platform.shape if platform else None
+        account.shape = platform.shape
         if "type" not in sheet.columns and not self._orders:
             # One of them may hold types under a name that we do not know.
             self.columns += account.ignored_columns
@@ -62,8 +62,10 @@ class FlatRows:
             if further
         )
         if self._orders:
-            text = [self._cells.text(rows[name], PLACEHOLDERS) for name in self._scalars(rows)]
-            rows = rows.with_columns(text)
+            # Amounts are not made text: a typed one is exact as it is.
+            fields = rows.select(FIELDS).drop("price", "quantity")
+            scalars = (column for column in fields if not column.dtype.is_nested())
+            rows = rows.with_columns(self._cells.text(one, PLACEHOLDERS) for one in scalars)
             rows = rows.with_columns(without_placeholders(rows["order_id"]))
             rows = rows.with_columns(self._orders.complete(rows))
         rows = self._with_types(rows, typed="type" not in absent)
@@ -71,12 +73,7 @@ class FlatRows:
             # A search or a list is one event with no item, however many items it showed.
             rows = rows.filter(_ON_ITEM | (pl.col(_ENTRY) == 0))
             rows = rows.with_columns(pl.when(_ON_ITEM).then(pl.col("item_id", "price", "quantity")))
-        return self._by_name(rows) if self._platform else rows
-
-    def _scalars(self, rows: pl.DataFrame) -> list[str]:
-        """The fields of an order that are made text: a typed amount is exact as it is."""
-        kept = ("price", "quantity")
-        return [name for name in FIELDS if name not in kept and not rows[name].dtype.is_nested()]
+        return rows if self._platform is PLAIN else self._by_name(rows)
 
     def _first_given(self, columns: pl.DataFrame) -> pl.Series:
         """For each row, the first of these columns' cells that is not empty."""
@@ -101,12 +98,8 @@ class FlatRows:
     def _by_name(self, rows: pl.DataFrame) -> pl.DataFrame:
         """On a platform, an item with no id goes by its name."""
         unset = [*PLACEHOLDERS, *names.NO_ITEM]
-        texts = [
-            name
-            for name in ("item_id", "title", "price", "quantity")
-            if rows[name].dtype == pl.String
-        ]
-        rows = rows.with_columns(self._cells.stripped(rows[name], unset) for name in texts)
+        fields = rows.select("item_id", "title", "price", "quantity").select(pl.col(pl.String))
+        rows = rows.with_columns(self._cells.stripped(column, unset) for column in fields)
         named = rows.select("item_id", title=pl.when(_ON_ITEM).then("title"))
         return rows.with_columns(
             self._first_given(named), self._cells.text(rows["value"], names.GA4_PLACEHOLDERS)

@@ -7,7 +7,7 @@ from intently.core.errors import UserError
 from intently.core.events import Event
 from intently.offline.ingest.columns import Layout, letters
 from intently.offline.ingest.events import names
-from intently.offline.ingest.platforms.logs import GA4_NESTED, PLATFORMS, recognise
+from intently.offline.ingest.platforms.logs import GA4_NESTED, PLAIN, PLATFORMS, recognise
 
 FIELDS = tuple(dict.fromkeys([*Event.model_fields, *names.COLUMNS]))
 
@@ -16,7 +16,7 @@ class _EventLayout(Layout):
     def places(self, header: Sequence[str]) -> dict[str, int]:
         """By the usual names, as far as the platform that wrote the file means them so."""
         platform = recognise(header)
-        if platform is None:
+        if platform is PLAIN:
             usual = Layout.places(self, header)
             # In a table of orders, a device is the shop's till.
             orders = "order_id" in usual and "type" not in usual
@@ -45,9 +45,10 @@ class _EventLayout(Layout):
     def missing(self, header: Sequence[str]) -> list[str]:
         """A needed field can be missing where another column stands in for it."""
         found, platform = set(self.places(header)), recognise(header)
-        if found & {"user_id", "email", "session_id"} or (platform and platform.orders):
+        if found & {"user_id", "email", "session_id"} or platform.orders:
             found.add("visitor_id")
-        if "value" in found or platform is GA4_NESTED or (platform and "title" in found):
+        titled = platform is not PLAIN and "title" in found
+        if "value" in found or platform is GA4_NESTED or titled:
             found.add("item_id")
         return [name for name in self.needed if name not in found]
 

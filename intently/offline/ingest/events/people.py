@@ -23,7 +23,7 @@ def without_placeholders(ids: pl.Series) -> pl.Series:
 
 
 def read_ids(
-    cells: Cells, rows: pl.DataFrame, emails: pl.Series, platform: Platform | None
+    cells: Cells, rows: pl.DataFrame, emails: pl.Series, platform: Platform
 ) -> dict[str, pl.Series]:
     """The ids of each row's visitor, user, session, order and event, and `written_visitor`.
 
@@ -32,7 +32,7 @@ def read_ids(
     own. `written_visitor` is the visitor as the file has it, placeholder or not: keys are made of
     it, so that they do not depend on the list of placeholders.
     """
-    columns, orders = cells.sheet.columns, bool(platform and platform.orders)
+    columns, orders = cells.sheet.columns, platform.orders
     written = {name: cells.ids(rows[name]) for name in _JOINING}
     if platform is GA4_NESTED:
         for name in _PEOPLE:
@@ -62,7 +62,7 @@ def read_ids(
             for name in (*_PEOPLE, "session_id"):
                 blank &= cells.stripped(rows[name], ()).is_null()
             cells.leave_out(blank, "no visitor")
-        if platform is None or platform.unique_sessions:
+        if platform.unique_sessions:
             visitors = visitors.fill_null("session:" + ids["session_id"])
         visitors = visitors.fill_null("order:" + ids["order_id"])
     # A visitor's sessions may be numbered from 0, and never join them to anyone else.

@@ -80,36 +80,23 @@ def read_log(
 
 
 def _batches(sheet: Sheet, rows: EventRows, log: LogFile, report: Report) -> Iterator[pl.DataFrame]:
-    features = _Features()
+    features: list[pl.DataFrame] = []
     for batch in sheet.batches(rows.columns):
         if len(events := rows.read(batch.rows)):
-            features.note(events)
+            features.append(_last_features(events))
+            # Merging only once the rest outgrows the first keeps the work in line with the log.
+            if sum(map(len, features[1:])) >= len(features[0]):
+                features = [_last_features(pl.concat(features))]
             yield events.with_columns(position=pl.int_range(pl.len()) + log.rows)
             log.rows += len(events)
         report(f"Reading {sheet.path.name}", batch.done, batch.total)
     rows.finish()
-    log.items = features.items()
+    for item in _last_features(pl.concat(features)).iter_rows(named=True) if features else ():
+        log.items.append(Item(**{name: one for name, one in item.items() if one is not None}))
 
 
-class _Features:
-    """The last value that a log gives for each feature of each item, such as its brand."""
-
-    def __init__(self) -> None:
-        self._tables: list[pl.DataFrame] = []
-
-    def note(self, events: pl.DataFrame) -> None:
-        described = pl.any_horizontal(pl.col(FEATURES).is_not_null())
-        rows = events.filter(described, pl.col("item_id").is_not_null())
-        self._tables.append(_last(rows))
-        # Merging only once the rest outgrows the first keeps the work in line with the log.
-        if sum(map(len, self._tables[1:])) >= len(self._tables[0]):
-            self._tables = [_last(pl.concat(self._tables))]
-
-    def items(self) -> list[Item]:
-        rows = _last(pl.concat(self._tables)).iter_rows(named=True) if self._tables else ()
-        return [Item(**{name: one for name, one in row.items() if one is not None}) for row in rows]
-
-
-def _last(rows: pl.DataFrame) -> pl.DataFrame:
+def _last_features(rows: pl.DataFrame) -> pl.DataFrame:
+    """The last value that these rows give for each feature of each item, such as its brand."""
+    described = pl.any_horizontal(pl.col(FEATURES).is_not_null()) & pl.col("item_id").is_not_null()
     last = pl.col(*FEATURES, "price").drop_nulls().last()
-    return rows.group_by("item_id", maintain_order=True).agg(last)
+    return rows.filter(described).group_by("item_id", maintain_order=True).agg(last)

@@ -11,7 +11,7 @@ from intently.offline.ingest.events import names
 from intently.offline.ingest.events.flat_rows import FlatRows
 from intently.offline.ingest.events.order_lines import numbers_its_lines
 from intently.offline.ingest.events.people import read_ids
-from intently.offline.ingest.platforms.logs import recognise
+from intently.offline.ingest.platforms.logs import PLAIN, recognise
 from intently.offline.ingest.sheet import LINE, Sheet
 from intently.offline.ingest.times import read_split_times, read_times
 
@@ -23,13 +23,11 @@ class EventRows:
         self._sheet, self._cells = sheet, Cells(sheet)
         self._platform = platform = recognise(sheet.theirs.values())
         self._flat = FlatRows(self._cells, platform)
-        self._orders = bool(platform and platform.orders)
-        self._tagged = bool(platform and platform.tagged)
         self._any_known_type = False
         self._first_batch = True
         self.columns = self._flat.columns
         # In a plain event log, equal rows are one event sent twice, not two lines of an order.
-        self.equal_lines_repeat = "type" in sheet.columns and platform is None
+        self.equal_lines_repeat = "type" in sheet.columns and platform is PLAIN
 
     def read(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The events among these rows, with their items' features.
@@ -56,11 +54,11 @@ class EventRows:
             self._first_batch = False
             self._refuse_line_numbers(events)
         # Never quote a cell of an orders export: in a shifted row it may be an address.
-        return events.filter(cells.check(rows.select(LINE) if self._orders else rows))
+        return events.filter(cells.check(rows.select(LINE) if self._platform.orders else rows))
 
     def finish(self) -> None:
         found = self._flat.types.others
-        if found and not (self._any_known_type or self._tagged):
+        if found and not (self._any_known_type or self._platform.tagged):
             raise UserError(
                 f"{self._sheet.path}: none of its event types is known: {', '.join(found)}. "
                 f"Say what each means, as in --type '{found[0]}=view'."
@@ -82,8 +80,8 @@ class EventRows:
         # NULL is an empty cell beside an item, but someone may well search for it.
         values = values.set((on_item & values.is_in(NULLS)).fill_null(False), None)
         no_item, no_value = on_item & items.is_null(), ~on_item & values.is_null()
-        cells.leave_out(no_item & (unset | self._tagged), "no item")
-        if self._tagged or "value" not in self._sheet.columns:
+        cells.leave_out(no_item & (unset | self._platform.tagged), "no item")
+        if self._platform.tagged or "value" not in self._sheet.columns:
             cells.leave_out(no_value, "no search term or list name")
         cells.refuse("item_id", no_item, _needed_by(on_item=True))
         cells.refuse("value", no_value, _needed_by(on_item=False))
@@ -107,7 +105,7 @@ class EventRows:
             return text.cast(pl.Float64, strict=False)
 
         status = self._optional(rows["status"]).str.to_lowercase().str.replace_all("[-_]", " ")
-        unpaid = [*names.UNPAID, *(self._platform.unpaid if self._platform else ())]
+        unpaid = [*names.UNPAID, *self._platform.unpaid]
         unsold = status.str.strip_prefix("wc ").is_in(names.UNSOLD)
         unsold |= self._optional(rows["cancelled_at"]).is_not_null()
         unsold |= (number("quantity") < 0) | (number("price") < 0)

@@ -55,8 +55,8 @@ def open_csv(path: Path, layout: Layout, encoding: str, short_rows: bool = False
                 frame = pl.DataFrame([*series, pl.Series(LINE, flat[width::step], pl.Int64)])
                 yield RowBatch(frame, bytes_read(text), size, unreadable)
 
-    sheet = Sheet(path, list(places), batches, semicolons=header.separator == ";")
-    return sheet.named(layout, header.cells)
+    semicolons = header.separator == ";"
+    return Sheet(path, layout, header.cells, batches, semicolons=semicolons, encoding=encoding)
 
 
 def _top(text: str) -> Iterator[Header]:

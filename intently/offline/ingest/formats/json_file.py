@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from pydantic_core import from_json, to_json
@@ -74,7 +74,7 @@ def open_json(path: Path, layout: Layout, encoding: str) -> Sheet:
             unreadable = [(line, "this is not a whole JSON object") for line in bad]
             yield RowBatch(pl.DataFrame(series), done, path.stat().st_size, unreadable)
 
-    return Sheet(path, list(keys), batches, typed=True, place=unit.format).named(layout, header)
+    return Sheet(path, layout, header, batches, typed=True, place=unit.format, encoding=encoding)
 
 
 def _records(path: Path, top: str, layout: Layout, steps: Steps) -> tuple[_Records, str]:
@@ -116,20 +116,14 @@ def _type(cells: list[Any]) -> pl.DataType:
 
 def _wider(one: Any, other: Any) -> pl.DataType:
     """The type that holds the values of both."""
-    wider: pl.DataType
     if one == other or pl.Null in (one, other):
-        wider = other if one == pl.Null else one
-    elif isinstance(one, pl.Struct) and isinstance(other, pl.Struct):
-        left, right = one.to_schema(), other.to_schema()
-        both = dict.fromkeys([*left, *right])
-        wider = pl.Struct(
-            {k: _wider(left.get(k, pl.Null()), right.get(k, pl.Null())) for k in both}
-        )
-    elif isinstance(one, pl.List) or isinstance(other, pl.List):
-        wider = pl.List(_wider(getattr(one, "inner", one), getattr(other, "inner", other)))
-    else:
-        wider = pl.Float64() if one.is_numeric() and other.is_numeric() else pl.String()
-    return wider
+        return cast(pl.DataType, other if one == pl.Null else one)
+    if isinstance(one, pl.Struct) and isinstance(other, pl.Struct):
+        left, right = dict(one.to_schema()), dict(other.to_schema())
+        return pl.Struct(left | right | {k: _wider(left[k], right[k]) for k in left if k in right})
+    if isinstance(one, pl.List) or isinstance(other, pl.List):
+        return pl.List(_wider(getattr(one, "inner", one), getattr(other, "inner", other)))
+    return pl.Float64() if one.is_numeric() and other.is_numeric() else pl.String()
 
 
 def _series(path: Path, name: str, cells: list[Any], dtype: pl.DataType) -> pl.Series:

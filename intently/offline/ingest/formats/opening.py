@@ -76,5 +76,5 @@ def _open(path: Path, layout: Layout, encoding: str | None, short_rows: bool) ->
     if "\0" in top.partition("\n")[0]:
         raise not_a_table(path)
     if json_file.START.match(top):
-        return json_file.open_json(path, layout, encoding).decoded(encoding)
-    return open_csv(path, layout, encoding, short_rows).decoded(encoding)
+        return json_file.open_json(path, layout, encoding)
+    return open_csv(path, layout, encoding, short_rows)

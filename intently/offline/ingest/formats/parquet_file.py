@@ -21,15 +21,11 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
         fields = {name: pl.nth(at) for at, name in enumerate(schema)}
         for name, column in nested_columns(schema, steps_of(layout.nested())).items():
             fields.setdefault(name, column)
-        header = unambiguous(list(fields))
+        # pandas writes its row labels as a column of this name.
+        header = unambiguous([name for name in fields if not name.startswith("__index_level_")])
         total = table.select(pl.len()).collect().item()
     check(layout, header, schema, str(path))
-    # pandas writes its row labels as a column of this name.
-    places = {
-        name: at
-        for name, at in layout.columns(header).items()
-        if not header[at].startswith("__index_level_")
-    }
+    places = layout.columns(header)
 
     def batches(columns: Sequence[str]) -> Iterator[RowBatch]:
         chosen = table.select(fields[header[places[name]]].alias(name) for name in columns)
@@ -40,9 +36,7 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
                 done += len(rows)
                 yield RowBatch(rows.with_columns(lines.alias(LINE)), done, total)
 
-    return Sheet(path, list(places), batches, typed=True, place="row {}".format).named(
-        layout, header
-    )
+    return Sheet(path, layout, header, batches, typed=True, place="row {}".format)
 
 
 @contextmanager

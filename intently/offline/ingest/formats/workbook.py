@@ -47,7 +47,7 @@ def open_workbook(path: Path, layout: Layout) -> Sheet:
     def place(line: int) -> str:
         return f"sheet {titles[line // _SHEET]!r}, row {line % _SHEET}"
 
-    return Sheet(path, list(places), batches, place=place).named(layout, header.cells)
+    return Sheet(path, layout, header.cells, batches, place=place)
 
 
 def _table(book: fastexcel.ExcelReader, title: str) -> pl.DataFrame:

@@ -68,7 +68,7 @@ def open_feed(path: Path, layout: Layout, reading: Reading) -> Sheet:
             lines = pl.Series(LINE, [line for line, _ in found], pl.Int64)
             yield RowBatch(pl.DataFrame([*series, lines]), done, total)
 
-    return Sheet(path, list(places), scan, reading=reading).named(layout, header).decoded(encoding)
+    return Sheet(path, layout, header, scan, reading=reading, encoding=encoding)
 
 
 def _declared(path: Path) -> str | None:

@@ -3,7 +3,6 @@
 from intently.offline.ingest.platforms.bigcommerce import BIGCOMMERCE, BIGCOMMERCE_LEGACY
 from intently.offline.ingest.platforms.ecwid import ECWID
 from intently.offline.ingest.platforms.magento import MAGENTO, MAGENTO_1
-from intently.offline.ingest.platforms.merchant import MERCHANT
 from intently.offline.ingest.platforms.opencart import OPENCART
 from intently.offline.ingest.platforms.prestashop import (
     PRESTASHOP,
@@ -13,7 +12,7 @@ from intently.offline.ingest.platforms.prestashop import (
 from intently.offline.ingest.platforms.shopify import SHOPIFY
 from intently.offline.ingest.platforms.shopware import SHOPWARE, SHOPWARE_5
 from intently.offline.ingest.platforms.squarespace import SQUARESPACE
-from intently.offline.ingest.platforms.usual import VARIANT_TABLE
+from intently.offline.ingest.platforms.usual import MERCHANT, VARIANT_TABLE
 from intently.offline.ingest.platforms.wix import WIX
 from intently.offline.ingest.platforms.woocommerce import WOOCOMMERCE, WOOCOMMERCE_TRANSLATED
 

@@ -22,8 +22,6 @@ _NAMES = {
     "image_url": ("product image url - 1", "internal image url (export)"),
     "variant_image": ("variant image url",),
     "options": (),
-    "currency": (),
-    "aliases": (),
 }
 
 BIGCOMMERCE = Platform(

@@ -22,8 +22,6 @@ ECWID = Platform(
         "regular_price": ("product_compare_to_price",),
         "image_url": ("product_media_main_image_url",),
         "url": (),
-        "currency": (),
-        "aliases": (),
     },
     link="id",
     variant=({"type": ("productvariation",)},),

@@ -67,10 +67,6 @@ def _inner(dtype: object) -> object:
 def _field(record: pl.Expr, dtype: object, name: str) -> pl.Expr:
     """BigQuery's JSON leaves out what is null, so any field may be absent."""
     if isinstance(dtype, pl.Struct) and name in dtype.to_schema():
-        return _clean(record.struct.field(name))
+        text = record.struct.field(name).cast(pl.String).str.strip_chars()
+        return pl.when(~text.is_in(["", *GA4_PLACEHOLDERS])).then(text)
     return _NOTHING
-
-
-def _clean(cell: pl.Expr) -> pl.Expr:
-    text = cell.cast(pl.String).str.strip_chars()
-    return pl.when(~text.is_in(["", *GA4_PLACEHOLDERS])).then(text)

@@ -10,7 +10,7 @@ from intently.offline.ingest.columns import letters
 class Platform:
     """How one platform's export differs from a table with the usual names of `names.py`."""
 
-    shape: str
+    shape: str | None
     # The export has a column of each group. Here and below, spaces part the names of a text.
     marks: tuple[str, ...]
     # For a field, further columns: the first cell that is not empty counts, the usual column's
@@ -45,6 +45,7 @@ class Platform:
         ]
 
 
+PLAIN = Platform(None, marks=())
 # GA4's `click` is a link that leaves the site, and its session id is the second of the first event.
 GA4_NESTED = Platform(
     "a GA4 BigQuery export",
@@ -148,10 +149,10 @@ PLATFORMS = (
 )
 
 
-def recognise(header: Iterable[str]) -> Platform | None:
+def recognise(header: Iterable[str]) -> Platform:
     """The platform whose export has these columns."""
     present = set(map(letters, header))
     for platform in PLATFORMS:
         if not any(present.isdisjoint(map(letters, one.split())) for one in platform.marks):
             return platform
-    return None
+    return PLAIN

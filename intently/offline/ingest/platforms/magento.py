@@ -26,8 +26,6 @@ MAGENTO = Platform(
         "image_url": ("base image", "image"),
         "options": ("additional attributes",),
         "variants": ("configurable variations",),
-        "currency": (),
-        "aliases": (),
     },
     words={
         "published": {"2": False},

@@ -22,8 +22,6 @@ OPENCART = Platform(
         "price": (),
         "image_url": ("image_name", "image"),
         "url": (),
-        "currency": (),
-        "aliases": (),
     },
     separators={"brand": r"\n"},
     templates={

@@ -13,7 +13,7 @@ When = tuple[Mapping[str, tuple[str, ...]], ...]
 
 @dataclass(frozen=True, slots=True)
 class Platform:
-    """Besides an item's own fields, `names` may have:
+    """`currency` and `aliases` are always read. Besides an item's fields, `names` may have:
 
     - `published`, `status`, `visibility`, `purchasable`: a no in any takes the item off sale.
     - `stock`: a quantity, or a word such as InStock. It counts where there is no `available`.

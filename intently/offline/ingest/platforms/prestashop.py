@@ -30,8 +30,6 @@ PRESTASHOP = Platform(
         "image_url": ("image urls (x,y,z...)",),
         "options": ("feature (name:value:position)", "feature (name:value:position:customized)"),
         "url": (),
-        "currency": (),
-        "aliases": (),
     },
     words={"visibility": {"both": True, "catalog": True, "search": False, "none": False}},
     never_sold_out=({"policy": ("1",)},),
@@ -50,8 +48,6 @@ PRESTASHOP_LIST = Platform(
         "price": ("price (tax incl.)", "final price", "price (tax excl.)", "base price"),
         "image_url": ("image",),
         "url": (),
-        "currency": (),
-        "aliases": (),
     },
     separators={"category": r"\n"},
     nothing_on_sale=(

@@ -29,8 +29,6 @@ SHOPIFY = Platform(
         # Shopify's own export lacks these; export apps and shops add them.
         "product_id": ("id",),
         "variant_id": (),
-        "currency": (),
-        "aliases": (),
     },
     link="id",
     shared_row=True,

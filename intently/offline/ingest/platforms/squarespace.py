@@ -22,8 +22,6 @@ SQUARESPACE = Platform(
         "slug": ("product url",),
         "image_url": ("hosted image urls",),
         "url": (),
-        "currency": (),
-        "aliases": (),
     },
     link="above",
     shared_row=True,

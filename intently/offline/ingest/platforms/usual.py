@@ -1,4 +1,4 @@
-"""What a table from no known platform usually calls its columns, and its words for yes and no."""
+"""Plain tables and Google Merchant feeds: their usual columns, and words for yes and no."""
 
 from intently.offline.ingest.platforms.platform import Names, Platform
 
@@ -47,6 +47,19 @@ VARIANT_TABLE = Platform(
     (("variant id",), ("product id",)),
     {**USUAL, "group_id": (*USUAL["group_id"], "product id")},
     is_table=True,
+)
+MERCHANT = Platform(
+    "Google Merchant feed",
+    (("id", "g:id"), ("availability", "g:availability"), ("link", "g:link", "image link")),
+    {field: (*names, *(f"g:{name}" for name in (field, *names))) for field, names in USUAL.items()}
+    | {
+        "item_id": ("id", "g:id"),
+        "category": ("product type", "g:product type"),
+        "google_product_category": ("g:google product category",),
+    },
+    is_table=True,
+    repeated={"category": "g?producttype"},
+    whole_prices=True,
 )
 
 # Columns that hold further ids of an item, where they are not its `item_id`.

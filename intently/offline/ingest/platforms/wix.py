@@ -23,8 +23,6 @@ WIX = Platform(
         "discount_mode": (),
         "image_url": ("productImageUrl", "media"),
         "url": (),
-        "currency": (),
-        "aliases": (),
     },
     link="id",
     variant=({"type": ("variant",)},),

@@ -128,8 +128,6 @@ _ENGLISH: Names = {
     "image_url": ("images",),
     "group_id": ("parent",),
     "url": ("permalink",),
-    "currency": (),
-    "aliases": (),
 }
 _NAMES = {field: (*names, *TRANSLATIONS.get(field, ())) for field, names in _ENGLISH.items()}
 # A file written for WooCommerce's importer has no ids yet.
