@@ -8,7 +8,7 @@ from fastapi import Depends, HTTPException, Request, params
 
 from intently.app.problems import Refusal
 from intently.app.service import Service, service_of
-from intently.core.catalog.index import PARENT_CATEGORY, TITLE_WORD
+from intently.core.catalog.index import DERIVED_FROM
 from intently.core.errors import FieldError
 from intently.core.events import Event
 from intently.core.query import Query
@@ -16,7 +16,6 @@ from intently.settings import Settings
 
 # Too long to guess, so that nobody reads another visitor's history.
 _BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
-_DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category"}
 _SECRET_ONLY = "this needs the secret key"
 MAX_PAGE_QUANTITY = 100
 
@@ -85,7 +84,7 @@ def check_public_query(query: Query, settings: Settings) -> None:
         if name != "item_id" and name not in public_fields:
             errors.append(FieldError(f"fields[{index}]", "this is not among the public_fields"))
     for name in query.filter or ():
-        if name != "item_id" and _DERIVED_FROM.get(name, name) not in public_fields:
+        if name != "item_id" and DERIVED_FROM.get(name, name) not in public_fields:
             errors.append(FieldError(f"filter.{name}", "this is not among the public_fields"))
     _forbid(errors)
 

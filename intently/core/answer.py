@@ -11,6 +11,7 @@ from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
 from intently.core.kernels import NO_ROWS, Mask
 from intently.core.placements.built_in import rankings
+from intently.core.placements.page import Page
 from intently.core.placements.selection import Pick, select
 from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
@@ -52,7 +53,8 @@ def answer(
     about = np.array(list(dict.fromkeys(about.tolist())), np.int32) if len(about) > 1 else about
     # With given candidates, a named strategy orders those, and not the placement's own shortlist.
     base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
-    found = rankings(base, plan.strategy, request, about, fill=plan.fill)
+    page = Page(about, query.query or "", plan.padded)
+    found = rankings(base, plan.strategy, request, page, fill=plan.fill)
     if query.candidates is not None:
         ids, picks = order_candidates(found[0], request, filters, query, plan, failing)
         return Answer(ids, picks, found[0].threshold)
@@ -72,7 +74,8 @@ def request_context(
     # An unknown item has no attributes, so only a shop without a catalog lists it.
     unknown_items = not (catalog.has_catalog or plan.filters)
     eligible = Eligible.of(catalog, profile, allowed, unknown_items=unknown_items)
-    eligible = eligible.without(profile.taken(with_bought=True))
+    if plan.base != "search":  # who asks for an item by name expects to find it
+        eligible = eligible.without(profile.taken(with_bought=True))
     if query.exclude or query.item_ids:
         eligible = eligible.without(profile.rows([*(query.exclude or ()), *(query.item_ids or ())]))
     if plan.max_seen == 0:

@@ -22,6 +22,7 @@ def _array(element: Any, dimensions: int = 1, *, readonly: bool = True) -> Any:
 
 
 Bytes = Annotated[NDArray[np.uint8], _array(numba.uint8)]
+ByteTable = Annotated[NDArray[np.int8], _array(numba.int8, 2)]
 Mask = Annotated[NDArray[np.bool_], _array(numba.boolean)]
 Ints = Annotated[NDArray[np.int32], _array(numba.int32)]
 Longs = Annotated[NDArray[np.int64], _array(numba.int64)]
@@ -31,6 +32,7 @@ FloatTable = Annotated[NDArray[np.float32], _array(numba.float32, 2)]
 Doubles = Annotated[NDArray[np.float64], _array(numba.float64)]
 DoubleTable = Annotated[NDArray[np.float64], _array(numba.float64, 2)]
 WritableFloatTable = Annotated[NDArray[np.float32], _array(numba.float32, 2, readonly=False)]
+WritableFloats = Annotated[NDArray[np.float32], _array(numba.float32, readonly=False)]
 Scratch = Annotated[NDArray[np.float64], _array(numba.float64, readonly=False)]
 # Arrays that belong together enter a kernel as one tuple.
 Weighted = tuple[Ints, Doubles]  # rows, and a weight or a score for each

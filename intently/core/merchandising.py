@@ -22,7 +22,14 @@ MAX_LIMITS = 5
 MAX_ARMS = 6
 
 BuiltIn = Literal[
-    "for_you", "similar", "bought_together", "cart", "trending", "recently_viewed", "buy_again"
+    "for_you",
+    "similar",
+    "bought_together",
+    "cart",
+    "trending",
+    "recently_viewed",
+    "buy_again",
+    "search",
 ]
 
 
@@ -143,7 +150,8 @@ class Placement(_Strict):
     base: BuiltIn = "for_you"
     strategy: str = "auto"
     options: dict[str, Any] | None = None
-    fill: bool = Field(True, description="Let `auto` fill a list that `strategy` leaves short.")
+    fill: bool = Field(True, description="Fill a list that would otherwise be short.")
+    explore: bool = Field(True, description="Let `auto` give one place in ten to a new item.")
     n: int | None = Field(None, ge=1, le=MAX_N)
     max_seen: int | None = Field(None, ge=0)
     filter: Filter = {}

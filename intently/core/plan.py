@@ -18,7 +18,9 @@ class Plan:
     base: BuiltIn = "for_you"
     strategy: str = "auto"
     options: Options = DEFAULTS
-    fill: bool = False
+    fill: bool = False  # with `auto`, where a strategy runs out
+    padded: bool = True  # with trending items, where related ones run out
+    explore: bool = True
     n: int | None = None
     max_seen: int | None = None
     filters: tuple[Filter, ...] = ()
@@ -42,6 +44,8 @@ class Plans:
     def plan(self, query: Query) -> Plan:
         if (plan := self._plans.get(query.placement)) is None:
             raise FieldError("placement", f"use one of {', '.join(self._plans)}")
+        if (plan.base == "search") != (query.query is not None):
+            raise FieldError("query", "a search placement needs it, and no other takes it")
         # The browser's id comes first, so that a login does not change the arm.
         person = query.visitor_id or query.user_id
         named = query.strategy
@@ -52,6 +56,8 @@ class Plans:
             strategy=named or plan.strategy,
             options=query.options or (DEFAULTS if named else plan.options),
             fill=plan.fill and not named,  # asked for by name, a strategy is not padded
+            padded=plan.padded,
+            explore=plan.explore,
             n=query.n or plan.n,
             max_seen=plan.max_seen if query.max_seen is None else query.max_seen,
             filters=(*plan.filters, query.filter) if query.filter else plan.filters,
@@ -72,6 +78,8 @@ def _planned(name: str, one: Placement, setting: str) -> Plan:
         strategy=one.strategy,
         options=checked.options or DEFAULTS,
         fill=one.fill,
+        padded=one.fill,
+        explore=one.explore,
         n=one.n,
         max_seen=one.max_seen,
         filters=(one.filter,) if one.filter else (),

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from intently.core.events import Event, guest_id
+from intently.core.events import Event, Value, guest_id
 from intently.core.fields import Id, IdOrNone, Time
 from intently.core.merchandising import MAX_N, Filter, Rules
 from intently.core.placeholders import is_placeholder
@@ -63,6 +63,7 @@ class Query(BaseModel):
     item_ids: list[Id] | None = Field(
         None, max_length=100, description="The items that the page is about; never listed."
     )
+    query: Value | None = Field(None, description="For the placement `search`: what was typed.")
     strategy: StrategyName | None = Field(None, description="By default, the placement's: auto.")
     options: Options | None = None
     candidates: list[Id] | None = Field(

@@ -51,6 +51,10 @@ class RaggedArray:
     def __getitem__(self, index: int) -> Ints:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
 
+    @property
+    def arrays(self) -> tuple[Longs, Ints]:
+        return self.offsets, self.values
+
     def last(self, most: int) -> "RaggedArray":
         """Each list cut to its last values."""
         owners = self.owners()

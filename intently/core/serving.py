@@ -9,11 +9,11 @@ import numpy as np
 
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
+from intently.core.catalog.text.index import text_index
 from intently.core.erasures import Erasures, Pseudonyms
 from intently.core.errors import FieldError
 from intently.core.kernels import NO_ROWS, Ints, Longs
 from intently.core.merchandising import Filter
-from intently.core.placements.similarity import similarity_on
 from intently.core.snapshot.masking import without
 from intently.core.snapshot.models import TIME, Models
 
@@ -65,7 +65,7 @@ class ServingState:
 
     def prepared(self, expected: Iterable[Filter] = ()) -> Self:
         """Fill the caches, also for the `expected` filters, so that no request has to."""
-        similarity_on(self.catalog)
+        text_index(self.catalog)
         models = self.models
         _ = self.catalog.rarities, models.trends.trend, models.bpr and models.bpr.ceilings
         for conditions in expected:

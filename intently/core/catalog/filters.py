@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from intently.core.catalog.conditions import Conditions
-from intently.core.catalog.index import PARENT_CATEGORY, TITLE_WORD, terms_of
+from intently.core.catalog.index import DERIVED_FROM, terms_of
 from intently.core.catalog.item import Fields
 from intently.core.catalog.live import LiveCatalog
 from intently.core.kernels import Ints, Mask
@@ -21,7 +21,6 @@ from intently.core.vocabulary import UNKNOWN
 KEPT_BYTES, _MOST_KEPT = 32_000_000, 1000
 _MOST_IN_USE = 12  # a request's filter, its placement's, and ten boosts
 _ROWS_AT_ONCE = 16_384  # a kernel blocks the other threads, so each call is kept short
-_DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category"}
 _FILTER: TypeAdapter[Filter] = TypeAdapter(Filter)
 
 
@@ -74,7 +73,7 @@ class Filters:
 
     def passing_offers(self, filters: Sequence[Filter], offers: Sequence[Fields]) -> Mask:
         """For variants of products that pass: which of them do."""
-        named = {_DERIVED_FROM.get(name, name) for one in filters for name in one} - {"item_id"}
+        named = {DERIVED_FROM.get(name, name) for one in filters for name in one} - {"item_id"}
         found = self._terms_of(offers, named)
         offsets = np.array([*accumulate(map(len, found), initial=0)], np.int64)
         terms = MutableRaggedArray(

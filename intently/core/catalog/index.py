@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from html import unescape
 from math import nan
 
 import numpy as np
@@ -18,6 +19,9 @@ TERM_SEPARATOR = "\x1f"
 TITLE_WORD = "title_word"
 # Likewise, the levels above a category that is written as `Clothing > Jackets`.
 PARENT_CATEGORY = "parent_category"
+# And the first distinct words of a description.
+DESCRIPTION_WORD, _DESCRIPTION_WORDS, _DESCRIPTION_READ = "description_word", 40, 5000
+DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category", DESCRIPTION_WORD: "description"}
 END_OF_OFFER = -1
 _NOT_ATTRIBUTES = frozenset({"item_id", "group_id", "aliases", "available", "url", "image_url"})
 
@@ -146,6 +150,10 @@ def terms_of(offer: Fields) -> Iterator[tuple[str, str]]:
                 yield attribute, term(attribute, value)
     for word in words_of(offer.get("title", "")):
         yield TITLE_WORD, term(TITLE_WORD, word)
+    if isinstance(description := offer.get("description"), str):
+        text = unescape(re.sub(r"<[^<>]*>", " ", description[:_DESCRIPTION_READ]))
+        for word in list(dict.fromkeys(words_of(text)))[:_DESCRIPTION_WORDS]:
+            yield DESCRIPTION_WORD, term(DESCRIPTION_WORD, word)
 
 
 def category_path(category: str) -> str:

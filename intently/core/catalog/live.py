@@ -66,10 +66,11 @@ class LiveCatalog:
         self.offer_terms = MutableRaggedArray(index.offer_terms)
         # The `version` at which this process last saw each row change.
         self.row_versions = np.zeros(len(index.ids), np.int64)
-        # Rows whose terms changed, so that `index.term_items` is out of date for them.
-        self.changed = NO_ROWS
+        # Rises when a row gains or loses a term that is no number.
+        self.text_version = 0
+        # For each attribute, the rows for which `index.term_items` is out of date.
         self._changed_in: dict[int, Ints] = {}
-        # For what others work out from the terms. States with the same terms share it.
+        # For what others work out from it. A later state starts with a copy, to build on.
         self.cache: dict[type, Any] = {}
         # The product that a row counts for: itself, unless it has become a variant or an alias.
         self.product_rows = index.product_rows
@@ -196,7 +197,7 @@ class LiveCatalog:
         new.terms, new.aliases = self.terms.fork(), self.aliases.fork()
         new.item_terms, new.offer_terms = copy(self.item_terms), copy(self.offer_terms)
         new._timed, new._changed_in = copy(self._timed), self._changed_in.copy()
-        new._descriptions = self._descriptions.fork()
+        new._descriptions, new.cache = self._descriptions.fork(), self.cache.copy()
         new._take(changes)
         new.recommendable = new._recommendable()
         added = range(len(self._comparable), len(new.attributes))
@@ -324,7 +325,7 @@ class LiveCatalog:
 
     def _note(self, rows: Ints, terms: Ints) -> None:
         """Each row has gained or lost the term beside it."""
-        self.changed, self.cache = np.union1d(self.changed, rows), {}
+        self.text_version += bool(np.isnan(self.term_numbers[terms]).any())
         attributes = self.term_attributes[terms]
         for attribute in np.unique(attributes).tolist():
             own = rows[attributes == attribute]

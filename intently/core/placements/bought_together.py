@@ -1,9 +1,9 @@
 """Complements: items that are in the same orders as these more often than chance would have it."""
 
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import Ints
+from intently.core.placements.page import Page
 from intently.core.placements.similar import DESCRIBED, look_alikes
-from intently.core.placements.similarity import similarity_on
+from intently.core.placements.similarity import similarities
 from intently.core.placements.votes import Votes, partners, tally
 from intently.core.snapshot.models import Pairs
 from intently.core.strategies.reasons import Reason
@@ -19,16 +19,16 @@ _OWN_RANGE = 0.02
 _TREND_POWER = 0.1
 
 
-def bought_together(request: RequestContext, about: Ints) -> Scores:
+def bought_together(request: RequestContext, page: Page) -> Scores:
     related, catalog, votes = request.models.related, request.catalog, []
     if not related:
         return tally(request, [], _TREND_POWER)
     borrowers = 0
-    for item in about.tolist():
+    for item in page.items.tolist():
         bought = partners(related.bought, item, 1, "bought_together")
         viewed = partners(related.viewed, item, _VIEWED, "viewed_together")
         # Of the things that were viewed together, those that are alike were rivals.
-        viewed.weights[:] *= 1 - similarity_on(catalog).of(catalog, item, viewed.rows)
+        viewed.weights[:] *= 1 - similarities(catalog, item, viewed.rows)
         votes += [bought, viewed, *_by_category(request, related.bought_with_category, item)]
         if len(bought.rows) < _FEW_PARTNERS and borrowers < DESCRIBED:
             borrowers += 1

@@ -7,6 +7,8 @@ import numpy as np
 from intently.core.kernels import Ints
 from intently.core.merchandising import BuiltIn
 from intently.core.placements.bought_together import bought_together
+from intently.core.placements.page import Page
+from intently.core.placements.search import Search
 from intently.core.placements.similar import similar
 from intently.core.profile import interests
 from intently.core.snapshot.models import REBOUGHT
@@ -21,12 +23,12 @@ _SHORTLIST = 3  # times n
 _FADING_DAYS = 60
 
 
-def recently_viewed(request: RequestContext, _: Ints) -> Sparse:
+def recently_viewed(request: RequestContext, _: Page) -> Sparse:
     """Like `buy_again`, it lists only the visitor's own items, and is never padded."""
     return Sparse(*viewed_items(request.profile), lambda _: Reason("viewed"))
 
 
-def buy_again(request: RequestContext, _: Ints) -> Sparse:
+def buy_again(request: RequestContext, _: Page) -> Sparse:
     """What the visitor buys often and lately, and what other people buy more than once."""
     items, own = request.profile.own
     bought = own[:, interests.PURCHASES] > 0
@@ -38,25 +40,25 @@ def buy_again(request: RequestContext, _: Ints) -> Sparse:
     return Sparse(items, scores, lambda _: Reason("bought"))
 
 
-# Each takes the rows of the items that the page is about.
-_RANKINGS: dict[BuiltIn, Callable[[RequestContext, Ints], Scores]] = {
+_RANKINGS: dict[BuiltIn, Callable[[RequestContext, Page], Scores]] = {
     "similar": similar,
     "bought_together": bought_together,
     "cart": bought_together,
     "trending": lambda request, _: Trending(request),
     "recently_viewed": recently_viewed,
     "buy_again": buy_again,
+    "search": Search,
 }
 
 
 def rankings(
-    base: BuiltIn, strategy: str, request: RequestContext, about: Ints, *, fill: bool
+    base: BuiltIn, strategy: str, request: RequestContext, page: Page, *, fill: bool
 ) -> list[Scores]:
     """The scores that a list is taken from, and then those that fill it."""
     if base == "for_you":
         names = dict.fromkeys([strategy, "auto"] if fill else [strategy])
         return [STRATEGIES[name](request) for name in names]
-    own = _RANKINGS[base](request, about)
+    own = _RANKINGS[base](request, page)
     if strategy == "auto":
         return [own]
     shortlist = own.best(request.eligible, _SHORTLIST * request.n).rows

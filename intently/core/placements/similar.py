@@ -1,9 +1,10 @@
 """Alternatives: items that visitors compared with these, and items that are described alike."""
 
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import Ints
-from intently.core.placements.similarity import similarity_on
-from intently.core.placements.votes import Votes, distinct, partners, tally
+from intently.core.placements.page import Page
+from intently.core.placements.similarity import most_similar, similarities
+from intently.core.placements.votes import Votes, partners, tally
+from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Scores
 
 # Only this many of the page's items are compared with the catalog, which is the costly part.
@@ -18,9 +19,9 @@ _BOUGHT_ALONE = 3.0  # where the log has no views
 _TREND_POWER = 0.2
 
 
-def similar(request: RequestContext, about: Ints) -> Scores:
-    related, similarity, votes = request.models.related, similarity_on(request.catalog), []
-    for place, item in enumerate(about.tolist()):
+def similar(request: RequestContext, page: Page) -> Scores:
+    related, votes = request.models.related, []
+    for place, item in enumerate(page.items.tolist()):
         if place < DESCRIBED:
             votes.append(look_alikes(request.catalog, item, _ALIKE))
         if related:
@@ -29,15 +30,12 @@ def similar(request: RequestContext, about: Ints) -> Scores:
                 (partners(related.viewed, item, 1, "viewed_together"), _VIEWED_UNLIKE),
                 (partners(related.bought, item, bought, "bought_together"), _BOUGHT_UNLIKE),
             ):
-                found.weights[:] *= unlike + similarity.of(request.catalog, item, found.rows)
+                found.weights[:] *= unlike + similarities(request.catalog, item, found.rows)
                 votes.append(found)
     return tally(request, votes, _TREND_POWER)
 
 
 def look_alikes(catalog: LiveCatalog, item: int, weight: float) -> Votes:
-    similarity = similarity_on(catalog)
-    rows = distinct(similarity.candidates(catalog, item), len(catalog))
+    rows, alike = most_similar(catalog, item)
     # Cubed, so that one word in common counts for little.
-    alike = similarity.of(catalog, item, rows)
-    weights = weight * (alike * alike * alike) * (rows != item)
-    return Votes(rows, weights, lambda at: similarity.reason(catalog, item, int(rows[at])))
+    return Votes(rows, weight * alike**3, lambda _: Reason("similar_title", item))

@@ -67,23 +67,6 @@ def tally(request: RequestContext, votes: list[Votes], trend_power: float) -> Th
     return ThenTrending(request, Sparse(rows, scores, reason))
 
 
-def distinct(rows: Ints, size: int) -> Ints:
-    """Rows below `size`, each once."""
-    return _distinct(rows, scratch(size))
-
-
-@kernel
-def _distinct(rows: Ints, marks: Scratch) -> Ints:
-    kept, count = np.empty(len(rows), np.int32), 0
-    for row in rows:
-        kept[count] = row
-        count += marks[row] == 0
-        marks[row] = 1
-    for row in kept[:count]:
-        marks[row] = 0
-    return kept[:count]
-
-
 @kernel
 def _sums(
     voted: Ints, weights: Doubles, trends: Floats, power: float, sums: Scratch

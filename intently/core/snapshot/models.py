@@ -226,6 +226,8 @@ class Models:
     ease: Ease | None = None
     related: Related | None = None
     ranker: Trees | None = None
+    # For each item, how many of the latest lists held it; None where no lists were recorded.
+    showings: Ints | None = None
     screened: Screened | None = None  # None where the log has no such visitor
 
     @cached_property

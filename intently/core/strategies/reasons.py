@@ -29,6 +29,8 @@ SENTENCES = {
     "bought_after": "Chosen by people who were interested in {item}",
     "goes_with": "Popular with people who liked {item}",
     "browsed": "Popular with people who looked for {detail}",
+    "matches": "Matches {detail}",
+    "new": "New in this shop",
     "similar_visits": "Chosen in visits like yours",
     "taste": "Liked by people with your taste",
     "trending": "Popular now",
