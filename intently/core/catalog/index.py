@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from html import unescape
 from math import nan
 
 import numpy as np
 
 from intently.core.catalog.item import Fields, normal_text
+from intently.core.catalog.plain_text import plain_text
 from intently.core.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints, Longs, Mask
 from intently.core.ragged import RaggedArray
 from intently.core.vocabulary import UNKNOWN, Vocabulary
@@ -20,10 +20,13 @@ TITLE_WORD = "title_word"
 # Likewise, the levels above a category that is written as `Clothing > Jackets`.
 PARENT_CATEGORY = "parent_category"
 # And the first distinct words of a description.
-DESCRIPTION_WORD, _DESCRIPTION_WORDS, _DESCRIPTION_READ = "description_word", 40, 5000
+DESCRIPTION_WORD, _DESCRIPTION_WORDS = "description_word", 40
 DERIVED_FROM = {TITLE_WORD: "title", PARENT_CATEGORY: "category", DESCRIPTION_WORD: "description"}
 END_OF_OFFER = -1
-_NOT_ATTRIBUTES = frozenset({"item_id", "group_id", "aliases", "available", "url", "image_url"})
+_NOT_ATTRIBUTES = frozenset({
+    "item_id", "group_id", "aliases", "available", "url", "image_url",
+    "description", "created_at", "cross_sells", "recommendable",
+})  # fmt: skip
 
 
 class Stock(IntEnum):
@@ -96,7 +99,9 @@ class CatalogIndex:
     item_terms: RaggedArray
     offer_terms: RaggedArray  # for a product with variants: each one on sale, END_OF_OFFER between
     term_items: RaggedArray
-    descriptions: Descriptions | None = None  # without them, every product is read again
+    # Older snapshots lack these, and then every product is read again.
+    descriptions: Descriptions | None = None
+    created: Longs | None = None  # see `Product.created`
 
     @classmethod
     def unlisted(cls, ids: Vocabulary, popular: int) -> "CatalogIndex":
@@ -151,7 +156,7 @@ def terms_of(offer: Fields) -> Iterator[tuple[str, str]]:
     for word in words_of(offer.get("title", "")):
         yield TITLE_WORD, term(TITLE_WORD, word)
     if isinstance(description := offer.get("description"), str):
-        text = unescape(re.sub(r"<[^<>]*>", " ", description[:_DESCRIPTION_READ]))
+        text = plain_text(description)  # older catalogs hold it as it was sent
         for word in list(dict.fromkeys(words_of(text)))[:_DESCRIPTION_WORDS]:
             yield DESCRIPTION_WORD, term(DESCRIPTION_WORD, word)
 

@@ -3,22 +3,35 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from datetime import datetime
 from math import isfinite
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import from_json, to_json
 
+from intently.core.catalog.plain_text import MAX_DESCRIPTION, plain_text
 from intently.core.catalog.prices import PRICE_FIELDS, SALE_FIELDS, SaleEnd, SaleStart, inherited
-from intently.core.fields import Amount, Id
+from intently.core.fields import Amount, Id, Time, to_micros
 
 MAX_VALUES = 1000
 
 Fields = dict[str, Any]
+_Value = TypeVar("_Value")
 
 # An id must stay equal to the one that the shop's pages send. An empty `available` is an error,
 # since clearing it would put a sold-out item on sale.
-_AS_WRITTEN = frozenset({"item_id", "group_id", "aliases", "available"})
+_AS_WRITTEN = frozenset({"item_id", "group_id", "aliases", "cross_sells", "available"})
 
 
 def normal_text(text: str) -> str:
@@ -51,8 +64,19 @@ def _currency(code: str) -> str:
     return code.upper()
 
 
+def _description(value: object) -> object:
+    if isinstance(value, list) and all(isinstance(one, str) for one in value):  # bullet points
+        value = " ".join(value)
+    return (normal_text(plain_text(value)) or None) if isinstance(value, str) else value
+
+
 Attribute = Annotated[Any, AfterValidator(_attribute)]
 Currency = Annotated[str, AfterValidator(_currency)]
+Description = Annotated[str | None, BeforeValidator(_description)]
+StoredTime = Annotated[Time, PlainSerializer(datetime.isoformat, return_type=str)]
+
+_TIME: TypeAdapter[datetime] = TypeAdapter(Time)
+_SWITCH = TypeAdapter(bool)
 
 
 class Item(BaseModel):
@@ -63,6 +87,9 @@ class Item(BaseModel):
 
     item_id: Id
     title: str | None = None
+    description: Description = Field(
+        None, description=f"Text or HTML. Stored as plain text, up to {MAX_DESCRIPTION} characters."
+    )
     category: Attribute = None
     brand: Attribute = None
     price: Amount | None = Field(None, description="What a buyer pays while no sale runs.")
@@ -79,6 +106,13 @@ class Item(BaseModel):
     group_id: Id | None = Field(None, description="Makes this item a variant of that product.")
     aliases: list[Id] | None = Field(
         None, max_length=MAX_VALUES, description="Other ids by which events name this item."
+    )
+    created_at: StoredTime | None = Field(None, description="When it came into the shop.")
+    cross_sells: list[Id] | None = Field(
+        None, max_length=MAX_VALUES, description="The ids of items that go with it, best first."
+    )
+    recommendable: bool | None = Field(
+        None, description="False keeps it out of lists. Unless true, postage and fees stay out."
     )
 
     @classmethod
@@ -124,13 +158,14 @@ class Product:
     own: Fields | None
     variants: list[Fields]
     logged: Fields  # what logs say of it
+    added: int = 0  # when the catalog gained it; 0 if it came with the first import
 
     @classmethod
     def from_json(cls, product_id: str, text: bytes) -> Self:
         return cls(product_id, *from_json(text))
 
     def to_json(self) -> bytes:
-        return to_json((self.own, self.variants, self.logged))
+        return to_json((self.own, self.variants, self.logged, self.added))
 
     @property
     def members(self) -> dict[str, Fields]:
@@ -142,6 +177,22 @@ class Product:
     @property
     def is_listed(self) -> bool:
         return self.own is not None or bool(self.variants)
+
+    @property
+    def created(self) -> int:
+        """Its own `created_at`, or its variants' earliest, or else when it was `added`."""
+        for items in ([self.own or {}], self.variants):
+            if times := [time for one in items if (time := _stored(_TIME, one.get("created_at")))]:
+                return to_micros(min(times))
+        return self.added
+
+    @property
+    def recommendable(self) -> bool | None:
+        """What the shop says of the product, or else of its variants. None if it says nothing."""
+        if (own := _stored(_SWITCH, (self.own or {}).get("recommendable"))) is not None:
+            return own
+        said = {_stored(_SWITCH, one.get("recommendable")) for one in self.variants}
+        return True if True in said else False if said == {False} else None
 
     @property
     def offers(self) -> list[Fields]:
@@ -176,3 +227,11 @@ class Product:
         """What to show where a filter has chosen a variant."""
         title = {"title": self.own["title"]} if self.own and "title" in self.own else {}
         return offer | title | {"item_id": self.id, "available": True}
+
+
+def _stored(kind: TypeAdapter[_Value], value: object) -> _Value | None:
+    """Older catalogs hold any value under the name of a newer field; such a one says nothing."""
+    try:
+        return None if value is None else kind.validate_python(value)
+    except ValidationError:
+        return None

@@ -48,7 +48,7 @@ class LiveCatalog:
         """The index alone. It is fit to rank from once it has been `updated`."""
         self.index, self.internal_fields = index, internal_fields
         self.identity = index.identity
-        self.stored_version = index.version if index.descriptions else 0
+        self.stored_version = 0 if index.created is None else index.version
         # Rises whenever a row changes, by a write to the catalog or by the clock.
         self.version = 0
         self._time = 0  # the moment that its prices are for
@@ -62,6 +62,9 @@ class LiveCatalog:
         self.term_attributes, self.term_numbers = index.term_attributes, index.term_numbers
         self._timed = TimedTerms(index.terms)
         self.stock = index.stock
+        self.created = (
+            np.zeros(len(index.ids), np.int64) if index.created is None else index.created
+        )
         self.item_terms = MutableRaggedArray(index.item_terms)
         self.offer_terms = MutableRaggedArray(index.offer_terms)
         # The `version` at which this process last saw each row change.
@@ -236,6 +239,7 @@ class LiveCatalog:
             offer_terms=self.offer_terms.freeze(),
             term_items=RaggedArray.group(item_terms.values, item_terms.owners(), len(self.terms)),
             descriptions=self._descriptions.freeze(len(self), self._sold_out),
+            created=self.created,
         )
 
     def _written(self, names: Sequence[str], *, as_products: bool) -> list[Fields]:
@@ -276,7 +280,7 @@ class LiveCatalog:
         return np.searchsorted(places, ends) > np.searchsorted(places, starts)
 
     def _take(self, changes: Changes) -> None:
-        rows, stocks, listed = [], [], []
+        rows, stocks, listed, created = [], [], [], []
         names = list(changes.names)
         available: set[str] = set()
         item_terms, offer_terms = {}, {}
@@ -294,6 +298,7 @@ class LiveCatalog:
             offers, on_sale = product.offers, product.available_offers
             in_stock = Stock.AVAILABLE if product.is_listed else Stock.UNLISTED
             stocks.append(in_stock if on_sale else Stock.UNAVAILABLE)
+            created.append(product.created)
             if product.is_listed:
                 listed.append(row)
             terms = sorted(set().union(*map(numbered, offers)))
@@ -313,6 +318,9 @@ class LiveCatalog:
         self.stock[rows] = stocks
         self.row_versions[rows] = self.version
         self.product_rows[listed] = listed
+        if not np.array_equal(self.created[rows], created):
+            self.created = self.created.copy()
+            self.created[rows] = created
         self.item_terms.replace(item_terms, len(self))
         self.offer_terms.replace(offer_terms, len(self))
         self.term_attributes = extended(self.term_attributes, numbering.new_attributes)
@@ -341,7 +349,7 @@ class LiveCatalog:
         self.places[self.order] = np.arange(len(self.order))
         self.product_rows = extended(self.product_rows, new)
         blank = [0] * len(new)
-        self.stock = extended(self.stock, blank)
+        self.stock, self.created = extended(self.stock, blank), extended(self.created, blank)
         self.row_versions = extended(self.row_versions, blank)
 
     def _forget_names(self, products: list[int]) -> None:

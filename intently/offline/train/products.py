@@ -35,6 +35,8 @@ class IndexedProducts:
         new[old[old != UNKNOWN]] = np.flatnonzero(old != UNKNOWN)
         product_rows, stock = np.arange(len(ids), dtype=np.int32), np.zeros(len(ids), np.uint8)
         product_rows[new], stock[new] = new[index.product_rows], index.stock
+        created = np.zeros(len(ids), np.int64)
+        created[new] = index.created
         item_terms, descriptions = _taken(index.item_terms, old), index.descriptions
         return replace(
             index,
@@ -42,6 +44,7 @@ class IndexedProducts:
             ids=ids,
             product_rows=product_rows,
             stock=stock,
+            created=created,
             alias_rows=new[index.alias_rows],
             item_terms=item_terms,
             offer_terms=_taken(index.offer_terms, old),
