@@ -46,6 +46,12 @@ def replay(
     cut: Annotated[
         str | None, _flag("Train on events before it.", "timeline", metavar="TIME")
     ] = None,
+    known_events: Annotated[
+        str | None,
+        _flag(
+            "Train on only the latest N events, or compare: 0,2000,all.", "timeline", metavar="N"
+        ),
+    ] = None,
     reveal: Annotated[str | None, _flag("Views and sessions: v2p2,v5p0.", "session")] = None,
     k: Annotated[int | None, _flag("Random items beside a target; 100.", "session")] = None,
     density: Annotated[str | None, _flag("Subsamples, such as 1-1,3-3,5-5.", "session")] = None,
@@ -80,6 +86,7 @@ def replay(
         "known_only": known_only or None,
         "over_http": over_http or None,
         "cut": cut,
+        "known_events": _list(known_events),
         "reveal": _list(reveal),
         "k": k,
         "density": _list(density and re.sub(r"\b(\d+)-\1\b", r"\1", density)),

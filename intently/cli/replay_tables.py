@@ -7,7 +7,12 @@ from rich import box
 from rich.table import Table as RichTable
 
 from intently.cli.terminal import messages, results
-from intently.offline.replay.report.tables import Table, result_tables, statistics_tables
+from intently.offline.replay.report.tables import (
+    Table,
+    curve_tables,
+    result_tables,
+    statistics_tables,
+)
 from intently.offline.replay.report.verdicts import headline, size_warning, verdict_sentences
 from intently.offline.replay.result import Result
 
@@ -16,7 +21,7 @@ def print_result(result: Result) -> None:
     if result.too_small:
         results.print(headline(result), style="bold")
         results.print(size_warning(result), end="\n\n")
-    for table in statistics_tables(result) + result_tables(result):
+    for table in statistics_tables(result) + (curve_tables(result) or result_tables(result)):
         _print_table(table)
     if result.suggested_options and not result.too_small:
         results.print("Options that this log suggests for fch and fch*", style="bold")

@@ -12,7 +12,7 @@ from intently.offline.replay.report.slices import slices
 from intently.offline.replay.report.verdicts import sentence
 
 
-@pytest.mark.parametrize(("protocol", "count"), [("timeline", 4), ("session", 3), ("given_n", 10)])
+@pytest.mark.parametrize(("protocol", "count"), [("timeline", 6), ("session", 3), ("given_n", 10)])
 def test_a_page_stands_alone_with_its_verdicts_and_names_no_visitor(protocol, count, request):
     replay = request.getfixturevalue(protocol)
     page = render(replay)

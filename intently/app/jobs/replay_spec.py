@@ -26,7 +26,7 @@ _DEFAULT_STRATEGIES: dict[Protocol, list[str]] = {
     "given-n": [*_SHORTHANDS, "fch", "fch*"],
 }
 _ONLY_FOR: dict[str, tuple[Protocol, ...]] = {
-    "cut": ("timeline",),
+    **dict.fromkeys(("cut", "known_events"), ("timeline",)),
     "split": ("timeline", "session"),
     "known_only": ("timeline", "session"),
     **dict.fromkeys(("reveal", "k", "density", "subsamples", "subsample_purchases"), ("session",)),
@@ -73,7 +73,18 @@ class Reveal(BaseModel):
         return f"v{self.v}p{self.p}"
 
 
+def _known_events(given: object) -> object:
+    """One value or several, as a list from the fewest events to all."""
+    values = [str(one) for one in (given if isinstance(given, list | tuple) else [given])]
+    # No leading zeros, so that 2,000 is refused and not read as 2 and 0.
+    if not all(re.fullmatch(r"all|0|[1-9][0-9]{0,11}", one) for one in values):
+        raise ValueError("give whole numbers with no thousands separator, or all: 0,2000,all")
+    numbers = sorted({int(one) for one in values if one != "all"})
+    return [*numbers, *["all"] * ("all" in values)]
+
+
 Small = Annotated[int, Field(ge=1, le=100)]
+KnownEvents = int | Literal["all"]
 
 
 class ReplaySpec(BaseModel):
@@ -94,6 +105,18 @@ class ReplaySpec(BaseModel):
         None, gt=0, lt=1, description="The purchases' training share: 0.85, or 0.9 for `session`."
     )
     cut: Time | None = Field(None, description="Train on the events before this time.")
+    known_events: Annotated[
+        list[KnownEvents],
+        Field(max_length=10),
+        BeforeValidator(
+            lambda given: [] if given is None else _known_events(given),
+            json_schema_input_type=KnownEvents | list[KnownEvents] | None,
+        ),
+    ] = Field(
+        [],
+        description="Train on only so many of the latest events before the cut; 0 is the catalog "
+        "alone. Several values are each tested on the same cases.",
+    )
     reveal: list[Reveal] = Field(
         [Reveal(v=v, p=p) for v, p in ((0, 2), (2, 2), (5, 2), (10, 2), (5, 0))],
         min_length=1,

@@ -11,7 +11,7 @@ from intently.core.kernels import DoubleTable
 from intently.offline.replay.result import Interval, Row, Verdict
 
 RESAMPLES = 1000
-_SLICE = ["density", "d_rec", "slice"]
+_SLICE = ["density", "d_rec", "known_events", "slice"]
 
 
 class Marks(NamedTuple):

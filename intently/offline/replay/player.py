@@ -1,7 +1,7 @@
 """Trains on a split, plays its questions through the engine, and records every list."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from intently.app.jobs.replay_spec import ReplaySpec, Variant
+from intently.app.jobs.replay_spec import KnownEvents, ReplaySpec, Variant
 from intently.core.fields import to_micros
 from intently.core.query import Query
 from intently.core.shop import Shop
@@ -38,6 +38,8 @@ class Question:
     targets: list[str]
     query: Query | None
     d_rec: str | None = None
+    # Further slices that the same list counts in, each with its own targets.
+    also: Mapping[str, list[str]] = field(default_factory=dict)
 
 
 Turn = tuple[Case, Sequence[Question]]
@@ -75,8 +77,9 @@ class Player:
         self.findings = Findings()
         self._shop = Shop(internal_fields=list(internal_fields))
         self._scratch = scratch
-        # A round is one training and its requests: one for each subsample, or else only one.
-        self._rounds = iter(report.split(*[1] * (len(spec.density) * spec.subsamples or 1)))
+        # A round is one training and its requests.
+        rounds = len(spec.density) * spec.subsamples or len(spec.known_events) or 1
+        self._rounds = iter(report.split(*[1] * rounds))
         self._report = report
         self._tables = [pl.DataFrame(schema=CASES)]
 
@@ -97,29 +100,47 @@ class Player:
             )
         return sample
 
-    def train(self, events: pl.DataFrame) -> Models:
+    def train(self, events: pl.DataFrame, about: str = "") -> Models:
+        """Starts a round. `about` begins each of the training's notes."""
         table = events.lazy().select(EVENTS.names())
         with_auto = any(variant.strategy == "auto" for variant in self.spec.strategies)
         training = partial(train, shop=self._shop) if with_auto else train_models
         progress, self._report = next(self._rounds).split(1, 4)
         models, summary = training(table, self.catalog, self.training, progress)
         for note in [*summary.notes, *([str(summary.auto)] if summary.auto else [])]:
-            self.note(note)
+            self.note(about + note)
         return models
 
+    def untrained(self) -> Models:
+        """Starts a round with what a shop has before its first training."""
+        self._report = next(self._rounds)
+        return Models.untrained()
+
     def play(
-        self, models: Models, turns: Iterable[Turn], total: int, density: str | None = None
+        self,
+        models: Models,
+        turns: Iterable[Turn],
+        total: int,
+        density: str | None = None,
+        known_events: KnownEvents | None = None,
     ) -> None:
-        asyncio.run(self._play(models, turns, total, density))
+        known = None if known_events is None else str(known_events)
+        asyncio.run(self._play(models, turns, total, density, known))
 
     def cases(self) -> pl.DataFrame:
         return pl.concat(self._tables)
 
     async def _play(
-        self, models: Models, turns: Iterable[Turn], total: int, density: str | None
+        self,
+        models: Models,
+        turns: Iterable[Turn],
+        total: int,
+        density: str | None,
+        known_events: str | None,
     ) -> None:
         connect = clients.over_http if self.spec.over_http else clients.in_process
-        stage = f"Asking ({density})" if density else "Asking"
+        part = f"{known_events} events" if known_events else density
+        stage = f"Asking ({part})" if part else "Asking"
         rows: list[tuple[Any, ...]] = []
         async with connect(models, self.catalog, self._shop, self._scratch) as client:
             for done, (case, questions) in enumerate(turns, 1):
@@ -132,9 +153,11 @@ class Player:
                     # A candidate with no score was not recommended, wherever it stands.
                     ranked = [item["item_id"] for item in items if item["score"] is not None]
                     length = len(ranked) if one.d_rec else self.spec.length
-                    found = marks(ranked, one.targets, length) if length else NO_LIST
-                    lists = map(_JOINT.join, (case.shown, one.targets, ranked[:length]))
-                    rows.append((density, one.d_rec, one.slice, one.label, *about, *lists, *found))
+                    for name, targets in {one.slice: one.targets, **one.also}.items():
+                        where = density, one.d_rec, known_events, name, one.label
+                        found = marks(ranked, targets, length) if length else NO_LIST
+                        lists = map(_JOINT.join, (case.shown, targets, ranked[:length]))
+                        rows.append((*where, *about, *lists, *found))
                 if len(rows) >= _ROWS_AT_ONCE:
                     self._keep(rows)
                 if done % 20 == 0 or done == total:

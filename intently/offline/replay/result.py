@@ -13,17 +13,20 @@ from pydantic import (
 )
 
 from intently.app.jobs.advice import for_replay
-from intently.app.jobs.replay_spec import Protocol, ReplaySpec
+from intently.app.jobs.replay_spec import KnownEvents, Protocol, ReplaySpec
 
 Interval = tuple[float, float]
 # A bootstrap over fewer visitors than this says nothing about the noise.
 LEAST_VISITORS = 20
+# The slice of `timeline` with those of discovery's targets that have no event before the cut.
+COLD_ITEMS = "cold_items"
 
-# One row for each list that was requested.
+# One row for each list in each slice that it counts in.
 CASES = pl.Schema(
     {
         "density": pl.String(),  # `session` on subsamples: "3-3"
         "d_rec": pl.String(),  # `given-n`
+        "known_events": pl.String(),  # `timeline` with `known_events`: "2000" or "all"
         "slice": pl.String(),
         "strategy": pl.String(),  # the variant's label
         "case": pl.Int64(),  # the same for every strategy, and across slices
@@ -43,6 +46,14 @@ CASES = pl.Schema(
 )
 
 
+def known_events_in_words(known_events: KnownEvents | None) -> str:
+    if known_events == 0:
+        return "the catalog alone"
+    if isinstance(known_events, int):
+        return f"{known_events:,} known event{'s' * (known_events > 1)}"
+    return "all events"
+
+
 class _Sparse(BaseModel):
     """Leaves out the fields that do not apply to its protocol."""
 
@@ -58,6 +69,7 @@ class Row(_Sparse):
     slice: str
     density: str | None = None
     d_rec: str | None = None
+    known_events: KnownEvents | None = None
     cases: int
     visitors: int | None = None  # whose cases these are; results of earlier releases lack it
     known_share: float | None = None  # of the cases, those whose visitor the training part knew
@@ -81,6 +93,7 @@ class Verdict(_Sparse):
     slice: str
     density: str | None = None
     d_rec: str | None = None
+    known_events: KnownEvents | None = None
     winner: str
     runner_up: str
     lead: float

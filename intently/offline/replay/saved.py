@@ -9,6 +9,7 @@ import polars as pl
 from intently.app.jobs.job import CASES, REPORT, RESULT
 from intently.offline.cases.history import NoCases
 from intently.offline.replay.report.page import render
+from intently.offline.replay.result import CASES as CASE_COLUMNS
 from intently.offline.replay.result import Replay, Result
 from intently.storage.database.erasures import read_erasures
 from intently.storage.database.jobs import Jobs, StoredJob
@@ -42,7 +43,12 @@ def save_again(jobs: Jobs, job: StoredJob) -> None:
     with suppress(FileNotFoundError):  # the report then shows ids
         titles = json.loads(jobs.result(job, TITLES).read_bytes())
     result = Result.model_validate_json(jobs.result(job, RESULT).read_bytes())
+    # The cases of an earlier release lack the later columns.
+    cases = pl.concat(
+        [pl.DataFrame(schema=CASE_COLUMNS), pl.read_parquet(jobs.result(job, CASES))],
+        how="diagonal",
+    )
     try:
-        save(jobs, job, Replay(result, pl.read_parquet(jobs.result(job, CASES)), titles))
+        save(jobs, job, Replay(result, cases, titles))
     except NoCases:
         jobs.delete(job)

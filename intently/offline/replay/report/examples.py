@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from intently.offline.replay.report.slices import slices
-from intently.offline.replay.result import Replay
+from intently.offline.replay.report.slices import main_slices
+from intently.offline.replay.result import COLD_ITEMS, Replay
 
 SESSIONS = 3
 _LISTS = 3
 _BESIDE_THE_BEST = ("auto:default", "poprank")  # the default, and the bestseller baseline
-_REQUEST = ("density", "d_rec", "slice", "case")
+_REQUEST = ("density", "d_rec", "known_events", "slice", "case")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Example:
 def examples(replay: Replay) -> list[Example]:
     """The seed draws the sessions, then one request of each. How a list fared plays no part."""
     requests = replay.cases.select("visitor_id", "session_id", *_REQUEST, "shown").with_row_index()
+    requests = requests.filter(pl.col("slice") != COLD_ITEMS)  # its lists are discovery's
+    if known_events := replay.result.spec.known_events:
+        requests = requests.filter(known_events=str(known_events[-1]))
     if not (revealing := requests.filter(pl.col("shown").list.len() > 0)).is_empty():
         requests = revealing
     sessions = requests.group_by("visitor_id", "session_id", maintain_order=True).agg("index")[
@@ -56,7 +59,8 @@ def _example(replay: Replay, request: dict[str, Any]) -> Example:
         if row["shown"] == request["shown"]
     }
     where = request["slice"], request["density"], request["d_rec"]
-    its = next(one for one in slices(replay.result) if (one.name, one.density, one.d_rec) == where)
+    main = main_slices(replay.result)
+    its = next(one for one in main if (one.name, one.density, one.d_rec) == where)
     best, *rest = [row.strategy for row in its.ranked if row.strategy in lists]
     rest.sort(key=lambda name: name not in _BESIDE_THE_BEST)
     return Example(

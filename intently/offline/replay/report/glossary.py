@@ -55,6 +55,8 @@ def measures(result: Result) -> dict[str, str]:
         "timeline": {
             "All targets": "Every target counts, even an item that the visitor had already seen.",
             "Discovery": "Only targets that the visitor had not yet come across count.",
+            "Cold items": "Of discovery's targets, only those that had no event before the cut "
+            "count: new products, which training never saw (item cold start).",
             "Recall": recall,
             "MRR": mrr,
             "Coverage": "The share of the catalog that appeared in any list.",
@@ -78,6 +80,11 @@ def measures(result: Result) -> dict[str, str]:
             "F1": "Recall and precision in one figure, high only when both are.",
         },
     }[result.protocol]
+    if result.spec.known_events:
+        own["Known events"] = (
+            "How many of the latest events before the cut training saw, as in a younger shop. "
+            "What visitors did after the cut is always known."
+        )
     if result.spec.density:
         own["Density"] = "In 3-3, each buyer and each bought item has at least 3 purchases."
     return own | {

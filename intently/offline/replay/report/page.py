@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from intently.app.jobs.advice import for_replay
 from intently.offline.replay.report import glossary, plots, tables, verdicts
 from intently.offline.replay.report.examples import examples
-from intently.offline.replay.report.slices import slices
+from intently.offline.replay.report.slices import main_slices
 from intently.offline.replay.report.tables import percent
 from intently.offline.replay.result import Replay
 
@@ -36,18 +36,19 @@ def render(replay: Replay) -> str:
     return templates.get_template("page.html").render(
         result=result,
         headline=verdicts.headline(result),
-        slices=slices(result),
+        slices=main_slices(result),
         protocol=glossary.protocol(result),
         measures=glossary.measures(result),
         strategies=glossary.strategies(result),
         predicts_views=glossary.predicts_views(result),
         featured=plots.featured(result),
         by_strategy=plots.by_strategy(result),
+        by_known_events=plots.by_known_events(result),
         by_views=plots.by_views(replay),
         by_coverage=plots.by_coverage(result),
         examples=examples(replay),
         statistics=tables.statistics_tables(result),
-        tables=tables.result_tables(result),
+        tables=tables.curve_tables(result) + tables.result_tables(result),
     )
 
 

@@ -10,7 +10,8 @@ from markupsafe import Markup
 from intently.offline.cases.timeline import FIRST_VIEWS
 from intently.offline.replay.report import drawing
 from intently.offline.replay.report.drawing import Line
-from intently.offline.replay.report.slices import Slice, parts, slices
+from intently.offline.replay.report.slices import Slice, learning_curves, main_slices, parts, slices
+from intently.offline.replay.report.tables import events_known
 from intently.offline.replay.report.verdicts import sentence
 from intently.offline.replay.result import Replay, Result
 
@@ -37,9 +38,9 @@ def featured(result: Result) -> list[str]:
 def by_strategy(result: Result) -> list[Plot]:
     plots = []
     most = max((row.recall_interval or (0, 0))[1] for row in result.results)
-    for one in slices(result)[:MOST_PLOTS]:
+    for one in main_slices(result)[:MOST_PLOTS]:
         winner = one.verdict.winner if one.verdict and one.verdict.beyond_noise else None
-        # The two verdicts of `timeline` head the page.
+        # The verdicts of `timeline` head the page.
         caption = "" if result.protocol == "timeline" else sentence(one)
         plots.append(Plot(one.title, drawing.bars(one.ranked, winner, most), caption))
     return plots
@@ -49,7 +50,8 @@ def by_views(replay: Replay) -> list[Plot]:
     """Recall as more of a session is revealed, wherever there are two points to join."""
     result, names = replay.result, featured(replay.result)
     if result.protocol == "timeline":
-        return [plot for one in slices(result) if (plot := _timeline(replay.cases, one, names))]
+        drawn = (_timeline(replay.cases, one, names) for one in main_slices(result))
+        return [plot for plot in drawn if plot]
     series: dict[str, dict[int, Slice]] = {}
     for part, its in parts(result).items():
         named = {one.name: one for one in its}
@@ -66,6 +68,16 @@ def by_views(replay: Replay) -> list[Plot]:
         if lines := _lines(points, names):
             svg = drawing.curves(lines, across, {x: str(x) for x in steps})
             plots.append(Plot(title, svg, legend=lines))
+    return plots
+
+
+def by_known_events(result: Result) -> list[Plot]:
+    """Recall as training gets more events. The steps are drawn evenly, whatever their sizes."""
+    plots, names = [], featured(result)
+    for label, its in learning_curves(result).items():
+        points = [(row.strategy, x, row.recall) for x, one in enumerate(its) for row in one.rows]
+        lines, ticks = _lines(points, names), dict(enumerate(map(events_known, its)))
+        plots.append(Plot(label, drawing.curves(lines, "Known events", ticks), legend=lines))
     return plots
 
 
@@ -86,6 +98,7 @@ def _timeline(cases: pl.DataFrame, one: Slice, names: list[str]) -> Plot | None:
     points = (
         cases.lazy()
         .filter(pl.col("views") <= FIRST_VIEWS, slice=one.name)
+        .filter(pl.col("known_events").eq_missing(pl.lit(one.known_events).cast(pl.String)))
         .group_by("strategy", "views")
         .agg(pl.col("recall").mean(), sessions=pl.len())
         .sort("views")

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from intently.offline.replay.result import Result, Row, Verdict
+from intently.app.jobs.replay_spec import KnownEvents
+from intently.offline.replay.result import COLD_ITEMS, Result, Row, Verdict, known_events_in_words
 
-_TIMELINE = {"all": "All targets", "discovery": "Discovery"}
+_TIMELINE = {"all": "All targets", "discovery": "Discovery", COLD_ITEMS: "Cold items"}
+_Part = tuple[str | None, str | None, KnownEvents | None]
 
 
 @dataclass(frozen=True)
@@ -14,13 +16,16 @@ class Slice:
     name: str
     density: str | None
     d_rec: str | None
+    known_events: KnownEvents | None
     label: str  # the name, in words
     rows: list[Row]
     verdict: Verdict | None
 
     @property
     def part(self) -> str:
-        """The density or the `d_rec` in words; empty where the replay has neither."""
+        """The density, `d_rec` or known events in words; empty where the replay has none."""
+        if self.known_events is not None:
+            return known_events_in_words(self.known_events)
         if self.density:
             return f"density {self.density}"
         return f"d_rec = {self.d_rec}" if self.d_rec else ""
@@ -50,10 +55,10 @@ def slices(result: Result) -> list[Slice]:
         | {one.name: f"v={one.v}, p={one.p}" for one in spec.reveal}
         | {f"given{n}": f"Given {n}" for n in spec.n}
     )
-    found: dict[tuple[str | None, str | None], dict[str, list[Row]]] = {}
+    found: dict[_Part, dict[str, list[Row]]] = {}
     for row in result.results:
-        found.setdefault((row.density, row.d_rec), {}).setdefault(row.slice, []).append(row)
-    verdicts = {(one.slice, one.density, one.d_rec): one for one in result.verdicts}
+        found.setdefault(_part(row), {}).setdefault(row.slice, []).append(row)
+    verdicts = {(one.slice, *_part(one)): one for one in result.verdicts}
     return [
         Slice(name, *part, label, rows[name], verdicts.get((name, *part)))
         for part, rows in found.items()
@@ -63,8 +68,26 @@ def slices(result: Result) -> list[Slice]:
 
 
 def parts(result: Result) -> dict[str, list[Slice]]:
-    """The slices of each density or `d_rec`."""
+    """The slices of each density, `d_rec` or number of known events."""
     found: dict[str, list[Slice]] = {}
     for one in slices(result):
         found.setdefault(one.part, []).append(one)
     return found
+
+
+def main_slices(result: Result) -> list[Slice]:
+    """Of several numbers of known events, only those with the most."""
+    most = (result.spec.known_events or [None])[-1]
+    return [one for one in slices(result) if one.known_events == most]
+
+
+def learning_curves(result: Result) -> dict[str, list[Slice]]:
+    """Under each slice's label, its course from the fewest known events to the most."""
+    found: dict[str, list[Slice]] = {}
+    for one in slices(result) if result.spec.known_events[1:] else ():
+        found.setdefault(one.label, []).append(one)
+    return found
+
+
+def _part(one: Row | Verdict) -> _Part:
+    return one.density, one.d_rec, one.known_events

@@ -6,7 +6,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from intently.offline.replay.report.slices import Slice, parts, slices
+from intently.offline.replay.report.slices import Slice, learning_curves, parts, slices
 from intently.offline.replay.result import Interval, Result, Row
 
 MISSING = "–"
@@ -60,6 +60,27 @@ def result_tables(result: Result) -> list[Table]:
     if result.protocol == "given-n":
         return [_given_n(part, its) for part, its in parts(result).items()]
     return [table for part, its in parts(result).items() for table in _session(part, its, length)]
+
+
+def curve_tables(result: Result) -> list[Table]:
+    """Recall by the number of known events; none unless the replay had several."""
+    return [
+        Table(
+            f"{label}: recall@{result.spec.length} by known events",
+            ["Strategy", *map(events_known, its)],
+            [[[name, *(percent(one.row(name).recall) for one in its)] for name in _names(its[-1])]],
+            f"Cases: {its[0].rows[0].cases:,}, the same in every column.",
+        )
+        for label, its in learning_curves(result).items()
+    ]
+
+
+def events_known(one: Slice) -> str:
+    return f"{one.known_events:,}" if isinstance(one.known_events, int) else "all"
+
+
+def _names(one: Slice) -> list[str]:
+    return [row.strategy for row in one.ranked]
 
 
 def _timeline(one: Slice, length: int) -> Table:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from intently.offline.replay.report.slices import Slice, slices
+from intently.offline.replay.report.slices import Slice, main_slices, slices
 from intently.offline.replay.report.tables import percent
-from intently.offline.replay.result import LEAST_VISITORS, Result, Row, Verdict
+from intently.offline.replay.result import COLD_ITEMS, LEAST_VISITORS, Result, Row, Verdict
 
 
 def verdict_sentences(result: Result) -> list[str]:
@@ -42,7 +42,9 @@ def headline(result: Result) -> str:
     """All the verdicts in one sentence. A lead within noise is never called a win."""
     if result.too_small:
         return "This log is too small to compare strategies."
-    verdicts = result.verdicts
+    # Cold items are a part of discovery, and often few, so they get no say of their own.
+    judged = [one for one in main_slices(result) if one.name != COLD_ITEMS]
+    verdicts = [one.verdict for one in judged if one.verdict]
     if not verdicts:
         return "There was no contest: a comparison needs two strategies that give lists."
     wins = Counter(one.winner for one in verdicts if one.beyond_noise).most_common()
@@ -52,7 +54,7 @@ def headline(result: Result) -> str:
     if won == len(verdicts):
         return f"“{best}” won{' every comparison' if won > 1 else ''}, by a lead beyond noise."
     if result.protocol == "timeline":
-        return " ".join(_timeline(one.verdict, one) for one in slices(result) if one.verdict)
+        return " ".join(_timeline(one.verdict, one) for one in judged if one.verdict)
     rivals = "".join(f"; “{strategy}” won {count}" for strategy, count in others)
     said = f"“{best}” won {won} of {len(verdicts)} comparisons by a lead beyond noise{rivals}."
     if undecided := sum(not one.beyond_noise for one in verdicts):
