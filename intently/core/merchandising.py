@@ -30,6 +30,7 @@ BuiltIn = Literal[
     "recently_viewed",
     "buy_again",
     "search",
+    "new_arrivals",
 ]
 
 

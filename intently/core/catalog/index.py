@@ -102,6 +102,7 @@ class CatalogIndex:
     # Older snapshots lack these, and then every product is read again.
     descriptions: Descriptions | None = None
     created: Longs | None = None  # see `Product.created`
+    withheld: Mask | None = None  # see `is_withheld`
 
     @classmethod
     def unlisted(cls, ids: Vocabulary, popular: int) -> "CatalogIndex":

@@ -18,6 +18,7 @@ from intently.core.catalog.index import (
 )
 from intently.core.catalog.internal import is_compared
 from intently.core.catalog.item import Fields, Product
+from intently.core.catalog.non_products import is_withheld, non_product_ids
 from intently.core.catalog.numbering import Numbering, TimedTerms
 from intently.core.catalog.prices import inherited, priced
 from intently.core.kernels import NO_ROWS, Floats, Ints, Mask
@@ -48,7 +49,7 @@ class LiveCatalog:
         """The index alone. It is fit to rank from once it has been `updated`."""
         self.index, self.internal_fields = index, internal_fields
         self.identity = index.identity
-        self.stored_version = 0 if index.created is None else index.version
+        self.stored_version = 0 if index.withheld is None else index.version
         # Rises whenever a row changes, by a write to the catalog or by the clock.
         self.version = 0
         self._time = 0  # the moment that its prices are for
@@ -80,27 +81,28 @@ class LiveCatalog:
         # The rows by popularity and then id, and each row's place in that order.
         self.order = np.arange(len(index.ids), dtype=np.int32)
         self.places = self.order.astype(np.float64)
+        self.newest = self._newest()
+        # Rows that no list offers, though they may be in stock, and events on them count.
+        self.withheld = (
+            non_product_ids(index.ids, self.order.tolist())
+            if index.withheld is None
+            else index.withheld
+        )
         self.recommendable = self._recommendable()
+        # Like `recommendable`, for a list whose items the caller has chosen.
+        self.anything = ~self.withheld
         self.aliases = GrowingVocabulary(index.aliases)
         self._alias_rows = index.alias_rows
         self._descriptions = LiveDescriptions(index.descriptions)
         self._sold_out = (
             index.descriptions.sold_out if index.descriptions else np.ones(len(self.aliases), bool)
         )
-        self._anything = np.ones(0, np.bool_)
         self._rarities = (-1, -1), np.empty(0, np.float32)
         self._comparable: list[bool] = []  # for each attribute
         self._compared = np.empty(0, np.bool_)
 
     def __len__(self) -> int:
         return len(self.stock)
-
-    @property
-    def anything(self) -> NDArray[np.bool_]:
-        """Like `recommendable`, for a list whose items the caller has chosen."""
-        if len(self._anything) != len(self):
-            self._anything = np.ones(len(self), np.bool_)
-        return self._anything
 
     @property
     def compared(self) -> Mask:
@@ -202,7 +204,9 @@ class LiveCatalog:
         new._timed, new._changed_in = copy(self._timed), self._changed_in.copy()
         new._descriptions, new.cache = self._descriptions.fork(), self.cache.copy()
         new._take(changes)
-        new.recommendable = new._recommendable()
+        new.recommendable, new.anything = new._recommendable(), ~new.withheld
+        if new.created is not self.created:
+            new.newest = new._newest()
         added = range(len(self._comparable), len(new.attributes))
         new._comparable = self._comparable + [
             is_compared(new.attributes[row], self.internal_fields) for row in added
@@ -240,6 +244,7 @@ class LiveCatalog:
             term_items=RaggedArray.group(item_terms.values, item_terms.owners(), len(self.terms)),
             descriptions=self._descriptions.freeze(len(self), self._sold_out),
             created=self.created,
+            withheld=self.withheld,
         )
 
     def _written(self, names: Sequence[str], *, as_products: bool) -> list[Fields]:
@@ -262,7 +267,12 @@ class LiveCatalog:
 
     def _recommendable(self) -> NDArray[np.bool_]:
         wanted = Stock.AVAILABLE if self.has_catalog else Stock.UNLISTED
-        return np.equal(self.stock, wanted.value)
+        return np.equal(self.stock, wanted.value) & ~self.withheld
+
+    def _newest(self) -> Ints:
+        """The rows whose age is known, newest first, and otherwise in `order`."""
+        dated = self.order[self.created[self.order] > 0]
+        return dated[np.argsort(-self.created[dated], kind="stable")]
 
     def _reprice(self, terms: Ints) -> None:
         """These timed terms have a new meaning."""
@@ -280,7 +290,7 @@ class LiveCatalog:
         return np.searchsorted(places, ends) > np.searchsorted(places, starts)
 
     def _take(self, changes: Changes) -> None:
-        rows, stocks, listed, created = [], [], [], []
+        rows, stocks, listed, created, withheld = [], [], [], [], []
         names = list(changes.names)
         available: set[str] = set()
         item_terms, offer_terms = {}, {}
@@ -299,6 +309,7 @@ class LiveCatalog:
             in_stock = Stock.AVAILABLE if product.is_listed else Stock.UNLISTED
             stocks.append(in_stock if on_sale else Stock.UNAVAILABLE)
             created.append(product.created)
+            withheld.append(is_withheld(product))
             if product.is_listed:
                 listed.append(row)
             terms = sorted(set().union(*map(numbered, offers)))
@@ -314,8 +325,8 @@ class LiveCatalog:
             return
         self._make_room()
         self.stock, self.row_versions = self.stock.copy(), self.row_versions.copy()
-        self.product_rows = self.product_rows.copy()
-        self.stock[rows] = stocks
+        self.product_rows, self.withheld = self.product_rows.copy(), self.withheld.copy()
+        self.stock[rows], self.withheld[rows] = stocks, withheld
         self.row_versions[rows] = self.version
         self.product_rows[listed] = listed
         if not np.array_equal(self.created[rows], created):
@@ -350,6 +361,7 @@ class LiveCatalog:
         self.product_rows = extended(self.product_rows, new)
         blank = [0] * len(new)
         self.stock, self.created = extended(self.stock, blank), extended(self.created, blank)
+        self.withheld = extended(self.withheld, blank)
         self.row_versions = extended(self.row_versions, blank)
 
     def _forget_names(self, products: list[int]) -> None:

@@ -15,7 +15,9 @@ _HIDDEN = ("script", "style")
 def plain_text(text: str) -> str:
     """The words that a reader sees, on one line, cut to MAX_DESCRIPTION at the end of a word."""
     text = text[:_MOST_READ]
-    text = " ".join((_visible(text) if _TAG.search(text) else unescape(text)).split())
+    if not _TAG.search(text):
+        text = unescape(text)  # which may bring out tags: some exports write &lt;p&gt;
+    text = " ".join((_visible(text) if _TAG.search(text) else text).split())
     if len(text) <= MAX_DESCRIPTION:
         return text
     end = text.rfind(" ", MAX_DESCRIPTION - 50, MAX_DESCRIPTION + 1)

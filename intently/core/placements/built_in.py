@@ -7,6 +7,7 @@ import numpy as np
 from intently.core.kernels import Ints
 from intently.core.merchandising import BuiltIn
 from intently.core.placements.bought_together import bought_together
+from intently.core.placements.new_arrivals import NewArrivals
 from intently.core.placements.page import Page
 from intently.core.placements.search import Search
 from intently.core.placements.similar import similar
@@ -48,6 +49,7 @@ _RANKINGS: dict[BuiltIn, Callable[[RequestContext, Page], Scores]] = {
     "recently_viewed": recently_viewed,
     "buy_again": buy_again,
     "search": Search,
+    "new_arrivals": NewArrivals,
 }
 
 

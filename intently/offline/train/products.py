@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from intently.core.catalog.index import CatalogIndex
+from intently.core.catalog.non_products import non_product_ids
 from intently.core.kernels import Ints
 from intently.core.ragged import RaggedArray
 from intently.core.vocabulary import UNKNOWN, Vocabulary
@@ -35,8 +36,10 @@ class IndexedProducts:
         new[old[old != UNKNOWN]] = np.flatnonzero(old != UNKNOWN)
         product_rows, stock = np.arange(len(ids), dtype=np.int32), np.zeros(len(ids), np.uint8)
         product_rows[new], stock[new] = new[index.product_rows], index.stock
-        created = np.zeros(len(ids), np.int64)
-        created[new] = index.created
+        created, withheld = np.zeros(len(ids), np.int64), np.zeros(len(ids), np.bool_)
+        created[new], withheld[new] = index.created, index.withheld
+        only_logged = np.flatnonzero(old == UNKNOWN)
+        withheld[only_logged] = non_product_ids(ids, only_logged.tolist())
         item_terms, descriptions = _taken(index.item_terms, old), index.descriptions
         return replace(
             index,
@@ -45,6 +48,7 @@ class IndexedProducts:
             product_rows=product_rows,
             stock=stock,
             created=created,
+            withheld=withheld,
             alias_rows=new[index.alias_rows],
             item_terms=item_terms,
             offer_terms=_taken(index.offer_terms, old),

@@ -11,17 +11,22 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
+from intently.clock import now
 from intently.core.batched import batched
 from intently.core.catalog.item import Fields, Item, Product
 from intently.core.catalog.prices import inherited, priced
 from intently.core.errors import FieldError
 from intently.storage.database import state
+from intently.storage.database.catalog_arrivals import FirstImport
 from intently.storage.database.connection import Database, insert_or_update, upsert
 from intently.storage.database.schema import Name, Serial, metadata
 from intently.storage.database.state import Document
 from intently.storage.storage import Storage
 
 BATCH = 2000
+# Among an item's stored fields, but no field of the item: when its product was added. See
+# `Product.added`. It has a control character, so that no shop's attribute has this name.
+_ADDED = "\x1fadded"
 
 
 items = sa.Table(
@@ -133,6 +138,7 @@ class CatalogState(Document, name="catalog"):
 
     identity: str = ""  # by which a snapshot knows its catalog; if empty, the shop's id
     listed: bool = False  # the shop has given items itself, so only those may be recommended
+    first_import: FirstImport = FirstImport()
 
 
 class CatalogDatabase:
@@ -173,13 +179,15 @@ class CatalogDatabase:
 
     def items(self) -> Iterator[Fields]:
         """Each item's own fields, in the order of their arrival."""
-        return map(from_json, self._column(sa.select(items.c.fields).order_by(items.c.position)))
+        stored = self._column(sa.select(items.c.fields).order_by(items.c.position))
+        return (_own(from_json(fields)) for fields in stored)
 
     def logged(self) -> Iterator[Fields]:
         return map(from_json, self._column(sa.select(logged.c.fields).order_by(logged.c.id)))
 
     def item(self, item_id: str) -> Fields | None:
-        return self._fields(items, [item_id]).get(item_id)
+        stored = self._fields(items, [item_id]).get(item_id)
+        return stored and _own(stored)
 
     def find(self, item_id: str) -> Fields | None:
         """Like `item`; a product that only its variants name exists too, with no fields."""
@@ -247,7 +255,10 @@ class CatalogDatabase:
         """
         with self.writing() as connection:
             found = self.state()
-            changed = sum(self._put(some, found.version + 1) for some in batched(items, BATCH))
+            changed, time = 0, None
+            for some in batched(items, BATCH):
+                time = self._time_added(some, found) if time is None else time
+                changed += self._put(some, found.version + 1, time)
             if changed:
                 _refuse_nested_variants(connection, found.version + 1)
                 found.listed = True
@@ -346,8 +357,27 @@ class CatalogDatabase:
             state.lock(connection, CatalogState.NAME)
             yield connection
 
-    def _put(self, batch: list[Item], version: int) -> int:
+    def _time_added(self, batch: list[Item], catalog: CatalogState) -> int:
+        """For the new products of a write that begins with this batch. 0 in the first import."""
+        time, first = now(), catalog.first_import
+        if catalog.listed:
+            ids = {item.item_id for item in batch}
+            known = self._among(sa.select(items.c.id), items.c.id, ids)
+            if not first.goes_on(len(ids), len(ids) - len(known), time):
+                return time
+        catalog.first_import = FirstImport(page=first.page or len(batch), time=time)
+        return 0
+
+    def _added(self, new: list[Item], time: int) -> dict[str, int]:
+        """For these items, which the catalog lacks, when their products were added. A product that
+        was deleted, or that a log described before there was a catalog, is not added again."""
+        product = {item.item_id: item.group_id or item.item_id for item in new}
+        known = self.products(set(product.values())) if time else {}
+        return {name: known[of].added if of in known else time for name, of in product.items()}
+
+    def _put(self, batch: list[Item], version: int, time: int) -> int:
         stored = self._fields(items, {item.item_id for item in batch})
+        added = self._added([item for item in batch if item.item_id not in stored], time)
         written: dict[str, Fields] = {}
         aliases: dict[str, list[str]] = {}  # by item, in the order of writing: the last one wins
         touched, had_aliases, no_longer_absent, changed = set(), set(), set(), 0
@@ -357,6 +387,7 @@ class CatalogDatabase:
             if old and "available" in item.model_fields_set:
                 no_longer_absent.add(name)
             merged = old | item.model_dump(exclude_unset=True)
+            merged[_ADDED] = old.get(_ADDED) or added.get(name) or None
             new = {field: value for field, value in merged.items() if value is not None}
             if new != old:
                 changed += 1
@@ -427,11 +458,18 @@ def _products(rows: Iterable[Sequence[Any]]) -> Iterator[Product]:
         found = list(group)
         members = {item: from_json(fields) for _, item, fields, _ in found if item}
         from_logs: Fields = next((from_json(fields) for *_, fields in found if fields), {})
+        added = min((fields.pop(_ADDED, 0) for fields in members.values()), default=0)
         own = members.get(product)
         # Some feeds name a group after its first variant: that item is no parent.
         if own is not None and "group_id" in own:
             own = None
-        yield Product(product, own, [one for one in members.values() if one is not own], from_logs)
+        variants = [one for one in members.values() if one is not own]
+        yield Product(product, own, variants, from_logs, added)
+
+
+def _own(stored: Fields) -> Fields:
+    stored.pop(_ADDED, None)
+    return stored
 
 
 def _in_memory() -> Database:
