@@ -44,6 +44,7 @@ def every_list(shop):
     asked = {name: {"strategy": name} for name in STRATEGIES}
     for name in get_args(BuiltIn):
         page = {"item_ids": ["item-20"]} if name in ("similar", "bought_together") else {}
+        page |= {"query": "acme item"} if name == "search" else {}
         asked[f"placement {name}"] = {"placement": name, **page}
     return {
         name: shop.ask(visitor_id="visitor-0", n=COUNT, explain=True, **query)["items"]

@@ -110,12 +110,12 @@ def test_variants_go_under_their_product(text, write):
 def test_prose_and_bookkeeping_are_no_attributes(write):
     account = Account()
     path = write(
-        "item_id,Description,Updated At,Cost,care,story,color\n"
+        "item_id,SEO Description,Updated At,Cost,care,story,color\n"
         f"a,A mug,2024-03-05,2,<p>Rinse</p>,{'word ' * 50},red\n"
     )
     read = fields(path, account=account)
     assert read == [{"item_id": "a", "care": None, "story": None, "color": "red"}]
-    assert account.ignored_columns == ["Description", "Updated At", "Cost"]
+    assert account.ignored_columns == ["SEO Description", "Updated At", "Cost"]
 
 
 def test_every_row_is_taken_or_accounted_for(write):

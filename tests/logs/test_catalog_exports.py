@@ -61,6 +61,7 @@ def test_shopify_variants_go_under_their_product_in_any_order(header, rows, load
         "group_id": "tee",
         "aliases": ["Tee"],
         "title": "Tee",
+        "description": "Soft",
         "brand": "Acme",
         "category": "Apparel > Tops",
         "product_type": "Shirt",

@@ -72,6 +72,7 @@ def test_every_form_of_a_merchant_feed_gives_the_same_item(form, read):
             "group_id": "81",
             "aliases": ["42"],
             "title": "Tee & grün",
+            "description": "Soft",
             "url": "https://shop.example/tee",
             "price": 1500,
             "sale_price": 15,

@@ -49,7 +49,8 @@ class LiveCatalog:
         """The index alone. It is fit to rank from once it has been `updated`."""
         self.index, self.internal_fields = index, internal_fields
         self.identity = index.identity
-        self.stored_version = 0 if index.withheld is None else index.version
+        is_whole = index.descriptions is not None and index.withheld is not None
+        self.stored_version = index.version if is_whole else 0
         # Rises whenever a row changes, by a write to the catalog or by the clock.
         self.version = 0
         self._time = 0  # the moment that its prices are for

@@ -74,16 +74,16 @@ _TO_A_PLACE = re.compile(
     r"(postage to|shipping to|versand nach|versandkosten|frais de (port|livraison)|gastos de envio"
     r"|spese di spedizione|verzendkosten)( \w+){1,3}"
 )
-_KNOWN = _SERVICES | _CHARGES | _QUALIFIERS
+_TELLING = _SERVICES | _CHARGES
+_KNOWN = _TELLING | _QUALIFIERS
 
 
 def is_non_product(name: str, *, is_id: bool = False) -> bool:
     """Whether a title, or an id, names postage, a fee or the like."""
     if len(name) > _LONGEST or name.isdecimal() or not (words := _words(name)):
         return False
-    if _KNOWN.issuperset(words):
-        if not _SERVICES.isdisjoint(words) or (len(words) > 1 and not _CHARGES.isdisjoint(words)):
-            return True
+    if _KNOWN.issuperset(words) and not (_TELLING if words[1:] else _SERVICES).isdisjoint(words):
+        return True
     text = " ".join(words)
     if text in _WHOLE_NAMES or (is_id and text in _WHOLE_IDS):
         return not any(map(str.isdecimal, name))

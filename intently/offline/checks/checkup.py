@@ -84,6 +84,7 @@ def check_up(
             events, logs = read_logs(paths, Path(scratch), report, reading)
             earlier, sources, time = sources, [], now()
             for log in logs:
+                items.put_logged(log.items)
                 new, known = _unknown_to(archive, log)
                 sources.append(LogSource(_printable(log.path), nw.from_native(new), time))
                 files.append(

@@ -1,4 +1,4 @@
-"""The checks of a log, in the order of the report. `outliers` and `overlap` have the long ones."""
+"""The checks of a log, in the order of the report. The long ones have their own files."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ from intently.core.snapshot.summary import Finding
 from intently.offline.archive.page_events import proxies
 from intently.offline.archive.sessions import OWNER, product_names, with_products
 from intently.offline.checks.findings import date_of, judged, skipped
+from intently.offline.checks.non_products import non_products
 from intently.offline.checks.outliers import bot_like_visitors, find_outliers, without
 from intently.offline.checks.overlap import LogSource, covered_span
 from intently.offline.frames import (
@@ -59,6 +60,7 @@ def run_checks(
     outliers = find_outliers(events) if outliers is None else outliers
     return [
         missing_items(products, catalog),
+        non_products(products, catalog),
         bought_never_viewed(products),
         crowded_views(events),
         bot_like_visitors(outliers),

@@ -37,6 +37,7 @@ class Account:
     # For a file that is not Unicode: the encoding that it was read in, and a word as it was read.
     encoding: str | None = None
     word: str = ""
+    undated: str | None = None  # why some of a catalog's dates of creation could not be read
     left_out: Counter[str] = field(default_factory=Counter)  # valid rows, by reason
     broken: int = 0
     # The first of those, each as "line 4, column price: ...".
@@ -54,6 +55,8 @@ class Account:
                 f"no column for {', '.join(lacking)}.{risk} If the file has one, name it, "
                 f"as in --column {_FIELDS.get(lacking[-1], lacking[-1])}=NAME."
             )
+        if self.undated:
+            notes.append(f"some items get no date of creation; {self.undated}")
         return notes + self.encoding_notes()
 
     def encoding_notes(self) -> list[str]:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from intently.core.errors import UserError
 from intently.core.fields import to_datetime
 from intently.offline.ingest.catalog.rows import LIST_SEPARATOR, REDUCTIONS, Row
 from intently.offline.ingest.cells import NULLS, PLACEHOLDERS, Cells, currency_of
@@ -16,7 +17,9 @@ from intently.offline.ingest.platforms.usual import OTHER_IDS
 from intently.offline.ingest.sheet import Sheet
 from intently.offline.ingest.times import read_times
 
-_CODES = ("available", "published", "stock", "aliases", "variant_id", *OTHER_IDS)
+_ID_LISTS = ("aliases", "cross_sells")
+_CODES = ("available", "published", "recommendable", "stock", "variant_id", *_ID_LISTS, *OTHER_IDS)
+_PROSE = ("description", "short_description")
 _PRICES = ("price", "regular_price", "sale_price")
 _TEXTS = ("title", "url", "image_url", "currency", "sale_period", "sale_starts", "sale_ends")
 
@@ -36,6 +39,7 @@ def rows_of(
         parts = [cells.text(given[name], NULLS), cells.text(given.pop(column), NULLS)]
         separator = LIST_SEPARATOR if platform.is_table else "\n"
         given[name] = pl.select(pl.concat_str(parts, separator=separator, ignore_nulls=True))[name]
+    created = _created(cells.sheet, given.pop("created_at")) if "created_at" in given else {}
     read = {name: _column(cells, column, platform) for name, column in given.items()}
     rows = pl.DataFrame(read | _currency(cells, given))
     if "title" in rows:
@@ -46,6 +50,8 @@ def rows_of(
         # A bare number does not say that the item has no currency.
         if "currency" not in given and not row.get("currency"):
             row.pop("currency", None)
+        if at in created:
+            row["created_at"] = created[at]
         yield row | {name: moments[at] for name, moments in dates.items()}
 
 
@@ -85,8 +91,13 @@ def _column(cells: Cells, column: pl.Series, platform: Platform) -> pl.Series:
         text = cells.text(column)
         signs = text.str.starts_with("-").cast(pl.Float64) * -2 + 1
         return cells.amounts(text.str.strip_prefix("-")) * signs
+    if name in _PROSE:
+        if isinstance(dtype, pl.List | pl.Array):
+            column = column.cast(pl.List(pl.String)).list.join(" ")
+        text = cells.text(column, PLACEHOLDERS)
+        return text.str.replace_all(r"\n", " ", literal=True) if platform.escaped_lines else text
     if isinstance(dtype, pl.List | pl.Array):
-        if name not in _CODES or name == "aliases":
+        if name not in _CODES or name in _ID_LISTS:
             return column
         column = column.cast(pl.List(pl.String)).list.first()
     if name in _CODES:
@@ -117,14 +128,46 @@ def _sale_dates(cells: Cells, rows: pl.DataFrame) -> dict[str, list[datetime | N
     return {name: _moments(cells, text, name == "sale_ends") for name, text in texts.items()}
 
 
+def _created(sheet: Sheet, column: pl.Series) -> dict[int, datetime | None]:
+    """By row. An item is worth having without its age, so a date that cannot be read breaks no
+    row: it is left unsaid, and the account tells why."""
+    if column.dtype.is_nested():
+        return {}
+    cells = Cells(sheet)  # whose refusals are never counted
+    text = _dates(cells, column)
+    try:
+        micros = _micros(cells, text)
+    except UserError as ambiguous:
+        sheet.account.undated = str(ambiguous).removeprefix(f"{sheet.path}, ")
+        return {}
+    unread = text.is_not_null() & micros.is_null()
+    if unread.any() and not sheet.account.undated:
+        sheet.account.undated = (
+            f"column created_at: {text.filter(unread)[0][:60]!r} is no date. Write ISO 8601."
+        )
+    return {
+        at: to_datetime(time) if time else None
+        for at, (time, skipped) in enumerate(zip(micros, unread, strict=True))
+        if not skipped
+    }
+
+
+def _dates(cells: Cells, column: pl.Series) -> pl.Series:
+    text = cells.text(column, PLACEHOLDERS)
+    # Databases write these years for no date.
+    return text.set(text.str.contains(r"^(0000|9999)-").fill_null(False), None)
+
+
+def _micros(cells: Cells, text: pl.Series) -> pl.Series:
+    if (blank := text.is_null()).all():
+        return text.cast(pl.Int64)
+    return read_times(cells, text.set(blank, "2000-01-01T00:00:00Z")).set(blank, None)
+
+
 def _moments(cells: Cells, text: pl.Series, is_end: bool) -> list[datetime | None]:
     """An end that names only a day is the end of that day."""
-    text = cells.text(text, PLACEHOLDERS)
-    # Databases write these years for no date.
-    blank = text.str.contains(r"^(0000|9999)-").fill_null(True)
-    if blank.all():
-        return [None] * len(text)
-    micros = read_times(cells, text.set(blank, "2000-01-01T00:00:00Z")).set(blank, None)
+    text = _dates(cells, text)
+    micros = _micros(cells, text)
     # A spreadsheet's date cell is read as midnight.
     days = ~text.str.contains(":") | text.str.ends_with(" 00:00:00")
     days &= ~text.str.contains(r"^\d{10}")

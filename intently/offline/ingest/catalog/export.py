@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from intently.core.catalog.item import Fields
+from intently.core.catalog.plain_text import plain_text
 from intently.offline.ingest.catalog.fields import ExportFields, applies
 from intently.offline.ingest.catalog.rows import (
     NO_ID,
@@ -69,7 +70,7 @@ class ExportRows:
         if not (item_id := row["item_id"]):
             raise BrokenRow(*NO_ID)
         has_variants = not self._parents.isdisjoint((item_id, row.get("sku")))
-        product = self._fields.descriptions(row) | {"item_id": item_id}
+        product = self._fields.descriptions(row) | self._cross_sells(row) | {"item_id": item_id}
         product["aliases"] = self._name_owners.aliases(item_id, self._names(row), row)
         if self._platform.whole_variants:
             product["group_id"], has_variants = row["group_id"], False
@@ -78,11 +79,24 @@ class ExportRows:
 
     def _note_head(self, row: Row) -> None:
         self._last = item_id = row["item_id"]
-        self._heads.setdefault(item_id, {name: cell for name, cell in row.items() if cell})
+        head = {name: cell for name, cell in row.items() if cell}
+        # Every head stays in memory, and whole descriptions are most of a file.
+        for name in head.keys() & {"description", "short_description"}:
+            head[name] = plain_text(head[name]) if self._platform.shared_row else None
+        self._heads.setdefault(item_id, head)
         self._ids_by_sku[row.get("sku") or item_id] = item_id
         for sku in _LISTED_SKU.findall(row.get("variants") or ""):
             self._listed_by.setdefault(sku, item_id)
             self._parents.add(item_id)
+
+    def _cross_sells(self, row: Row) -> Fields:
+        """A SKU that the file lacks is kept, since it may be an alias of a stored item."""
+        if "cross_sells" not in row:
+            return {}
+        ids = self._fields.cross_sells(row)
+        if self._platform.parent_by_sku:
+            ids = [self._ids_by_sku.get(one) or one.removeprefix("id:") for one in ids]
+        return {"cross_sells": ids or None}
 
     def _left_out(self, row: Row) -> str | None:
         if row.get("store_view") and row["item_id"] in self._in_default_view:
@@ -136,6 +150,7 @@ class ExportRows:
         item_id = self._product_of(row, line)
         head = dict.fromkeys(row) | self._heads[item_id]
         product = self._fields.descriptions(head) | self._fields.attributes(head)
+        product |= self._cross_sells(head)
         product |= {"item_id": item_id} | _available(self._fields.is_shown(head))
         names = [head.get("title"), head.get("product_id")]
         offer = prices(row, self._platform)

@@ -9,6 +9,7 @@ from intently.offline.ingest.catalog.rows import (
     BrokenRow,
     Row,
     attribute_name,
+    common_fields,
     in_stock,
     one_or_list,
     values_of,
@@ -58,7 +59,7 @@ class ExportFields:
             "brand": one_or_list(self._list(row.get("brand"), "brand")),
             "tags": self._list(row.get("tags"), "tags") or None,
         }
-        found: Fields = {name: value for name, value in read.items() if name in row}
+        found = {name: value for name, value in read.items() if name in row} | common_fields(row)
         if "category" in row or "product_type" in row:
             paths = filter(None, map(self._path, self._list(row.get("category"), "category")))
             found["category"] = one_or_list(list(paths)) or row.get("product_type")
@@ -68,6 +69,10 @@ class ExportFields:
             if all(parts.values()) and not whole:
                 found[name] = template.format_map(parts)
         return found
+
+    def cross_sells(self, row: Row) -> list[str]:
+        """As the file names them: by id or by SKU."""
+        return self._list(row["cross_sells"], "cross_sells")
 
     def own_image(self, row: Row) -> Fields:
         """A variant's image. In a row that it shares, `image_url` is the product's."""

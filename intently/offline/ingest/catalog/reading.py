@@ -24,7 +24,13 @@ from intently.offline.ingest.formats.opening import open_sheet
 from intently.offline.ingest.formats.xml_feed import is_xml, open_feed
 from intently.offline.ingest.platforms import PLATFORMS
 from intently.offline.ingest.platforms.platform import Platform
-from intently.offline.ingest.platforms.usual import MERCHANT, QUANTITIES, STATUSES, TABLE
+from intently.offline.ingest.platforms.usual import (
+    IN_ANY_EXPORT,
+    MERCHANT,
+    QUANTITIES,
+    STATUSES,
+    TABLE,
+)
 from intently.offline.ingest.sheet import LINE, Account, Sheet
 from intently.offline.progress import Report, silent
 
@@ -130,8 +136,7 @@ def _refusal(path: Path, platform: Platform, cause: str) -> UserError:
 
 
 def _layout(platform: Platform) -> Layout:
-    # A shop may add these two to any export.
-    names = {**platform.names} | {n: platform.names.get(n, ()) for n in ("currency", "aliases")}
+    names = {**platform.names} | {n: platform.names.get(n, ()) for n in IN_ANY_EXPORT}
     return _CatalogLayout("A catalog", tuple(names), ("item_id",), names, {}, platform.repeated)
 
 

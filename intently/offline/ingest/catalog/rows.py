@@ -113,6 +113,16 @@ def variant_id(product: str, options: str) -> str:
     return name[: MAX_ID_LENGTH - len(digest)] + digest
 
 
+def common_fields(row: Row) -> Fields:
+    """Those that tables and exports give alike, where the row has their columns."""
+    found = {"created_at": row["created_at"]} if "created_at" in row else {}
+    if "description" in row or "short_description" in row:
+        found["description"] = row.get("description") or row.get("short_description")
+    if "recommendable" in row:
+        found["recommendable"] = yes_or_no(row, "recommendable")
+    return found
+
+
 def prices(row: Row, platform: Platform) -> Fields:
     """The price fields that the row has columns for. A sale is set or cleared with its dates."""
     found = {name: row[name] for name in ("price", "currency", *_DATES) if name in row}

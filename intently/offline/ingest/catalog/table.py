@@ -9,6 +9,7 @@ from intently.offline.ingest.catalog.rows import (
     BrokenRow,
     NameOwners,
     Row,
+    common_fields,
     in_stock,
     is_positive,
     one_or_list,
@@ -42,6 +43,7 @@ class TableRows:
         self._skus_by_id: dict[str, str | None] = {}
         # Products that have a row for each of several SKUs.
         self._groups: set[str] = set()
+        self._with_commas: set[str] = set()  # ids
 
     def wants(self, column: str) -> bool:
         words = re.sub(r"[\W_]+", "_", column.removeprefix("g:")).strip("_")
@@ -52,6 +54,8 @@ class TableRows:
             return
         item_id, sku = row["item_id"], row.get("sku")
         self._name_owners.claim(row.get("group_id") or item_id, self._names(row))
+        if "," in item_id:
+            self._with_commas.add(item_id)
         if sku:
             self._ids_by_sku[sku] = item_id
             if self._skus_by_id.setdefault(item_id, sku) != sku:
@@ -66,7 +70,9 @@ class TableRows:
         if "image_url" in row:
             images = values_of(row["image_url"], r"\||,\s*(?=https?://)")
             item["image_url"] = images[0] if images else None
-        item |= prices(row, self._platform)
+        if "cross_sells" in row:
+            item["cross_sells"] = self._cross_sells(row["cross_sells"]) or None
+        item |= common_fields(row) | prices(row, self._platform)
         if (available := _available(row)) is not None:
             item["available"] = available
         return [item]
@@ -92,6 +98,13 @@ class TableRows:
             *(row[name] for name in OTHER_IDS if name in row),
             *(wrapped.groups() if wrapped else ()),
         ]
+
+    def _cross_sells(self, cell: object) -> list[object]:
+        """An id may hold a comma, so commas separate only where nothing else does."""
+        ids = values_of(cell)
+        if isinstance(cell, str) and len(ids) == 1 and cell not in self._with_commas:
+            return values_of(cell, ",")
+        return ids
 
     def _attribute(self, name: str, cell: object) -> object:
         if isinstance(cell, str) and (name == "tags" or not self._typed):

@@ -8,6 +8,7 @@ _NAMES = {
     "item_id": ("product id", "id", "product code/sku", "sku"),
     "kind": ("item type", "item"),
     "title": ("product name", "name"),
+    "description": ("product description",),
     "sku": ("product code/sku", "sku"),
     "barcode": ("product upc/ean", "upc/ean"),
     "category": ("categories",),

@@ -9,6 +9,7 @@ ECWID = Platform(
         "item_id": ("product_internal_id", "product_sku"),
         "type": (),
         "title": ("product_name",),
+        "description": ("product_description",),
         "category": ("product_category_1",),
         "brand": ("product_brand",),
         "sku": ("product_sku",),

@@ -9,6 +9,8 @@ MAGENTO = Platform(
         "item_id": ("sku",),
         "store_view": ("store view code",),
         "title": ("name",),
+        "short_description": (),
+        "cross_sells": ("crosssell skus",),
         "category": ("categories",),
         "brand": ("manufacturer",),
         "published": ("product online", "status"),

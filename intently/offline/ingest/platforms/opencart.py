@@ -11,6 +11,8 @@ OPENCART = Platform(
     {
         "item_id": ("product_id",),
         "title": (*(f"name({code})" for code in _LANGUAGES), "name"),
+        "description": tuple(f"description({code})" for code in _LANGUAGES),
+        "created_at": ("date_added",),
         "tags": tuple(f"tags({code})" for code in _LANGUAGES),
         "category": ("categories",),
         "brand": ("manufacturer",),

@@ -13,7 +13,7 @@ When = tuple[Mapping[str, tuple[str, ...]], ...]
 
 @dataclass(frozen=True, slots=True)
 class Platform:
-    """`currency` and `aliases` are always read. Besides an item's fields, `names` may have:
+    """`IN_ANY_EXPORT` are always read. Besides an item's fields, `names` may have:
 
     - `published`, `status`, `visibility`, `purchasable`: a no in any takes the item off sale.
     - `stock`: a quantity, or a word such as InStock. It counts where there is no `available`.
@@ -21,6 +21,7 @@ class Platform:
     - `discount`, `discount_percent`, `surcharge`, `on_sale`, `sale_period`: what changes a price.
     - `variants`: a product's list of its variants' SKUs. `variant_image`: a variant's own image.
     - `options`: several attributes in one cell. `product_type`: also stands in for a category.
+    - `short_description`: stands in for an empty `description`.
     - `store_view`: a row that has one is left out, if its item also has a row without.
     - any field that a `When` or a template reads.
     """
@@ -51,7 +52,7 @@ class Platform:
     # - id: it repeats the product's id.
     # - above: it does not, and follows the product's row.
     link: Literal["parent", "id", "above"] = "parent"
-    parent_by_sku: bool = False  # unless it is written id:12
+    parent_by_sku: bool = False  # unless it is written id:12; likewise its cross-sells
     variant: When = ()  # by default, the rows that have a parent
     # The product has no row of its own: its first variant's row describes it too.
     shared_row: bool = False
@@ -81,6 +82,7 @@ class Platform:
     # For a field, how it is made from others, unless it is a whole URL already.
     templates: Mapping[str, str] = field(default_factory=dict)
     apostrophes: bool = False  # before what a spreadsheet would take for a number or a formula
+    escaped_lines: bool = False  # a description's line breaks are written \n
     html: bool = False  # & is written &amp;
     # The file says all of each item's price, so one with no column for sales has none.
     whole_prices: bool = False

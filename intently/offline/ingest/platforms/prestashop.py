@@ -11,6 +11,9 @@ PRESTASHOP = Platform(
     {
         "item_id": ("product id", "id", "reference #"),
         "title": ("name *",),
+        "short_description": ("summary",),
+        "created_at": ("product creation date",),
+        "cross_sells": ("accessories (x,y,z...)",),
         "category": ("categories (x,y,z...)",),
         "brand": ("manufacturer",),
         "tags": ("tags (x,y,z...)",),

@@ -2,6 +2,12 @@
 
 from intently.offline.ingest.platforms.platform import Platform
 
+# What the shop chose in the Search & Discovery app, as handles.
+_COMPLEMENTARY = (
+    "Complementary products "
+    "(product.metafields.shopify--discovery--product_recommendation.complementary_products)"
+)
+
 SHOPIFY = Platform(
     "Shopify products",
     (
@@ -11,6 +17,8 @@ SHOPIFY = Platform(
     {
         "item_id": ("handle", "url handle"),
         "title": (),
+        "description": ("body (html)",),
+        "cross_sells": (_COMPLEMENTARY,),
         "category": ("product category", "standardized product type", "standard product type"),
         "product_type": ("type", "custom product type"),
         "brand": ("vendor",),
@@ -36,7 +44,13 @@ SHOPIFY = Platform(
     sku_is_id=False,
     never_sold_out=({"tracker": ("",)}, {"policy": ("continue", "true")}),
     # Shopify's category names hold commas, and a product has one category.
-    separators={"category": r"\n", "brand": r"\n", "image_url": r"\n", "attribute": ";"},
+    separators={
+        "category": r"\n",
+        "brand": r"\n",
+        "image_url": r"\n",
+        "attribute": ";",
+        "cross_sells": "[;,]",
+    },
     no_category=r"^Uncategorized$",
     option_names=("option# name",),
     option_values=("option# value",),

@@ -29,6 +29,7 @@ SHOPWARE_5 = Platform(
     {
         "item_id": ("ordernumber",),
         "group_id": ("mainnumber",),
+        "description": ("description_long", "description"),
         "barcode": ("ean",),
         "title": ("name",),
         "category": ("categories",),

@@ -12,6 +12,10 @@ USUAL: Names = {
     "title": ("product title", "product name", "item name", "name", "prod name", "post title",
               "artikelname", "produktname", "bezeichnung", "titel", "nom", "titre", "nombre",
               "título", "nome", "titolo", "naam", "nazwa"),
+    "description": ("product description", "item description", "long description", "body html",
+                    "description html", "post content", "beschreibung", "descripción",
+                    "descrizione", "beschrijving", "descrição", "opis"),
+    "short_description": ("summary", "post excerpt", "kurzbeschreibung"),
     "category": ("categories", "item category", "product category", "category name",
                  "category path", "category code", "product type"),
     "brand": ("brands", "item brand", "product brand", "brand name", "manufacturer", "vendor"),
@@ -28,6 +32,10 @@ USUAL: Names = {
     "available": ("availability", "in stock", "is in stock", "is available", "stock status"),
     "group_id": ("item group id", "parent id", "parent sku", "parent"),
     "aliases": (),
+    "created_at": ("created", "created on", "created date", "date created", "creation date",
+                   "date added", "added at", "published at", "post date"),
+    "cross_sells": ("cross sell", "cross sell ids", "cross sell skus"),
+    "recommendable": (),
     "stock": ("stock quantity", "stock level", "inventory", "inventory quantity", "qty in stock",
               "stock qty", "current stock", "quantity in stock", "quantity available", "on hand",
               "lagerbestand", "bestand", "existencias", "giacenza", "voorraad", "estoque",
@@ -36,6 +44,8 @@ USUAL: Names = {
                   "aktiv", "actif", "activo", "attivo", "actief", "ativo", "aktywny"),
     "tags": (),
 }  # fmt: skip
+# A shop may add these to any export, under their own names.
+IN_ANY_EXPORT = ("currency", "aliases", "description", "created_at", "cross_sells", "recommendable")
 # These may be about anything, so they stay attributes, and only a cell that leaves no doubt
 # decides availability: a usual word in the first, a number in the second.
 STATUSES = ("status", "post_status", "product_status", "visibility", "catalog_visibility")

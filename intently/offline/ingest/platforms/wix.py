@@ -9,6 +9,7 @@ WIX = Platform(
         "item_id": ("handleId", "handle"),
         "type": ("fieldType",),
         "title": ("name",),
+        "description": ("plainDescription",),
         "category": ("collection", "categorySlugs"),
         "brand": (),
         "sku": (),

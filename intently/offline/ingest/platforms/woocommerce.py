@@ -26,6 +26,21 @@ TRANSLATIONS: Names = {
     "title": (
         "Naziv", "Név", "Nome", "Navn", "Nombre", "Nimi", "Nom", "Naam", "Nazwa", "Namn", "Имя",
     ),
+    "description": (
+        "Opis", "Leírás", "Descrizione", "Beskrivelse", "Beschreibung", "Descripción", "Kuvaus",
+        "Beschrijving", "Descrição", "Beskrivning", "Описание",
+    ),
+    "short_description": (
+        "Kratki opis", "Rövid leírás", "Breve descrizione", "Kort beskrivelse", "Kurzbeschreibung",
+        "Descripción corta", "Lyhyt kuvaus", "Description courte", "Korte beschrijving",
+        "Krótki opis", "Descrição curta", "Descrição breve", "Kort beskrivning",
+        "Краткое описание", "Короткое описание",
+    ),
+    "cross_sells": (
+        "Cross-sell", "Cross-Sells (Querverkäufe)", "Ventas cruzadas", "Ventes croisées",
+        "Venda cruzada", "Vendas cruzadas", "Krydssalg", "Kryssalg", "Korsförsäljning",
+        "Ristiinmyynti", "Sprzedaż krzyżowa", "Produkty sprzedaży krzyżowej", "Кросселы",
+    ),
     "published": (
         "Objavljeno", "Közzétéve", "Pubblicato", "Udgivet", "Veröffentlicht", "Publicado",
         "Julkaistu", "Publié", "Publisert", "Gepubliceerd", "Opublikowano", "Publicerad",
@@ -114,6 +129,9 @@ _ENGLISH: Names = {
     "sku": (),
     "barcode": ("GTIN, UPC, EAN, or ISBN",),
     "title": ("name",),
+    "description": (),
+    "short_description": (),
+    "cross_sells": (),
     "category": ("categories",),
     "brand": ("brands",),
     "tags": (),
@@ -150,6 +168,7 @@ WOOCOMMERCE = Platform(
     option_names=("attribute # name", *TRANSLATIONS["option_name"]),
     option_values=("attribute # value(s)", "attribute # value", *TRANSLATIONS["option_value"]),
     apostrophes=True,
+    escaped_lines=True,
     html=True,
 )
 WOOCOMMERCE_TRANSLATED = replace(
