@@ -18,7 +18,7 @@ def printed(replay, capsys):
 def test_verdicts_end_the_output_and_notes_go_to_standard_error(timeline, capsys):
     print_result(timeline.result)
     out, err = capsys.readouterr()
-    assert out.splitlines()[-2:] == verdict_sentences(timeline.result)
+    assert out.splitlines()[-3:] == verdict_sentences(timeline.result)
     assert "catalog is taken as given" in err
     assert "catalog is taken as given" not in out
 

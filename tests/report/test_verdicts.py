@@ -81,7 +81,7 @@ def test_a_small_slice_of_a_larger_log_names_no_lead(timeline):
         for row in timeline.result.results
     ]
     result = timeline.result.model_copy(update={"results": rows})
-    overall, discovery = verdict_sentences(result)
+    overall, discovery, _cold = verdict_sentences(result)
     assert not result.too_small
     assert "a recall of" in overall
     assert discovery == "Discovery: Only 19 visitors were tested: too few to compare strategies."
