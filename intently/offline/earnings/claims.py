@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from intently.core.fields import MINUTE
 from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks
-from intently.offline.earnings.lists import has_any
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.connection import insert_or_update
 from intently.storage.database.earnings import WINDOW, claims, clicks, lists
+from intently.storage.database.list_items import has_any
 from intently.storage.storage import Storage
 
 # A claim can arrive before its list, which another process recorded. So it waits this long.

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 from pydantic import ValidationError
-from xxhash import xxh32_digest
 
 from intently.app.earnings.batch import BATCH, FORMAT, ITEM_SEPARATOR, UNKNOWN_CLIENT, Batch
 from intently.core.clients import MAX_LISTS, MAX_VISITORS
@@ -18,10 +17,9 @@ from intently.core.fields import DAY
 from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute, file_logins
 from intently.storage.database.connection import insert_or_update
 from intently.storage.database.earnings import allowances, lists, members, proxies
+from intently.storage.database.list_items import item_hashes
 
 log = logging.getLogger("intently")
-
-_HASH_BYTES = 4
 
 
 class _List(NamedTuple):
@@ -38,16 +36,6 @@ class _List(NamedTuple):
     @property
     def member(self) -> bytes | None:
         return (self.visitor or self.customer) if self.test else None
-
-
-def item_hashes(items: Iterable[str]) -> bytes:
-    """A short hash of each item: enough to tell whether a list held it."""
-    return b"".join(map(xxh32_digest, map(str.encode, items)))
-
-
-def has_any(hashes: bytes, names: Iterable[str]) -> bool:
-    held = {hashes[at : at + _HASH_BYTES] for at in range(0, len(hashes), _HASH_BYTES)}
-    return any(item_hashes([name]) in held for name in names)
 
 
 def read_batch(body: bytes) -> Batch | None:

@@ -1,6 +1,7 @@
 """Train on the archive and the catalog, and make the result current if it is sound."""
 
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import narwhals as nw
@@ -22,6 +23,7 @@ from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.training import train
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.erasures import read_erasures
+from intently.storage.database.list_items import count_showings
 from intently.storage.database.snapshots import Origin, list_snapshots
 from intently.storage.database.trusted_clock import trusted_time
 from intently.storage.errors import StorageUnavailable
@@ -85,6 +87,10 @@ def train_and_publish(
         # A purge may leave nothing, and the snapshot from before it must still be replaced.
         if not (summary.counts["events"] or summary.counts["items"] or origin.purged_events):
             raise UserError("There is nothing to train on. Give a log: intently train EVENTS.csv")
+        ids = models.catalog.ids
+        models = replace(
+            models, showings=count_showings(storage.database, ids.texts(range(len(ids))))
+        )
         summary.checks, summary.notes = checks, notes + summary.notes
         _refuse(storage, summary, list(gate.faults(models, summary, catalog)), "")
         if not force:
