@@ -48,8 +48,11 @@ def snapshots(data: DataFlag = None) -> None:
             messages.print("There is no snapshot yet. Make one with `intently train`.")
         for snapshot_id in stored.ids():
             try:
-                counts = stored.manifest(snapshot_id).counts
+                manifest = stored.manifest(snapshot_id)
+                counts, auto = manifest.counts, manifest.auto
                 about = ", ".join(f"{counts[name]:,} {name}" for name in ("events", "items"))
+                if auto:
+                    about += f". {auto}" if auto.missing_features else f", {auto.uses}"
             except UserError as error:
                 about = str(error)
             mark = "*" if snapshot_id == stored.current() else " "

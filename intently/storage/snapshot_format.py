@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Iterable
 from dataclasses import MISSING, fields, is_dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,14 +14,15 @@ import numpy as np
 from intently.core.auto import ranker
 from intently.core.errors import UserError, check_format
 from intently.core.serving import Snapshot
-from intently.core.snapshot.models import Models
-from intently.core.snapshot.summary import Summary
+from intently.core.snapshot.models import Models, Trees
+from intently.core.snapshot.summary import SelfCheck, Summary
 from intently.storage.files import checksum_of, sync
 
 log = logging.getLogger("intently")
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+_RANKER = "ranker."
 
 
 class Manifest(Summary):
@@ -28,6 +30,10 @@ class Manifest(Summary):
     created: datetime
     values: dict[str, Any]  # the parts of the models that are not arrays
     checksums: dict[str, str]
+
+    @property
+    def ranker_files(self) -> list[str]:
+        return [name for name in self.checksums if name.startswith(_RANKER)]
 
 
 def write(folder: Path, models: Models, summary: Summary, created: datetime) -> None:
@@ -55,6 +61,17 @@ def read_manifest(folder: Path) -> Manifest:
         raise _damaged(folder, MANIFEST) from None
 
 
+def as_served(folder: Path, manifest: Manifest) -> Manifest:
+    """The manifest, saying "blend" if this release cannot use the ranker. Reads `ranker_files`."""
+    try:
+        trees = _assemble(Trees, _read_parts(folder, manifest, manifest.ranker_files), _RANKER)
+    except KeyError:  # it has no ranker
+        return manifest
+    if missing := ranker.missing_features(trees):
+        return manifest.model_copy(update={"auto": SelfCheck.outdated(missing)})
+    return manifest
+
+
 def read(folder: Path) -> Snapshot:
     """Check every file, and map the arrays so that processes share their pages.
 
@@ -62,16 +79,7 @@ def read(folder: Path) -> Snapshot:
     whole is left out.
     """
     manifest = read_manifest(folder)
-    parts = dict(manifest.values)
-    for name, checksum in manifest.checksums.items():
-        path = folder / name
-        try:
-            if checksum_of(path) != checksum:
-                raise _damaged(folder, name)
-            if path.suffix == ".npy":
-                parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-        except OSError:
-            raise _damaged(folder, name) from None
+    parts = _read_parts(folder, manifest, manifest.checksums)
     try:
         models = _assemble(Models, parts)
     except KeyError as lacking:
@@ -95,6 +103,21 @@ def parts_of(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
     for field in fields(model):
         place, part = prefix + field.name, getattr(model, field.name)
         parts += parts_of(part, f"{place}.") if is_dataclass(part) else [(place, part)]
+    return parts
+
+
+def _read_parts(folder: Path, manifest: Manifest, names: Iterable[str]) -> dict[str, Any]:
+    """The manifest's values and the arrays of these files, under their places."""
+    parts = dict(manifest.values)
+    for name in names:
+        path = folder / name
+        try:
+            if checksum_of(path) != manifest.checksums[name]:
+                raise _damaged(folder, name)
+            if path.suffix == ".npy":
+                parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        except OSError:
+            raise _damaged(folder, name) from None
     return parts
 
 

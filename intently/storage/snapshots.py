@@ -42,10 +42,13 @@ class Snapshots:
         return [one.id for one in list_snapshots(self._storage).all]
 
     def manifest(self, snapshot_id: str) -> Manifest:
+        """Its `auto` says what this release serves, which may not be what training chose."""
         if snapshot_id not in self.ids():
             raise _no_such(snapshot_id)
         with self._fetched(snapshot_id, [MANIFEST]) as folder:
-            return snapshot_format.read_manifest(folder)
+            manifest = snapshot_format.read_manifest(folder)
+        with self._fetched(snapshot_id, [MANIFEST, *manifest.ranker_files]) as folder:
+            return snapshot_format.as_served(folder, manifest)
 
     def load(self, snapshot_id: str) -> Snapshot:
         """Fetch it if need be, check every file, and map it."""

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +16,13 @@ from intently.offline.train import gate
 from intently.offline.train.publish import ROLLED_BACK, train_and_publish
 from intently.offline.worker import training_job
 from intently.offline.worker.schedule import RETRY, SOONEST, train_if_due
+from intently.offline.worker.tasks import PeriodicTasks
 from intently.storage.database.jobs import Jobs
 from intently.storage.snapshots import Snapshots
 from tests.support.servers import AS_PUBLIC, api_server, wait_for
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS, write_files
+from tests.support.storage import storage_at
 
 
 def test_a_new_shop_learns_from_its_traffic_with_nobody_at_hand(tmp_path, storage_env):
@@ -42,6 +45,16 @@ def test_a_new_shop_learns_from_its_traffic_with_nobody_at_hand(tmp_path, storag
         assert [one["current"] for one in listed] == [False, True]
         assert api.post("/v1/snapshots/none/promote").status_code == 404
         wait_for(lambda: api.ask()["snapshot"] == first)
+
+
+def test_the_first_training_is_queued_as_soon_as_a_round_has_archived_events(tmp_path):
+    with storage_at(tmp_path) as storage:
+        with api_server(tmp_path) as api:
+            api.track(event("a", "view", "x"))
+        storage.settings.drain_seconds = 3600
+        with closing(PeriodicTasks(storage)) as tasks:
+            tasks._archive._next = 0  # the first round is due, and the next an hour later
+            assert wait_for(lambda: tasks.step() or Jobs(storage).latest("training"))
 
 
 def test_training_is_daily_and_one_at_a_time(storage, other, first):

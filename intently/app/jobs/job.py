@@ -21,3 +21,4 @@ class TrainingRequest(BaseModel):
     force: bool = False
     rollbacks: int | None = None  # see `Snapshots.promote`; None overrides any rollback
     events: int = 0  # in the archive, when it was scheduled
+    replaces: str | None = None  # the snapshot whose outdated ranker is the cause

@@ -22,6 +22,16 @@ class SelfCheck(BaseModel):
     held_out_cases: int = 0
     ranker: Recalls | None = None
     blend: Recalls | None = None
+    # What the stored ranker needs and this release lacks. It is found when a snapshot is read.
+    missing_features: list[str] = []
+
+    @classmethod
+    def outdated(cls, missing_features: list[str]) -> "SelfCheck":
+        reason = (
+            f"its ranker needs features that this release lacks ({', '.join(missing_features)}), "
+            "and the next training replaces it"
+        )
+        return cls(uses="blend", reason=reason, missing_features=missing_features)
 
     def __str__(self) -> str:
         uses = f"a ranker learned from {self.goal}" if self.uses == "ranker" else "the fixed blend"

@@ -16,6 +16,7 @@ from intently.offline.earnings.crediting import credit
 from intently.offline.worker import child
 from intently.offline.worker.expiry import expire
 from intently.offline.worker.feed import read_feed
+from intently.offline.worker.outdated import RankerCheck
 from intently.offline.worker.schedule import train_if_due
 from intently.storage.database.jobs import Tasks
 from intently.storage.database.trusted_clock import trusted_time
@@ -40,17 +41,24 @@ class PeriodicTasks:
         seconds = settings.drain_seconds
         self._archive = _Round(storage, ("drain", "credit", "purge"), seconds, first_in=seconds)
         self._feed = _Round(storage, ("feed",), settings.catalog_feed_minutes * 60, first_in=0)
+        self._ranker, self._is_first_step = RankerCheck(storage), True
 
     def step(self) -> None:
         storage = self._storage
         if storage.settings.catalog_feed:
             self._feed.step()
-        if self._archive.step() and (job := train_if_due(storage, trusted_time(storage.database))):
+        may_be_due = self._archive.step()
+        if may_be_due and (job := train_if_due(storage, trusted_time(storage.database))):
             log.info("Job %s: a scheduled training is queued.", job)
+        self._ranker.step()
+        if may_be_due or self._is_first_step:
+            self._ranker.start_if_due()
+            self._is_first_step = False
 
     def close(self) -> None:
         self._archive.close()
         self._feed.close()
+        self._ranker.close()
 
 
 class _Round:
@@ -62,11 +70,11 @@ class _Round:
         self._process: subprocess.Popen[bytes] | None = None
 
     def step(self) -> bool:
-        """Whether a round was due. One that is still running is not doubled."""
-        if self._process and self._process.poll() is not None:
+        """Whether a round was due or has just ended. One that is still running is not doubled."""
+        if ended := bool(self._process and self._process.poll() is not None):
             self.close()
         if time.monotonic() < self._next:
-            return False
+            return ended
         self._next = time.monotonic() + self._seconds
         self._process = self._process or child.start(__name__, self._storage, self._tasks)
         return True
