@@ -46,7 +46,9 @@ def count_list(query: Query, reply: Reply, placed: int | None) -> None:
     """`placed` is the placement's own length for a list, if it sets one."""
     if reply["degraded"]:
         _degraded.inc()
-    if query.candidates is None and len(reply["items"]) < (query.n or placed or DEFAULT_N):
+    # A search with few matches is no fault, and neither are few candidates.
+    should_fill = query.candidates is None and query.query is None
+    if should_fill and len(reply["items"]) < (query.n or placed or DEFAULT_N):
         _short.labels(query.placement).inc()
     if query.events and reply["events_stored"]:
         events.inc(len(query.events))

@@ -11,7 +11,7 @@ import typer
 from pydantic import ValidationError
 
 from intently.cli.terminal import DataFlag, messages, open_storage
-from intently.core.errors import UserError, field_errors
+from intently.core.errors import FieldError, UserError, field_errors
 from intently.settings import load_settings
 
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ def recommend(
         list[str] | None, typer.Option(metavar="ID", help="A customer; repeat it for more.")
     ] = None,
     placement: Annotated[str, typer.Option(help="A built-in one, or your own.")] = "for_you",
+    words: Annotated[
+        str | None, typer.Option("--query", metavar="TEXT", help="For the placement search.")
+    ] = None,
     strategy: Annotated[str | None, typer.Option(help="By default, the placement's.")] = None,
     n: Annotated[int | None, typer.Option("--n", help="Items a list; by default 10.")] = None,
     filter_: Annotated[
@@ -47,6 +50,7 @@ def recommend(
         raise UserError('--filter takes JSON, such as \'{"price": {"max": 50}}\'.') from None
     query = _query(
         placement=placement,
+        query=words,
         strategy=strategy,
         n=n,
         filter=conditions,
@@ -62,7 +66,10 @@ def recommend(
         out.reconfigure(encoding="utf-8", newline="")
     write = csv_writer(out, query) if format_ == "csv" else json_writer(out)
     with open_storage(load_settings(data=data)) as storage:
-        unknown = asyncio.run(write_lists(storage, ids, query, write))
+        try:
+            unknown = asyncio.run(write_lists(storage, ids, query, write))
+        except FieldError as error:
+            raise _about_flag(error) from None
     messages.print(f"Customers: {len(ids):,}. With no history of items: {unknown:,}.")
 
 
@@ -72,7 +79,8 @@ def _query(**flags: Any) -> "Query":
     try:
         return Query.model_validate(flags)
     except ValidationError as error:
-        found = field_errors(error)[0]
-        raise UserError(
-            f"--{found.field.replace('user_id', 'user-id')}: {found.message}."
-        ) from None
+        raise _about_flag(field_errors(error)[0]) from None
+
+
+def _about_flag(error: FieldError) -> UserError:
+    return UserError(f"--{error.field.replace('user_id', 'user-id')}: {error.message}.")

@@ -58,6 +58,11 @@ def test_the_command_writes_the_apis_lists_and_stores_nothing(tmp_path):
     assert (row["item_id"], row["title"]) == ("hat-5", "'=1+1")
     assert "viewed" in row["reason"]
 
+    search = [*command, "--placement", "search"]
+    found = csv.DictReader(intently(*search, "--query", "bags").stdout.splitlines())
+    assert {row["item_id"] for row in found} == {f"bag-{number}" for number in range(6)}
+    assert "--query: a search placement needs it" in intently(*search, status=2).stderr
+
     done = intently("recommend", "--user-id", 1, "--placement", "x", "--data", tmp_path, status=2)
     assert (done.stdout, "for_you" in done.stderr) == ("", True)
     assert (tmp_path / "store.db").read_bytes() == before

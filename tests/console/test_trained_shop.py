@@ -85,6 +85,19 @@ def test_a_visitor_has_their_history_and_the_lists_that_the_api_gives(shop, page
     expect(rows(page, "Latest events")).to_contain_text([re.compile("search(red mug|mug red)")])
 
 
+def test_the_search_placement_asks_for_a_query_which_stays_text(page):
+    look_up(page, "customer-1")
+    expect(page.get_by_label("Query")).to_be_hidden()
+    page.get_by_role("combobox", name="Placement").first.select_option("search")
+    expect(page.get_by_text("Type a query")).to_be_visible()
+    page.get_by_label("Query").fill("<i>bags</i>")
+    page.keyboard.press("Enter")
+    expect(rows(page, "Lists")).to_contain_text([re.compile("Bag.*<i>bags</i>")] * 6)
+    page.get_by_label("Query").fill("xylophone")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nothing on sale matches")).to_be_visible()
+
+
 def test_an_address_finds_what_was_imported_under_it_and_what_was_sent(shop, page):
     look_up(page, "Ann@Shop.test")
     expect(rows(page, "Latest events")).to_contain_text(["purchaseBag 2"])
@@ -225,12 +238,17 @@ def test_an_uploaded_log_is_replayed_and_its_report_read_in_a_frame(shop, page):
     go(page, "Replays")
     page.get_by_label("Strategies").fill("poprank")
     page.get_by_label("Log files").set_input_files(shop.data / "files" / "events.csv")
+    page.get_by_label("Known events").fill("2,000")
+    page.get_by_role("button", name="Start replay").click()
+    expect(page.get_by_text("Known events: give whole numbers")).to_be_visible()
+    page.get_by_label("Known events").fill("0, 50, all")
     page.get_by_role("button", name="Start replay").click()
     expect(page.locator("tbody .badge")).to_have_text(re.compile("done|failed"))
     page.get_by_role("link", name="Read report").click()
     report = page.frame_locator("iframe")
     expect(report.locator("h1")).to_have_text("This log is too small to compare strategies.")
     expect(report.locator("body")).to_contain_text("poprank")
+    expect(report.locator("body")).to_contain_text("All targets (50 known events)")
     expect(report.locator("body")).to_have_css("margin", "0px")  # its own styles apply
 
 

@@ -212,16 +212,17 @@ def test_a_second_tab_follows_a_withdrawal(page, demo):
     assert page.context.cookies() == []
 
 
-def test_search_needs_every_word_and_its_text_stays_text(page, demo):
+def test_search_forgives_a_typo_is_tracked_and_its_text_stays_text(page, demo):
     page.goto("/")
-    page.get_by_role("searchbox").fill("Dome tent")
+    page.get_by_role("searchbox").fill("Dome tennt")
+    with page.expect_request(lambda sent: '"type":"search"' in (sent.post_data or "")):
+        page.keyboard.press("Enter")
+    expect(page.locator(".grid a").first).to_contain_text("Dome Tent")
+    expect(page.locator(".grid .reason").first).to_contain_text("Dome tennt")
+    page.get_by_role("searchbox").fill("<b>xylophone</b>")
     page.keyboard.press("Enter")
-    wanted = [one for one in demo.products if "Dome Tent" in one["title"]]
-    assert wanted
-    expect(page.locator(".grid a")).to_have_count(len(wanted))
-    page.get_by_role("searchbox").fill("<b>tent</b>")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Nothing matches “<b>tent</b>”")
+    heading = page.get_by_role("heading", level=1)
+    expect(heading).to_have_text("Nothing matches “<b>xylophone</b>”")
 
 
 def test_an_order_reaches_the_profile_and_a_new_visitor_has_none(page, demo):

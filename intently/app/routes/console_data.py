@@ -13,6 +13,7 @@ from intently.app.console.traffic import SHOWN, traffic
 from intently.app.service import service_of
 from intently.clock import now
 from intently.core.emails import ids_of
+from intently.core.events import Value
 from intently.core.fields import Id
 from intently.core.merchandising import BuiltIn
 from intently.core.query import Query, StrategyName
@@ -45,6 +46,7 @@ class Look(Person):
     placement: Id = "for_you"
     strategy: StrategyName | None = None
     item_ids: list[Id] | None = Field(None, max_length=100)
+    query: Value | None = None
 
 
 _ON_SCREEN, _PERSON, _LOOK = TypeAdapter(OnScreen), TypeAdapter(Person), TypeAdapter(Look)

@@ -39,6 +39,7 @@ _LIST_EXAMPLES = {
         "options": {"p": 0, "features": ["category"]},
     },
     "Order a category page": {"visitor_id": "visitor-1", "candidates": ["sku-1", "sku-2"]},
+    "Search the catalog": {"visitor_id": "visitor-1", "placement": "search", "query": "red mug"},
 }
 
 

@@ -12,9 +12,12 @@
   const KEEP_MS = 30 * 60 * 1000;
   const MAX_QUEUED = 500;
   const BATCH = 50; // A beacon carries at most 64 kB.
+  const MAX_QUERY = 1000; // The service refuses more characters.
 
   const warn = (problem) => console.warn("Intently:", problem);
   const nextTask = () => new Promise((resolve) => setTimeout(resolve));
+  // Text cut in the middle of an emoji is no valid Unicode, and the service would refuse it all.
+  const toJson = (body) => JSON.stringify(body, (_, value) => value?.toWellFormed?.() ?? value);
   const randomHex = () =>
     Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
       byte.toString(16).padStart(2, "0"),
@@ -37,7 +40,7 @@
     try {
       const response = await fetch(address(route), {
         method: "POST",
-        body: JSON.stringify(body),
+        body: toJson(body),
         credentials: "omit",
         referrerPolicy: "no-referrer",
         signal: AbortSignal.timeout(TIMEOUT_MS),
@@ -241,7 +244,7 @@
     if (type !== "purchase") event.event_id ??= randomHex();
     if (type === "view") event.recommendation_id ??= takeClick(event.item_id);
     // A copy through JSON, so that what cannot be sent fails here and not in a batch.
-    const entry = { event: JSON.parse(JSON.stringify(event)), time: Date.now() };
+    const entry = { event: JSON.parse(toJson(event)), time: Date.now() };
     keepQueue([...queue, entry]);
     // Not at once: the page's next call may be the one that denies consent.
     if (leaving || document.hidden) queueMicrotask(() => beacon((one) => one === entry));
@@ -470,6 +473,10 @@
   async function ask(query) {
     await flush();
     const body = { ...query, visitor_id: visitorId() ?? undefined, user_token: token };
+    if (body.query != null) {
+      body.query = String(body.query).trim().slice(0, MAX_QUERY);
+      body.placement ??= "search";
+    }
     if (!body.visitor_id) {
       for (const name of ["user_token", "user_id", "session_id", "events"]) delete body[name];
     }
@@ -564,7 +571,9 @@
   }
 
   class Strip extends HTMLElement {
-    static observedAttributes = ["placement", "item-ids", "n", "heading", "filter", "explain"];
+    static observedAttributes = [
+      "placement", "item-ids", "query", "n", "heading", "filter", "explain",
+    ];
     static #waiting = []; // Strips load in turn, since each leaves out what the others show.
     static #turns = parsed;
 
@@ -621,10 +630,11 @@
       return given.split(",").filter((id) => id.trim());
     }
 
-    /** A record of what the visitor did would be false with items left out. */
+    /** Search results, or a record of what the visitor did, would be false with items left out. */
     get #complete() {
       const placement = this.getAttribute("placement");
-      return ["recently_viewed", "buy_again"].includes(placement) || this.hasAttribute("complete");
+      const isRecord = ["recently_viewed", "buy_again"].includes(placement);
+      return isRecord || this.hasAttribute("query") || this.hasAttribute("complete");
     }
 
     #enqueue(append) {
@@ -654,11 +664,14 @@
 
     async #fetch(append) {
       const given = (name) => this.getAttribute(name)?.trim() || undefined;
+      const isSearch = given("placement") === "search" || this.hasAttribute("query");
+      if (isSearch && !given("query")) return { items: [] }; // Nothing is typed yet.
       const others = this.#complete ? [] : strips().filter((other) => other !== this);
       const shown = [...(append ? [this] : []), ...others.filter((other) => !other.#refreshing)];
       const query = {
         placement: given("placement"),
         item_ids: this.#about.length ? this.#about : undefined,
+        query: given("query"),
         n: given("n"),
         filter: given("filter") && JSON.parse(given("filter")),
         explain: this.hasAttribute("explain"),

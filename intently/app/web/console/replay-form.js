@@ -15,6 +15,7 @@ const DATE_ORDERS = { "": "As the file shows", "day-first": "day-first", "month-
 // The form's name for each field of the spec that a message may advise.
 const LABELS = new Map([
   ["cut", "Cut, in UTC"],
+  ["known_events", "Known events"],
   ["max_cases", "Max cases"],
   ["reading.columns", "Columns"],
   ["reading.types", "Event types"],
@@ -51,6 +52,9 @@ function pairsOf({ name, value, placeholder }, pattern) {
   return pairs.length ? Object.fromEntries(pairs) : undefined;
 }
 
+/** What is no plain number stays text, for the service to take or refuse. */
+const numberOrText = (typed) => (String(Number(typed)) === typed && isFinite(typed) ? Number(typed) : typed);
+
 /** An empty field is left out, so that the service's default applies. */
 function specOf(fields) {
   const text = (name) => fields[name].value.trim() || undefined;
@@ -60,6 +64,7 @@ function specOf(fields) {
     protocol: text("protocol"),
     strategies: text("strategies")?.split(/[\s,]+/).filter(Boolean),
     cut: text("cut") && new Date(`${text("cut")}Z`),
+    known_events: text("known_events")?.split(/[\s,]+/).filter(Boolean).map(numberOrText),
     max_cases: text("max_cases") && Number(text("max_cases")),
     ...more,
     reading: {
@@ -89,6 +94,7 @@ function controls() {
       field("Strategies", input("strategies", "All, or such as: auto, poprank"), true),
       named(input("cut", null, { type: "datetime-local" }))),
     el("div", { class: "fields" },
+      named(input("known_events", "All, or such as: 0, 2000, all", { size: 24 })),
       named(input("max_cases", "20000", { type: "number", min: 1 })),
       field("Rest of the spec, as JSON", input("more", '{"length": 5}'), true)),
     el("fieldset", { class: "fields" },

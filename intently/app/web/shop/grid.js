@@ -39,16 +39,17 @@ function rearrange(list, cards) {
   if (top > 0 && top < innerHeight) scrollBy(0, successor.getBoundingClientRect().top - top);
 }
 
-export function grid(shown) {
+/** `request` names the placement that orders the products, and for a search the query. */
+export function grid(shown, request = { placement: "for_you" }) {
   const list = el("ol", { class: "grid" });
   const candidates = shown.map((product) => product.item_id);
-  const order = async (placement, explain) => {
-    const reply = await Intently.recommend({ placement, candidates, explain });
+  const order = async (asked, explain) => {
+    const reply = await Intently.recommend({ ...asked, candidates, explain });
     // Without the service, a shop still has its products to show.
     return reply.items.length ? reply : { items: candidates.map((item_id) => ({ item_id })) };
   };
   live(
-    () => Promise.all([order("for_you", true), order("by_poprank", false)]),
+    () => Promise.all([order(request, true), order({ placement: "by_poprank" }, false)]),
     ([personal, popular]) => {
       const usual = new Map(popular.items.map(({ item_id }, place) => [item_id, place]));
       rearrange(list, personal.items.map(({ item_id, reason }, place) =>

@@ -11,7 +11,7 @@ const departments = distinct([...products.values()].map(({ category }) => depart
 document.getElementById("departments").append(
   ...departments.map((name) => menuLink(name, department(asked.get("path") ?? ""))));
 
-document.getElementById("main").append(...pages[location.pathname](asked));
+document.getElementById("main").append(...(await pages[location.pathname](asked)));
 document.title = `${document.querySelector("h1").textContent} · ${document.title}`;
 startPanel();
 

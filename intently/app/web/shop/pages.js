@@ -7,6 +7,8 @@ import {
 } from "./parts.js";
 import { addToCart, checkOut, follow, inCart, removeFromCart } from "./visit.js";
 
+const MOST_MATCHES = 48;
+
 function missing(what) {
   return [el("h1", {}, `No such ${what}`), strip("trending", "Trending")];
 }
@@ -64,15 +66,16 @@ function product(asked) {
   ];
 }
 
-function search(asked) {
+async function search(asked) {
   const text = (asked.get("q") ?? "").trim().slice(0, 200);
   document.querySelector("[name=q]").value = text;
   if (text) Intently.track("search", { value: text });
-  const words = text.toLowerCase().split(/\s+/);
-  const found = [...products.values()].filter(({ title, category }) =>
-    words.every((word) => `${title} ${category}`.toLowerCase().includes(word)));
-  if (found.length) return [el("h1", {}, `Results for “${text}”`), ...grid(found)];
-  return [el("h1", {}, `Nothing matches “${text}”`), strip("for_you", "You might like")];
+  const wanted = { placement: "search", query: text };
+  const { items } = await Intently.recommend({ ...wanted, n: MOST_MATCHES });
+  const found = items.map(({ item_id }) => products.get(item_id)).filter(Boolean);
+  const quoted = ["“", el("bdi", {}, text), "”"];
+  if (found.length) return [el("h1", {}, "Results for ", quoted), ...grid(found, wanted)];
+  return [el("h1", {}, "Nothing matches ", quoted), strip("for_you", "You might like")];
 }
 
 function cart() {
