@@ -37,6 +37,7 @@ class IndexedProducts:
         product_rows, stock = np.arange(len(ids), dtype=np.int32), np.zeros(len(ids), np.uint8)
         product_rows[new], stock[new] = new[index.product_rows], index.stock
         created, withheld = np.zeros(len(ids), np.int64), np.zeros(len(ids), np.bool_)
+        assert index.created is not None and index.withheld is not None  # it has just been frozen
         created[new], withheld[new] = index.created, index.withheld
         only_logged = np.flatnonzero(old == UNKNOWN)
         withheld[only_logged] = non_product_ids(ids, only_logged.tolist())
