@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from intently.app.jobs.replay_spec import AS_SERVED, ReplaySpec
+from intently.app.jobs.replay_spec import AS_SERVED, KnownEvents, ReplaySpec
 from intently.core.fields import to_datetime, to_micros
 from intently.core.query import MAX_EXCLUDED, Query
 from intently.offline.cases import timeline
@@ -35,7 +35,8 @@ def play(history: pl.DataFrame, player: Player) -> None:
     listed = player.catalog.product_ids() if player.catalog.is_listed else []
     player.findings.catalog_size = len(listed) or history["item_id"].drop_nulls().n_unique()
     warm = set(training["item_id"].drop_nulls().unique())
-    for known_events in spec.known_events or [None]:
+    rounds: list[KnownEvents | None] = [*spec.known_events] or [None]
+    for known_events in rounds:
         size = min(known_events, len(training)) if isinstance(known_events, int) else len(training)
         known, unknown = training.tail(size), training.head(len(training) - size)
         if isinstance(known_events, int) and known_events > size:

@@ -77,7 +77,7 @@ def parts(result: Result) -> dict[str, list[Slice]]:
 
 def main_slices(result: Result) -> list[Slice]:
     """Of several numbers of known events, only those with the most."""
-    most = (result.spec.known_events or [None])[-1]
+    most = result.spec.known_events[-1] if result.spec.known_events else None
     return [one for one in slices(result) if one.known_events == most]
 
 
