@@ -3,7 +3,7 @@
     python benchmarks/placement_quality.py test|tune|lists EVENTS [CATALOG]
 
 `test` trains on the sessions before the last fifth of the purchases, and measures on the rest.
-`tune` does the same within those earlier sessions. `lists` prints some lists with their titles.
+`tune` does the same within those earlier sessions. `lists` prints some lists with reasons.
 """
 
 import random
@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from intently.core.placements.bought_together import bought_together
+from intently.core.placements.page import Page
 from intently.core.placements.similar import similar
 from intently.core.profile.profile import Profile
 from intently.core.strategies.eligible import Eligible
@@ -83,7 +84,8 @@ def request_on(models, catalog):
 def served(request, placement):
     def listed(seeds):
         about = np.array(seeds, np.int32)
-        return placement(request, about).best(request.eligible.without(about), N).rows
+        scores = placement(request, Page(about, "", padded=True))
+        return scores.best(request.eligible.without(about), N).rows
 
     return listed
 
@@ -145,7 +147,9 @@ def show(request, count=5):
     for row in random.Random(0).sample(range(len(catalog)), count):
         print(title(row))
         for placement in (similar, bought_together):
-            titles = map(title, served(request, placement)([row])[:6].tolist())
+            scores = placement(request, Page(np.array([row], np.int32), "", padded=True))
+            rows = served(request, placement)([row])[:6].tolist()
+            titles = (f"{title(one)} ({scores.reason(one).code})" for one in rows)
             print(f"  {placement.__name__}: {'; '.join(titles)}")
 
 

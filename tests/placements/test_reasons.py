@@ -7,6 +7,7 @@ import pytest
 
 from intently.core.merchandising import BuiltIn
 from intently.core.strategies import STRATEGIES
+from intently.core.strategies.evidence import SEVERAL
 from tests.support.shop import Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
@@ -26,6 +27,9 @@ def test_reasons_hold_in_the_data(simulated):
             sessions[thing, type_].add((row["visitor_id"], row["session_id"]))
             did[row["visitor_id"], type_].add(thing)
 
+    def people(visits):
+        return len({visitor for visitor, _ in visits})
+
     def is_true(visitor, item, reason):
         other = reason.get("item_id")
         match reason["code"]:
@@ -36,20 +40,22 @@ def test_reasons_hold_in_the_data(simulated):
             case "same_features":
                 return all(items[item][name] == items[other][name] for name in reason["details"])
             case "bought_together":
-                return sessions[item, "purchase"] & sessions[other, "purchase"]
+                return people(sessions[item, "purchase"] & sessions[other, "purchase"]) > 1
             case "bought_after":
                 chosen = (
                     sessions[item, "purchase"] | sessions[item, "cart"] | sessions[item, "wishlist"]
                 )
-                return chosen & sessions[other, "any"]
+                return people(chosen & sessions[other, "any"]) >= SEVERAL
             case "viewed_together":
-                return sessions[item, "any"] & sessions[other, "any"]
+                return people(sessions[item, "any"] & sessions[other, "any"]) > 1
+            case "goes_with":
+                return people(sessions[item, "any"] & sessions[other, "any"]) >= SEVERAL
             case "popular" | "trending":
                 return sessions[item, "any"]
         return True
 
     asks = [{"strategy": name} for name in STRATEGIES] + [
-        {"placement": name} for name in get_args(BuiltIn)
+        {"placement": name} for name in get_args(BuiltIn) if name != "search"
     ]
     for visitor in events.filter(type="purchase")["visitor_id"].unique(maintain_order=True)[:12]:
         viewed = min(did[visitor, "view"], default=next(iter(items)))

@@ -93,7 +93,8 @@ def test_similar_needs_neither_events_nor_training():
     assert first(shop, "similar", "teapot")[0] == "unsold-teapot"
     shop.engine = Engine(SqliteStore(), Snapshot(None, Models.untrained()), shop.catalog)
     assert first(shop, "similar", "teapot")[0] == "unsold-teapot"
-    assert len(shop.ids(placement="cart", item_ids=["teapot"])) == len(ITEMS) - 1
+    others = {one["item_id"] for one in ITEMS if one["category"] != "pots"}
+    assert set(shop.ids(placement="cart", item_ids=["teapot"])) == others
 
 
 def test_a_shop_without_a_catalog_has_both_and_a_stranger_gets_the_trend():

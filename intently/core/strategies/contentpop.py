@@ -5,9 +5,10 @@ import numpy as np
 
 from intently.core.kernels import Doubles, Ints
 from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS
+from intently.core.strategies.evidence import same_features
 from intently.core.strategies.feature_values import FeatureValues
 from intently.core.strategies.poprank import PopRank
-from intently.core.strategies.reasons import Reason, similarity
+from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import Dense, RequestContext
 
 
@@ -30,5 +31,6 @@ class ContentPop(Dense):
         return self._popularity.of(rows) * self._values.agreement(rows, self._values.weights)
 
     def reason(self, row: int) -> Reason:
-        alike = similarity(self._request.catalog, row, self._items, self._request.options.features)
+        request = self._request
+        alike = same_features(request.catalog, row, self._items, request.options.features)
         return alike or self._popularity.reason(row)

@@ -3,8 +3,10 @@
 import numpy as np
 
 from intently.core.kernels import Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.core.strategies.evidence import met_more_than_once
 from intently.core.strategies.reasons import Reason, strongest_origin
 from intently.core.strategies.scores import RequestContext, Sparse
+from intently.core.strategies.trending import plain_reason
 
 
 def cooccur(request: RequestContext) -> Sparse:
@@ -17,10 +19,11 @@ def cooccur(request: RequestContext) -> Sparse:
     def reason(row: int) -> Reason:
         known = context[context < len(partners)]
         weights = 1 / np.maximum(table.sessions[known], 1)
-        return Reason(
-            "viewed_together" if request.models.has_views else "bought_together",
-            strongest_origin(row, known, weights, partners, table.together),
-        )
+        item = strongest_origin(row, known, weights, partners, table.together)
+        # The table counts sessions, which may all be one visitor's.
+        if item is None or not met_more_than_once(request.models, row, item):
+            return plain_reason(request.models, row)
+        return Reason("viewed_together" if request.models.has_views else "bought_together", item)
 
     counts = partners.offsets, partners.values, table.together, table.sessions
     return Sparse(*_highest(context, *counts, zeros), reason)

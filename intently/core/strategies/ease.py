@@ -13,17 +13,17 @@ from intently.core.kernels import (
     scratch,
 )
 from intently.core.snapshot.models import Ease
-from intently.core.strategies.reasons import Reason, strongest_origin
+from intently.core.strategies.evidence import goes_with
+from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Sparse
-from intently.core.strategies.trending import ThenTrending
+from intently.core.strategies.trending import ThenTrending, plain_reason
 
 
 def ease(request: RequestContext) -> ThenTrending:
     model, interests = request.models.ease, request.profile.interests
 
     def reason(row: int) -> Reason:
-        item = strongest_origin(row, *interests, model.items, model.weights) if model else None
-        return Reason("goes_with", item)
+        return goes_with(request.models, row, interests) or plain_reason(request.models, row)
 
     return ThenTrending(request, Sparse(*ease_from(model, interests), reason))
 

@@ -109,6 +109,13 @@ def bought_after(models: Models, row: int, interests: Weighted) -> Reason | None
     return _best("bought_after", interests, proven * together**2 / (together + by_chance + 1))
 
 
+def met_more_than_once(models: Models, one: int, other: int) -> bool:
+    """Whether the sessions of more than one visitor held both items."""
+    # The index has only an item's latest sessions, which reach further back for the rarer item.
+    ways = (meetings(models, a, np.array([b], np.int32)) for a, b in ((one, other), (other, one)))
+    return any(visitors[0] > 1 for _, _, visitors in ways)
+
+
 def _best(code: str, interests: Weighted, proof: Doubles) -> Reason | None:
     items, worth = interests[0], proof * interests[1]
     return Reason(code, int(items[worth.argmax()])) if (worth > 0).any() else None

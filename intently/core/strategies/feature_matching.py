@@ -9,8 +9,9 @@ from intently.core.events import Kind
 from intently.core.kernels import Ints
 from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
+from intently.core.strategies.evidence import same_features
 from intently.core.strategies.feature_values import FeatureValues
-from intently.core.strategies.reasons import Reason, own_reason, similarity
+from intently.core.strategies.reasons import Reason, own_reason
 from intently.core.strategies.scores import RequestContext, Scores, Sparse, Strategy
 
 
@@ -47,7 +48,7 @@ class FeatureMatching(Scores):
         request = self._request
         if row in self._items and self._profile.matches(np.array([row], np.int32)).any():
             return own_reason(request.profile, row) or self._base.reason(row)
-        return similarity(
+        return same_features(
             request.catalog, row, self._items, request.options.features
         ) or self._base.reason(row)
 

@@ -25,6 +25,7 @@ SENTENCES = {
     "viewed_once": "Seen in a visit with {item}",
     "viewed_together": "Often viewed with {item}",
     "bought_together": "Often bought with {item}",
+    "cross_sell": "Picked by the shop to go with {item}",
     "bought_with_similar": "Often bought with items like {item}",
     "bought_after": "Chosen by people who were interested in {item}",
     "goes_with": "Popular with people who liked {item}",

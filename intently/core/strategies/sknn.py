@@ -16,9 +16,10 @@ from intently.core.kernels import (
     scratch,
 )
 from intently.core.snapshot.models import SessionIndex
+from intently.core.strategies.evidence import meetings
 from intently.core.strategies.reasons import Reason, own_reason
 from intently.core.strategies.scores import RequestContext, Sparse
-from intently.core.strategies.trending import ThenTrending
+from intently.core.strategies.trending import ThenTrending, plain_reason
 
 NEIGHBOURS = 100
 
@@ -27,7 +28,11 @@ def sknn(request: RequestContext) -> ThenTrending:
     found = sknn_from(request.models.sessions, request.profile.interests)
 
     def reason(row: int) -> Reason:
-        return own_reason(request.profile, row) or Reason("similar_visits")
+        if own := own_reason(request.profile, row):
+            return own
+        _, _, visitors = meetings(request.models, row, request.profile.interests[0])
+        proven = (visitors > 1).any()
+        return Reason("similar_visits") if proven else plain_reason(request.models, row)
 
     return ThenTrending(request, Sparse(*found, reason))
 

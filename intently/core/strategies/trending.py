@@ -3,15 +3,23 @@
 import numpy as np
 
 from intently.core.kernels import Doubles, FloatTable, Ints, kernel
-from intently.core.snapshot.models import TREND
+from intently.core.snapshot.models import TREND, Models
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import Dense, RequestContext, Sparse
 
 
+def plain_reason(models: Models, row: int, least_trend: float = 1) -> Reason:
+    """For an item of which nothing more can be claimed. It is called popular if it has more than
+    one event and a trend above `least_trend`, where 1 is an average item's."""
+    trends = models.trends.trend
+    is_popular = row < len(trends) and trends[row] > least_trend and models.popularity[row] > 1
+    return Reason("trending" if is_popular else "in_catalog")
+
+
 class Trending(Dense):
     def __init__(self, request: RequestContext) -> None:
-        self._trends = request.models.trends
+        self._models, self._trends = request.models, request.models.trends
 
     def of(self, rows: Ints) -> Doubles:
         return _trend(rows, self._trends.table)
@@ -23,9 +31,7 @@ class Trending(Dense):
         return self.best_of(rows, eligible, n)
 
     def reason(self, row: int) -> Reason:
-        return Reason(
-            "trending" if self._trends.table[row : row + 1, TREND].any() else "in_catalog"
-        )
+        return plain_reason(self._models, row, least_trend=0)
 
 
 class ThenTrending(Dense):

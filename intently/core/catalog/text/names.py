@@ -1,62 +1,91 @@
 """What an item is called, once its brand, colour and size are taken out of its title."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import wraps
+from itertools import takewhile
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from intently.core.catalog.index import TERM_SEPARATOR, TITLE_WORD
 from intently.core.catalog.live import LiveCatalog
-from intently.core.catalog.text.grams import words_in
+from intently.core.catalog.text.grams import LONGEST_TEXT, words_in
 from intently.core.catalog.text.index import text_index
 from intently.core.catalog.text.qualifiers import PREPOSITIONS, ROMANCE_LINKS, is_qualifier
+from intently.core.vocabulary import UNKNOWN
 
 # A value that more than this share of the catalog has says nothing about an item.
 _WHOLE_SHOP = 2 / 3
 _ASIDE = re.compile(r"[,(|:]|\s[-\u2013\u2014/]\s")
 _DIGIT = re.compile(r"\d")
-# Two compounds share a part if this many letters at one end are equal; in Japanese, fewer.
-_PART, _UNSPACED_PART = 5, 2
-_SUFFIXES = ("ation", "ition", "ction", "ement", "ering", "ling", "ting", "older", "eater")
+# Two compounds share a part if so many letters at one end are equal. A shorter rest than
+# `_FIRST_PART` makes only a rhyme: "speaker" and "sneaker".
+_PART, _FIRST_PART = 5, 3
+_KANA_PART, _HAN_PART = 3, 2
+_SUFFIXES = ("ation", "ition", "ction", "ement", "ling", "ring", "ting")
 _LEAST_SHARED = 0.45  # of two names' letters
+
+Result = TypeVar("Result")
 
 
 class Name(NamedTuple):
-    words: tuple[str, ...]  # in the title's order, without plural endings
-    head: str  # the word that most likely says what the thing is; empty if there is none
+    words: tuple[str, ...] = ()  # in the title's order, without plural endings
+    head: str = ""  # the word that most likely says what the thing is
+    head_term: int = UNKNOWN  # the title word that holds it
 
 
+def remembered(
+    work_out: Callable[[LiveCatalog, int], Result], most: int = 10_000
+) -> Callable[[LiveCatalog, int], Result]:
+    """Keeps a function's results, by row or by term, until some item's text changes."""
+
+    @wraps(work_out)
+    def recall(catalog: LiveCatalog, key: int) -> Result:
+        known: dict[int, Result] = text_index(catalog).remembered(work_out, dict)
+        if key not in known:
+            if len(known) >= most:
+                known.clear()
+            known[key] = work_out(catalog, key)
+        return known[key]
+
+    return recall
+
+
+@remembered
 def name_of(catalog: LiveCatalog, row: int) -> Name:
     """For example, "Acme Women's Rain Jackets, Blue" gives "rain" and the head "jacket"."""
-    return text_index(catalog).remembered((Name, row), lambda: read_name(catalog, row))
-
-
-def read_name(catalog: LiveCatalog, row: int) -> Name:
-    """Like `name_of`, for a caller that remembers the result itself."""
-    terms = catalog.item_terms.get(row)
-    attributes = catalog.term_attributes[terms]
-
-    def having(*names: str) -> list[int]:
-        wanted = [catalog.attributes.row(name) for name in names]
-        return [term for term, one in zip(terms.tolist(), attributes, strict=True) if one in wanted]
-
-    if not (titles := having("title")):
-        return Name((), "")
-    title = value_of(catalog, titles[0])
-    own = having("brand", "colour", "color", "size")
-    left_out = {word for term in own for word in words_in(value_of(catalog, term))}
+    if not (titles := terms_in(catalog, row, "title")):
+        return Name()
+    title = value_of(catalog, titles[0])[:LONGEST_TEXT]
+    own = terms_in(catalog, row, "brand", "colour", "color", "size")
+    left_out = set(words_in(" ".join(value_of(catalog, term) for term in own)))
 
     def naming(words: list[str]) -> list[str]:
         return [w for w in words if not (is_qualifier(w) or w in left_out or _DIGIT.search(w))]
 
     phrase = next(filter(naming, map(words_in, _ASIDE.split(title))), [])
-    first = next((at for at, word in enumerate(phrase) if naming([word])), 0)
-    end = next((at for at in range(first, len(phrase)) if phrase[at] in PREPOSITIONS), None)
-    leads = " à " in title or not ROMANCE_LINKS.isdisjoint(phrase)
-    head = (naming(phrase[:end]) or [""])[0 if leads else -1]
-    everywhere = [term for term in having(TITLE_WORD) if is_everywhere(catalog, term)]
-    left_out |= {word for term in everywhere for word in words_in(value_of(catalog, term))} - {head}
-    return Name(tuple(map(singular, naming(words_in(title)))), singular(head))
+    if not (named := naming(phrase)):
+        return Name()
+    if " à " in title or not ROMANCE_LINKS.isdisjoint(phrase):
+        head = named[0]
+    else:
+        rest = phrase[phrase.index(named[0]) :]
+        head = naming(list(takewhile(lambda word: word not in PREPOSITIONS, rest)))[-1]
+    head_term = UNKNOWN
+    for term in terms_in(catalog, row, TITLE_WORD):
+        if head in (words := words_in(value_of(catalog, term))):
+            head_term = term
+        elif is_everywhere(catalog, term):
+            left_out.update(words)
+    return Name(tuple(map(singular, naming(words_in(title)))), singular(head), head_term)
+
+
+def terms_in(catalog: LiveCatalog, row: int, *attributes: str) -> list[int]:
+    """The row's values of these attributes, less those that models must ignore."""
+    terms, wanted = catalog.item_terms.get(row), set(map(catalog.compared_attribute, attributes))
+    found = zip(terms.tolist(), catalog.term_attributes[terms].tolist(), strict=True)
+    return [term for term, attribute in found if attribute in wanted]
 
 
 def value_of(catalog: LiveCatalog, term: int) -> str:
@@ -67,38 +96,40 @@ def is_everywhere(catalog: LiveCatalog, term: int, share: float = _WHOLE_SHOP) -
     """Whether more than this share of the catalog has the term, as with a shop's own brand."""
     index = text_index(catalog)
     size = index.remembered("listed", lambda: np.count_nonzero(catalog.stock))
-    return bool(index.holder_counts[term] > share * size)
+    return term < len(index.holder_counts) and bool(index.holder_counts[term] > share * size)
 
 
 def singular(word: str) -> str:
     """One spelling for an English word and its plural. It need not be a word."""
-    if word.endswith(("sses", "xes", "ches", "shes")):
+    if word.endswith(("sses", "xes", "ches", "shes", "ies")):
         return word[:-2]
-    if word.endswith(("sse", "xe", "che", "ie")):
+    if word.endswith(("ie", "s")) and not word.endswith("ss"):
         return word[:-1]
-    if word.endswith("ies"):
-        return word[:-2]
-    if word.endswith("y"):
-        return word[:-1] + "i"
-    return word[:-1] if word.endswith("s") and not word.endswith("ss") else word
+    return word[:-1] + "i" if word.endswith("y") else word
 
 
 def ending(word: str) -> str:
     """What a compound has in common with others of its kind: "Teetasse" with "Kaffeetasse"."""
     if word[-1:] >= "\u3040":
-        return word[-_UNSPACED_PART:]
-    # `singular` has taken a letter from these.
-    part = word[-(_PART - word.endswith(("ss", "ch"))) :]
-    return word if part.endswith(_SUFFIXES) else part
+        return word[-(_KANA_PART if word[-1] <= "\u30ff" else _HAN_PART) :]
+    return word if len(word) < _FIRST_PART + _PART or word.endswith(_SUFFIXES) else word[-_PART:]
+
+
+def have_one_head(one: Name, other: Name) -> bool:
+    """Whether two items are called the same thing, or a compound of it."""
+    short, long = (
+        (one.head, other.head) if len(one.head) < len(other.head) else (other.head, one.head)
+    )
+    if short and ending(short) == ending(long):
+        return True
+    return _FIRST_PART < len(short) <= len(long) - _FIRST_PART and long.endswith(short)
 
 
 def are_alike(one: Name, other: Name) -> bool:
     """Whether two items are called the same thing, or have much of their names in common."""
-    if not (one.head and other.head):
-        return False
-    short, long = sorted((one.head, other.head), key=len)
-    if ending(short) == ending(long) or (len(short) >= _PART - 1 and long.endswith(short)):
+    if have_one_head(one, other):
         return True
+    short, long = sorted((one.head, other.head), key=len)
     start = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
     if start >= _PART and 2 * start >= _LEAST_SHARED * len(short + long):
         return True  # "Regenjacke" and "Regenmantel"
