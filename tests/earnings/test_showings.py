@@ -4,7 +4,7 @@ from intently.core.clients import MAX_LISTS
 from intently.core.fields import DAY
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
-from intently.storage.database.list_items import count_showings
+from intently.offline.train.showings import count_showings
 from intently.storage.snapshots import Snapshots
 
 

@@ -19,11 +19,11 @@ from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
 from intently.offline.progress import Report
 from intently.offline.train import gate
+from intently.offline.train.showings import count_showings
 from intently.offline.train.spark.archive import SparkArchive
 from intently.offline.train.training import train
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.erasures import read_erasures
-from intently.storage.database.list_items import count_showings
 from intently.storage.database.snapshots import Origin, list_snapshots
 from intently.storage.database.trusted_clock import trusted_time
 from intently.storage.errors import StorageUnavailable
