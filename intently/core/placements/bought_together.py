@@ -12,11 +12,11 @@ from intently.core.kernels import Weighted
 from intently.core.placements.admitted import Admitted
 from intently.core.placements.cross_sells import cross_sells
 from intently.core.placements.kinds import (
-    categories_of,
     is_substitute,
     kind_of,
     members,
     shares_category,
+    unmixed,
 )
 from intently.core.placements.page import Page
 from intently.core.placements.similar import DESCRIBED
@@ -99,12 +99,13 @@ class _Complements:
     def admits(self, row: int) -> bool:
         kinds = [kind for kind, ordered in self._kinds if row not in ordered]
         other = kind_of(self._catalog, row) if kinds else None
-        return not (other and any(is_substitute(other, kind) for kind in kinds))
+        return not (other and any(is_substitute(self._catalog, other, kind) for kind in kinds))
 
     def narrowed(self, eligible: Eligible, excepted: set[int]) -> Eligible:
         """Without the whole categories that `admits` would refuse one item at a time."""
         allowed = eligible.allowed.copy()
-        for category in frozenset().union(*(kind.categories for kind, _ in self._kinds)):
+        categories = {one for kind, _ in self._kinds for one in kind.categories}
+        for category in unmixed(self._catalog, categories):
             allowed[members(self._catalog, category)] = False
         kept = list(excepted.union(*(ordered for _, ordered in self._kinds)))
         allowed[kept] = eligible.allowed[kept]
@@ -126,7 +127,8 @@ def _by_category(request: RequestContext, related: Related, item: int) -> list[V
         # The snapshot was trained beside another catalog, whose terms have other numbers.
         return []
     # Things in "Sale" are not alike, so what is bought with them is no reason.
-    categories, telling = terms_in(catalog, item, "category"), categories_of(catalog, item)
+    categories = terms_in(catalog, item, "category")
+    telling = unmixed(catalog, categories)
     weight = _BY_CATEGORY / max(len(categories), 1)
     return [
         partners(related.bought_with_category, one, weight, reason if one in telling else None)
@@ -140,7 +142,7 @@ def _borrowed(catalog: LiveCatalog, related: Related, item: int, alike: Weighted
     return [
         partners(related.bought, int(rows[at]), _BORROWED * weights[at], reason)
         for at in (-weights).argsort(kind="stable")[:_LENDERS].tolist()
-        if is_substitute(kind_of(catalog, int(rows[at])), kind_of(catalog, item))
+        if is_substitute(catalog, kind_of(catalog, int(rows[at])), kind_of(catalog, item))
     ]
 
 

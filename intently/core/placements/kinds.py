@@ -4,11 +4,12 @@ Only the catalog is read. In doubt the answer is yes, since orders can still ove
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from intently.core.catalog.index import PARENT_CATEGORY
+from intently.core.catalog.index import PARENT_CATEGORY, TITLE_WORD
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.text.grams import words_in
 from intently.core.catalog.text.index import text_index
@@ -29,7 +30,7 @@ from intently.core.kernels import NO_ROWS, Ints, Mask, MutableRagged, kernel
 from intently.core.vocabulary import UNKNOWN
 
 _CATCH_ALL = 0.9  # a category with more of the catalog than this is no kind
-_SAMPLED = 30
+_SAMPLED, _SAMPLED_NAMESAKES = 30, 12  # items of a category, and items with a word
 # If this share of the items that are called "backpack" are in Bags, then every backpack is a bag.
 _USUAL_SHARE = 0.25
 _MANY_THINGS, _ELSEWHERE = 6, 0.5  # see `_is_mixed`
@@ -44,7 +45,7 @@ class Kind(NamedTuple):
 
 @remembered
 def kind_of(catalog: LiveCatalog, row: int) -> Kind:
-    name, own = name_of(catalog, row), categories_of(catalog, row)
+    name, own = name_of(catalog, row), _named_categories(catalog, row)
     above = [one for one in terms_in(catalog, row, PARENT_CATEGORY) if _namesakes(catalog, one)]
     heads = {name.head_term, *(head for one in own for head in _namesakes(catalog, one))}
     categories = frozenset((*own, *above)).union(*(_usual_categories(catalog, h) for h in heads))
@@ -52,11 +53,11 @@ def kind_of(catalog: LiveCatalog, row: int) -> Kind:
     return Kind(name, ending(name.head), categories, labels)
 
 
-def is_substitute(other: Kind, one: Kind) -> bool:
+def is_substitute(catalog: LiveCatalog, other: Kind, one: Kind) -> bool:
     """Whether a buyer of `one` might have taken `other` in its place."""
-    if one.categories & other.categories or one.ending in other.labels:
+    if one.ending in other.labels or other.ending in one.labels:
         return True
-    if other.ending in one.labels or have_one_head(one.name, other.name):
+    if have_one_head(one.name, other.name) or unmixed(catalog, one.categories & other.categories):
         return True
     if (one.categories and other.categories) or not (one.ending and other.ending):
         return False
@@ -66,9 +67,9 @@ def is_substitute(other: Kind, one: Kind) -> bool:
     return are_alike(one.name, other.name)
 
 
-def categories_of(catalog: LiveCatalog, row: int) -> list[int]:
-    """The terms of those of the row's categories that each hold one kind of thing."""
-    return [term for term in _named_categories(catalog, row) if not _is_mixed(catalog, term)]
+def unmixed(catalog: LiveCatalog, categories: Iterable[int]) -> list[int]:
+    """Those that each hold one kind of thing."""
+    return [one for one in categories if _labels(catalog, one) and not _is_mixed(catalog, one)]
 
 
 def shares_category(catalog: LiveCatalog, item: int, rows: Ints) -> Mask:
@@ -108,8 +109,23 @@ def _labels(catalog: LiveCatalog, category: int) -> frozenset[str]:
 @remembered
 def _namesakes(catalog: LiveCatalog, category: int) -> set[int]:
     """The heads of its items that are called after it. "Bags" has some, and "Camping" none."""
-    names = (name_of(catalog, row) for row in _sample(catalog, category))
-    return {name.head_term for name in names if ending(name.head) in _labels(catalog, category)}
+    labels, found = _labels(catalog, category), set()
+    sample = catalog.item_terms.freeze(rows := members(catalog, category, _SAMPLED))
+    is_word = catalog.term_attributes[sample.values] == catalog.compared_attribute(TITLE_WORD)
+    words = zip(
+        rows[sample.owners()[is_word]].tolist(), sample.values[is_word].tolist(), strict=True
+    )
+    for row, word in words:
+        # Reading a name is the costly part, so it comes last.
+        may_be = word not in found and _word_ending(catalog, word) in labels
+        if may_be and name_of(catalog, row).head_term == word:
+            found.add(word)
+    return found
+
+
+@remembered
+def _word_ending(catalog: LiveCatalog, word: int) -> str:
+    return ending(singular("".join(words_in(value_of(catalog, word))[-1:])))
 
 
 @remembered
@@ -118,26 +134,30 @@ def _is_mixed(catalog: LiveCatalog, category: int) -> bool:
     heads = {name_of(catalog, row).head_term for row in _sample(catalog, category)} - {UNKNOWN}
     if len(heads) < _MANY_THINGS or _namesakes(catalog, category):
         return False
+    elsewhere = [head for head in heads if _homes(catalog, head) - {category}]
+    return len(elsewhere) >= _ELSEWHERE * len(heads)
 
-    def is_elsewhere(head: int) -> bool:
-        homes = (_named_categories(catalog, row) for row in _sample(catalog, head))
-        return any(found and category not in found for found in homes)
 
-    return sum(map(is_elsewhere, heads)) >= _ELSEWHERE * len(heads)
+@remembered
+def _homes(catalog: LiveCatalog, word: int) -> set[int]:
+    """The categories of the items whose titles have this word."""
+    terms = catalog.item_terms.freeze(members(catalog, word, _SAMPLED)).values
+    found = terms[catalog.term_attributes[terms] == catalog.compared_attribute("category")]
+    return {term for term in set(found.tolist()) if _labels(catalog, term)}
 
 
 @remembered
 def _usual_categories(catalog: LiveCatalog, head: int) -> list[int]:
     if head == UNKNOWN or catalog.compared_attribute("category") == UNKNOWN:
         return []
-    rows = [row for row in _sample(catalog, head) if name_of(catalog, row).head_term == head]
+    rows = _sample(catalog, head, _SAMPLED_NAMESAKES)
+    rows = [row for row in rows if name_of(catalog, row).head_term == head]
     homes = Counter(term for row in rows for term in _named_categories(catalog, row))
-    usual = (term for term, count in homes.items() if count >= _USUAL_SHARE * homes.total())
-    return [term for term in usual if not _is_mixed(catalog, term)]
+    return [term for term, count in homes.items() if count >= _USUAL_SHARE * homes.total()]
 
 
-def _sample(catalog: LiveCatalog, term: int) -> list[int]:
-    rows: list[int] = members(catalog, term, _SAMPLED).tolist()
+def _sample(catalog: LiveCatalog, term: int, most: int = _SAMPLED) -> list[int]:
+    rows: list[int] = members(catalog, term, most).tolist()
     return rows
 
 
