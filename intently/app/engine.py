@@ -81,7 +81,7 @@ class Engine:
         for _place, part in parts_of(snapshot.models):
             if isinstance(part, np.ndarray):  # a mapped page faults when it is first read
                 part.ravel()[:: PAGESIZE // part.itemsize].sum()
-        live = live_catalog(catalog, snapshot.models.catalog, self._shop.internal_fields)
+        live = live_catalog(catalog, snapshot.models.catalog, self._shop)
         state = ServingState(snapshot, snapshot.models, Filters(live))
         return state.with_erasures(erasures) if erasures else state
 

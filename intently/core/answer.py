@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from intently.core.auto.strategy import Auto
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
 from intently.core.kernels import NO_ROWS, Mask
 from intently.core.placements.built_in import rankings
 from intently.core.placements.page import Page
-from intently.core.placements.selection import Pick, select
+from intently.core.placements.selection import Pick, SeenLimit, select
 from intently.core.plan import Plan
+from intently.core.profile.interests import PURCHASES
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
 from intently.core.reranking import order_candidates
-from intently.core.snapshot.models import Models
+from intently.core.snapshot.models import SEEN_IN_TEN, Models
 from intently.core.strategies.eligible import Eligible
 from intently.core.strategies.scores import DEFAULT_N, RequestContext
 from intently.core.vocabulary import UNKNOWN
-
-SEEN_IN_TEN = 3
 
 
 class Answer(NamedTuple):
@@ -59,13 +59,37 @@ def answer(
         ids, picks = order_candidates(found[0], request, filters, query, plan, failing)
         return Answer(ids, picks, found[0].threshold)
 
-    by_default = plan.max_seen is None and (plan.base, plan.strategy) == ("for_you", "auto")
-    max_seen = request.n * SEEN_IN_TEN // 10 if by_default else plan.max_seen
-    picks = select(found, request, filters, plan.rules, max_seen)
-    if by_default and (missing := request.n - len(picks)):
-        # Too few new items are eligible, so more seen ones are allowed and the list fills.
-        picks = select(found, request, filters, plan.rules, (max_seen or 0) + missing)
+    if isinstance(found[0], Auto):
+        picks = _select_by_auto(found[0], request, filters, plan)
+    else:
+        picks = select(found, request, filters, plan.rules, _given_limit(profile, plan))
     return Answer(profile.ids([pick.row for pick in picks]), picks, found[0].threshold)
+
+
+def _select_by_auto(
+    auto: Auto, request: RequestContext, filters: Filters, plan: Plan
+) -> list[Pick]:
+    """With its default limits on seen items, and its places for new ones."""
+    n, seen = request.n, _given_limit(request.profile, plan)
+    if plan.max_seen is None:
+        items, own = request.profile.own
+        seen = [SeenLimit(items, n * request.models.seen_in_ten // 10)]
+        if request.models.seen_in_ten > SEEN_IN_TEN:
+            seen.append(SeenLimit(items[own[:, PURCHASES] == 0], n * SEEN_IN_TEN // 10))
+    picks = select([auto], request, filters, plan.rules, seen)
+    if plan.max_seen is None and (missing := n - len(picks)):
+        # Too few unseen items are eligible, so more seen ones are allowed and the list fills.
+        seen = [SeenLimit(rows, most + missing) for rows, most in seen]
+        picks = select([auto], request, filters, plan.rules, seen)
+    if plan.explore and (explored := auto.explored([pick.row for pick in picks], n // 10)):
+        reserved = [(10 * at, Pick(*one, auto)) for at, one in enumerate(explored, 1)]
+        picks = select([auto], request, filters, plan.rules, seen, reserved)
+    return picks
+
+
+def _given_limit(profile: Profile, plan: Plan) -> list[SeenLimit]:
+    """With a limit of 0, seen items are ineligible already."""
+    return [SeenLimit(profile.touched, plan.max_seen)] if plan.max_seen else []
 
 
 def request_context(

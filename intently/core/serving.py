@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from intently.core.auto.new_items import new_items
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.text.index import text_index
@@ -66,8 +67,9 @@ class ServingState:
     def prepared(self, expected: Iterable[Filter] = ()) -> Self:
         """Fill the caches, also for the `expected` filters, so that no request has to."""
         text_index(self.catalog)
+        new_items(self.models, self.catalog)
         models = self.models
-        _ = self.catalog.rarities, models.trends.trend, models.bpr and models.bpr.ceilings
+        _ = models.events, models.trends.trend, models.bpr and models.bpr.ceilings
         for conditions in expected:
             with suppress(FieldError):  # its attribute has gone
                 self.filters.recommendable(conditions, "filter")

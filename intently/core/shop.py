@@ -9,6 +9,12 @@ DEFAULT_INTERNAL_FIELDS = [
     *("supplier", "cost", "cogs", "margin", "markup", "profit", "commission"),
     *("wholesale", "purchase_price", "buy_price", "buying_price", "warehouse", "internal"),
 ]
+# What product pages show anyway, under the usual names.
+DEFAULT_SEARCH_FIELDS = [
+    *("title", "description", "category", "brand", "tags", "type", "product_type", "sku", "gtin"),
+    *("mpn", "color", "colour", "size", "material", "pattern", "style", "gender", "flavor"),
+    *("flavour", "author", "artist", "farbe", "größe", "couleur", "taille", "colore", "kleur"),
+]
 
 
 class Shop(BaseModel):
@@ -25,6 +31,10 @@ class Shop(BaseModel):
     internal_fields: list[Id] = Field(
         DEFAULT_INTERNAL_FIELDS,
         description="Attributes with one of these in their name never make items alike.",
+    )
+    search_fields: list[Id] = Field(
+        DEFAULT_SEARCH_FIELDS,
+        description="The catalog fields that a visitor's words match, beside `public_fields`.",
     )
     url_template: str | None = Field(
         None,

@@ -1,20 +1,18 @@
 """From the stored catalog to the one in memory, which lists are ranked from."""
 
-from collections.abc import Sequence
-
 from intently.core.catalog.index import CatalogIndex
 from intently.core.catalog.live import Changes, LiveCatalog
-from intently.core.shop import DEFAULT_INTERNAL_FIELDS
+from intently.core.shop import Shop
 from intently.storage.database.catalog import CatalogDatabase
 
 
 def live_catalog(
     stored: CatalogDatabase,
     index: CatalogIndex,
-    internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS,
+    shop: Shop | None = None,
 ) -> LiveCatalog:
     """The catalog in memory: a snapshot's index, and every change since."""
-    return _updated(stored, LiveCatalog(index, internal_fields))
+    return _updated(stored, LiveCatalog(index, shop))
 
 
 def caught_up(stored: CatalogDatabase, catalog: LiveCatalog) -> LiveCatalog:
@@ -33,7 +31,7 @@ def _updated(stored: CatalogDatabase, catalog: LiveCatalog) -> LiveCatalog:
         if catalog.identity != found.identity or latest > found.version:
             # The index is of another catalog, or the stored one was restored: read it all again.
             blank = CatalogIndex.unlisted(index.ids, index.popular)
-            catalog = LiveCatalog(blank, catalog.internal_fields)
+            catalog = LiveCatalog(blank, catalog.shop)
         since = catalog.stored_version
         changed = stored.changed_products(since), stored.changed_names(since)
         return catalog.updated(Changes(found.identity, found.version, found.listed, *changed))

@@ -11,7 +11,7 @@ from intently.core.serving import Snapshot
 from intently.core.strategies import STRATEGIES
 from intently.offline.checks.checkup import check_up
 from intently.storage.live.sqlite import SqliteStore
-from tests.support.shop import Shop, event
+from tests.support.shop import START, Shop, event
 
 pytestmark = pytest.mark.quick
 
@@ -114,3 +114,9 @@ def test_check_names_them_from_a_catalog_or_a_log(tmp_path):
         one | {"title": "Carriage" if one["item_id"] == "c" else "Cup"} for one in orders("c")
     ]
     assert named(titled) == ["Carriage (c)"]
+
+
+def test_before_any_training_a_visitors_own_postage_is_not_offered():
+    shop = Shop()
+    shop.send(event("v1", "purchase", "POSTAGE"), event("v1", "purchase", "tea"), time=START)
+    assert listed(shop) == {"tea"}

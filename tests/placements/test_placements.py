@@ -17,7 +17,7 @@ from tests.support.small_shop import EVENTS, ITEMS
 pytestmark = pytest.mark.quick
 
 OWN = ("recently_viewed", "buy_again")
-FILLED = [name for name in get_args(BuiltIn) if name not in OWN]
+FILLED = [name for name in get_args(BuiltIn) if name not in (*OWN, "search")]
 TOML = """
 url_template = "https://shop.example/p/{item_id}?c={category}"
 currency = "EUR"
@@ -57,7 +57,9 @@ def named(tmp_path_factory):
 @pytest.mark.parametrize("about", [None, ["mug-0"], ["unknown"], ["hat-5", "mug-1"]])
 def test_a_placement_fills_and_never_lists_what_the_page_is_about(shop, placement, about):
     listed = shop.ids(placement=placement, item_ids=about, n=16)
-    assert len(set(listed) - set(about or ())) == 16
+    # Complements leave out the six items of each kind that the page is about.
+    kinds = set(about or ()) - {"unknown"} if placement in ("bought_together", "cart") else ()
+    assert len(set(listed) - set(about or ())) == min(16, len(ITEMS) - 6 * len(kinds))
 
 
 def test_the_visitors_own_placements_are_never_padded(shop):
@@ -94,9 +96,8 @@ def test_a_sold_out_best_seller_is_nowhere():
     def everywhere():
         ask = {"visitor_id": "customer-0", "n": 200, "max_seen": 200}
         yield from (shop.ids(**ask, strategy=name) for name in STRATEGIES)
-        yield from (
-            shop.ids(**ask, placement=name, item_ids=["mug-1"]) for name in get_args(BuiltIn)
-        )
+        yield from (shop.ids(**ask, placement=name, item_ids=["bag-1"]) for name in (*FILLED, *OWN))
+        yield shop.ids(**ask, placement="search", query="mug")
         yield shop.ids(rules={"pin": [{"item_id": "mug-0"}]})
         yield shop.ids(rules={"boost": [{"filter": {"item_id": "mug-0"}, "factor": 9}]})
         yield shop.ids(filter={"category": "mug"})

@@ -18,10 +18,13 @@ from intently.core.kernels import (
     summing_kernel,
 )
 from intently.core.profile import interests
+from intently.core.snapshot.models import Models
 from intently.core.strategies.scores import RequestContext
 
 TRENDING = 100
 TREND_WEIGHT = 0.3
+# With this many views and purchases, what is learned from them has 70% of its full weight.
+_HALFWAY_EVENTS = 20_000
 
 
 class Sources:
@@ -30,6 +33,14 @@ class Sources:
         self._suggesting = [source.suggest for source in sources]
         self._widths = np.array([len(source.scores) for source in sources])
         self._weights = np.array([score.blend_weight for score in self.scores], np.float64)
+        self._learned = np.array([score.learned for score in self.scores], np.int64)
+        self._least = np.array([score.least_best for score in self.scores], np.float64)
+
+    def weights(self, models: Models) -> tuple[Doubles, float]:
+        """Each score's in the blend, and the trend's. They move from content to behaviour as the
+        shop's events grow."""
+        trust = (models.events / (models.events + _HALFWAY_EVENTS)) ** 0.5
+        return self._weights * trust**self._learned, TREND_WEIGHT * trust / models.trends.best
 
     def gather(self, request: RequestContext) -> Candidates:
         (own_items, own), trends = request.profile.own, request.models.trends
@@ -41,9 +52,10 @@ class Sources:
             self._widths,
             _slots(request),
         )
-        trend = trends.trend, trends.best
-        best, blend = _blend(rows, scores, self._weights, own, trend, trends.rebought)
-        return Candidates(rows, scores, best, blend)
+        weights, trend_weight = self.weights(request.models)
+        trend = trends.trend, trend_weight
+        best, blend = _blend(rows, scores, (weights, self._least), own, trend, trends.rebought)
+        return Candidates(rows, scores, best, blend, trend_weight)
 
 
 def places_of(request: RequestContext, candidates: Candidates, rows: Ints) -> Ints:
@@ -94,20 +106,20 @@ def _merge(
 def _blend(
     rows: Ints,
     scores: FloatTable,
-    weights: Doubles,
+    by_score: tuple[Doubles, Doubles],
     own: DoubleTable,
-    trend_and_best: tuple[Floats, float],
+    trend_and_weight: tuple[Floats, float],
     rebought: float,
 ) -> tuple[Doubles, Doubles]:
     """Each score's best for a new item, and each row's weighted sum of its shares of those."""
-    trend, best_trend = trend_and_best
+    (weights, least_best), (trend, trend_weight) = by_score, trend_and_weight
     best, blend = np.empty(len(scores)), np.zeros(len(rows))
     for score in range(len(scores)):
         column, highest = scores[score], np.float32(0)
         new = column[len(own) :]
         for at in range(len(new)):
             highest = new[at] if new[at] > highest else highest
-        best[score] = max(highest, np.float32(1e-12))
+        best[score] = max(highest, least_best[score])
         weight, scale = weights[score], 1 / best[score]
         # Many sources have nothing for a given visitor, or only the visitor's own items.
         scored = len(column) if highest else len(own)
@@ -115,11 +127,12 @@ def _blend(
             blend[at] += weight * min(column[at] * scale, 1.0)
     for at, row in enumerate(rows.view(np.uint32)):
         if row < len(trend):
-            blend[at] += TREND_WEIGHT * trend[row] / best_trend
+            blend[at] += trend_weight * trend[row]
         if at < len(own):
             # What was bought is wanted again only as often as this shop's buyers come back for it.
             again = rebought if own[at, interests.PURCHASES] else 1
-            wanted = 2 * own[at, interests.PAST] + 4 * np.sqrt(own[at, interests.NOW])
+            wanted = 2 * own[at, interests.PAST] + 4 * own[at, interests.RECENT_ORDERS]
+            wanted += 4 * np.sqrt(own[at, interests.NOW])
             blend[at] = blend[at] * min(1, 3 * again) + again * wanted
     return best, blend
 

@@ -25,6 +25,8 @@ class Score(NamedTuple):
     name: str
     blend_weight: float
     signal: Signal
+    learned: bool = True  # from events, so that it weighs less in a shop with few
+    least_best: float = 1e-12  # a share is of at least this, so that a poor best stays small
 
 
 # Rows, and a value for each. A source with several scores gives all values of one, then the next.
@@ -65,6 +67,7 @@ class Candidates(NamedTuple):
     scores: FloatTable  # [score, candidate]
     best: Doubles  # [score]: the highest for an item that the visitor has not touched
     blend: Doubles  # [candidate]
+    trend_weight: float  # in the blend
 
 
 class Batch(NamedTuple):

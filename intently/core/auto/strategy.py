@@ -1,12 +1,19 @@
 """Gather candidates from every source, and order the most promising with the ranker."""
 
+from collections.abc import Collection
+from functools import cached_property
+
 import numpy as np
 
 from intently.core.auto.candidates import places_of
 from intently.core.auto.explain import reason_for
 from intently.core.auto.layout import current_layout
+from intently.core.auto.new_items import Loan, is_hardly_shown, loans
 from intently.core.auto.parts import Batch
 from intently.core.auto.ranker import resolved, scores_of
+from intently.core.auto.repurchases import not_due
+from intently.core.auto.sources.text import RESEMBLANCE
+from intently.core.events import digest
 from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, FloatTable, Ints
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
 from intently.core.strategies.reasons import Reason
@@ -14,22 +21,30 @@ from intently.core.strategies.scores import Dense, RequestContext
 
 NEW_CANDIDATES = 120
 OWN_CANDIDATES = 80
+# Puts a purchase that is not due below every other item, where the caller has chosen the items.
+_NOT_DUE = 50
+# A new item may be explored if it would stand this high anyway.
+_EXPLORED_FROM = 50
 
 
 class Auto(Dense):
     def __init__(self, request: RequestContext) -> None:
-        if request.models.screened:
-            request = request.of(request.models.for_auto)
         self._request, self._layout = request, current_layout()
         self._trees = resolved(request.models.ranker)
         self._scored = NO_ROWS, NO_SCORES
+        self._not_due = not_due(request)
         self.candidates = self._layout.sources.gather(request)
 
+    @cached_property
+    def _loans(self) -> list[Loan]:
+        return loans(self._request, self.candidates.rows)
+
     def shortlist(self, eligible: Eligible, n: int) -> Ints:
-        """The most promising by the fixed blend: enough new ones to fill the list alone."""
+        """The most promising by the fixed blend: enough unseen ones to fill the list alone."""
         rows, blend = self.candidates.rows, self.candidates.blend
         own, wanted = len(self._request.profile.touched), max(NEW_CANDIDATES, n)
-        seen = eligible.top(rows[:own], blend[:own], max(OWN_CANDIDATES, n)).rows
+        due = eligible.without(self._not_due)
+        seen = due.top(rows[:own], blend[:own], max(OWN_CANDIDATES, n)).rows
         new = eligible.top(rows[own:], blend[own:], wanted).rows
         if missing := wanted - len(new):
             others = eligible.without(rows).first_of(eligible.catalog.order, missing)
@@ -42,16 +57,49 @@ class Auto(Dense):
         return self._layout.table(Batch(self._request, self.candidates, rows, places))
 
     def of(self, rows: Ints) -> Doubles:
-        return scores_of(self._trees, self.features(rows))
+        scores = self._ranked(rows)
+        if len(self._not_due):
+            scores -= _NOT_DUE * np.isin(rows, self._not_due)
+        return scores
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         ranking = eligible.top(*self._scored, n) if len(self._scored[0]) else NOTHING
         if len(ranking.rows) < n:  # nothing is scored yet, or the rules have used it up
             rows = self.shortlist(eligible, n)
-            self._scored = rows, self.of(rows)
+            if self._loans:
+                rows = np.union1d(rows, np.array([loan.row for loan in self._loans], np.int32))
+            self._scored = rows, self._ranked(rows)
             ranking = eligible.top(*self._scored, n)
         return ranking
 
+    def explored(self, listed: Collection[int], places: int) -> list[tuple[int, float]]:
+        """Rows and scores for a list's places of exploration: fitting items that have hardly been
+        shown, unless the list has as many already. A session gets the same ones throughout."""
+        request = self._request
+        rows = [loan.row for loan in self._loans if is_hardly_shown(request.models, loan.row)]
+        if not rows or (places := places - len(set(rows).intersection(listed))) <= 0:
+            return []
+        best = request.eligible.top(*self._scored, _EXPLORED_FROM + len(listed))
+        scores = dict(zip(best.rows.tolist(), best.scores.tolist(), strict=True))
+        rows = [row for row in rows if row in scores and row not in listed]
+        rows.sort(key=lambda row: digest(f"{request.profile.session_start} {row}"))
+        return [(row, scores[row]) for row in rows[:places]]
+
     def reason(self, row: int) -> Reason:
+        if any(loan.row == row for loan in self._loans):
+            return RESEMBLANCE.reason(self._request, row) or Reason("in_catalog")
         features = self.features(np.array([row], np.int32))[:, 0]
         return reason_for(self._request, row, features, self._trees)
+
+    def _ranked(self, rows: Ints) -> Doubles:
+        """The ranker's scores, with those of new items raised towards their likes'."""
+        places = {row: place for place, row in enumerate(rows.tolist())} if self._loans else {}
+        taken = [loan for loan in self._loans if loan.row in places]
+        scored = np.concatenate((rows, *(loan.likes[0] for loan in taken)))
+        scores, start = scores_of(self._trees, self.features(scored)), len(rows)
+        for row, borrowed, (likes, cosines) in taken:
+            # A like that is only half as alike lends half of its odds.
+            lent = np.average(scores[start : start + len(likes)] + np.log(cosines), weights=cosines)
+            scores[places[row]] += borrowed * max(lent - scores[places[row]], 0)
+            start += len(likes)
+        return scores[: len(rows)]

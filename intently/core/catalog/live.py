@@ -21,9 +21,9 @@ from intently.core.catalog.item import Fields, Product
 from intently.core.catalog.non_products import is_withheld, non_product_ids
 from intently.core.catalog.numbering import Numbering, TimedTerms
 from intently.core.catalog.prices import inherited, priced
-from intently.core.kernels import NO_ROWS, Floats, Ints, Mask
+from intently.core.kernels import NO_ROWS, Ints, Mask
 from intently.core.ragged import MutableRaggedArray, RaggedArray, extended
-from intently.core.shop import DEFAULT_INTERNAL_FIELDS
+from intently.core.shop import Shop
 from intently.core.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
 
 
@@ -43,11 +43,9 @@ class LiveCatalog:
     Products keep their snapshot rows; those that came later get the rows after them.
     """
 
-    def __init__(
-        self, index: CatalogIndex, internal_fields: Sequence[str] = DEFAULT_INTERNAL_FIELDS
-    ) -> None:
+    def __init__(self, index: CatalogIndex, shop: Shop | None = None) -> None:
         """The index alone. It is fit to rank from once it has been `updated`."""
-        self.index, self.internal_fields = index, internal_fields
+        self.index, self.shop = index, shop or Shop()
         self.identity = index.identity
         is_whole = index.descriptions is not None and index.withheld is not None
         self.stored_version = index.version if is_whole else 0
@@ -98,7 +96,6 @@ class LiveCatalog:
         self._sold_out = (
             index.descriptions.sold_out if index.descriptions else np.ones(len(self.aliases), bool)
         )
-        self._rarities = (-1, -1), np.empty(0, np.float32)
         self._comparable: list[bool] = []  # for each attribute
         self._compared = np.empty(0, np.bool_)
 
@@ -118,17 +115,6 @@ class LiveCatalog:
         """The attribute's row; UNKNOWN if no item has it, or if models must ignore it."""
         row = self.attributes.row(name)
         return row if row != UNKNOWN and self._comparable[row] else UNKNOWN
-
-    @property
-    def rarities(self) -> Floats:
-        """For each term, more the fewer items had it in the snapshot; 0 if only one had, or if it
-        is not `compared`."""
-        if self._rarities[0] != (size := (len(self), len(self.terms))):
-            holders = np.full(len(self.terms), 2)
-            holders[: len(self.index.term_items)] = np.diff(self.index.term_items.offsets)
-            rarities = np.log((1 + len(self) / holders.clip(1)).astype(np.float32)) * (holders > 1)
-            self._rarities = size, rarities * self.compared
-        return self._rarities[1]
 
     def rows(self, names: Sequence[str]) -> Ints:
         """The product that each id, variant id or alias stands for, or UNKNOWN."""
@@ -210,7 +196,7 @@ class LiveCatalog:
             new.newest = new._newest()
         added = range(len(self._comparable), len(new.attributes))
         new._comparable = self._comparable + [
-            is_compared(new.attributes[row], self.internal_fields) for row in added
+            is_compared(new.attributes[row], self.shop.internal_fields) for row in added
         ]
         return new.at(self._time)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,30 +26,45 @@ class Pick:
     pinned: bool = False
 
 
+class SeenLimit(NamedTuple):
+    """A list may hold so many of these rows."""
+
+    rows: Ints
+    most: int
+
+
 def select(
     rankings: Sequence[Scores],
     request: RequestContext,
     filters: Filters,
     rules: Rules,
-    max_seen: int | None,
+    seen: Sequence[SeenLimit],
+    reserved: Sequence[tuple[int, Pick]] = (),
 ) -> list[Pick]:
     """Go down each ranking and take what the limits admit. Once a limit is reached, what it rules
-    out becomes ineligible, so that a few rounds fill the list from any depth."""
-    if not (rules.boost or rules.pin or rules.at_most) and (
-        max_seen is None or max_seen >= request.n
-    ):
+    out becomes ineligible, so that a few rounds fill the list from any depth.
+
+    `reserved` picks go to their positions as pins do, and after those.
+    """
+    seen = [limit for limit in seen if limit.most < min(request.n, len(limit.rows))]
+    if not (rules.boost or rules.pin or rules.at_most or seen or reserved):
         rows, best = rankings[0].best(request.eligible, request.n)
         if len(rows) == request.n or len(rankings) == 1:  # as most lists are: the best, and no more
             return list(map(Pick, rows.tolist(), best.tolist(), repeat(rankings[0])))
-    limits, eligible = _Limits(request, rules, max_seen), request.eligible
-    pins = {}
-    for row, position in pinned_rows(request, rules).items():
+    limits, eligible = _Limits(request, rules, seen), request.eligible
+    pinned = pinned_rows(request, rules).items()
+    pins: dict[int, tuple[int, Pick]] = {}
+    for position, pick in (
+        *((position, Pick(row, None, None, pinned=True)) for row, position in pinned),
+        *reserved,
+    ):
         if (
             position <= request.n
-            and len(eligible.top(_rows([row]), np.zeros(1), 1).rows)
-            and limits.admit(row)
+            and len(pins) < request.n
+            and len(eligible.top(_rows([pick.row]), np.zeros(1), 1).rows)
+            and limits.admit(pick.row)
         ):
-            pins[row] = position
+            pins[pick.row] = position, pick
     picks: list[Pick] = []
     taken, wanted = list(pins), request.n - len(pins)
     factors = [boost.factor for boost in rules.boost]
@@ -78,8 +94,8 @@ def select(
                     taken.append(pick.row)
             if len(found) < depth:
                 break
-    for row, position in pins.items():
-        picks.insert(position - 1, Pick(row, None, None, pinned=True))
+    for position, pick in sorted(pins.values(), key=lambda pin: pin[0]):
+        picks.insert(position - 1, pick)
     return picks
 
 
@@ -107,7 +123,7 @@ def boosted(rows: Ints, filters: Filters, rules: Rules) -> tuple[Longs, Doubles]
 
 
 class _Limits:
-    def __init__(self, request: RequestContext, rules: Rules, max_seen: int | None) -> None:
+    def __init__(self, request: RequestContext, rules: Rules, seen: Sequence[SeenLimit]) -> None:
         self._request = request
         self._most = {
             attribute_named(request.catalog, name, f"rules.at_most.{name}"): most
@@ -115,19 +131,17 @@ class _Limits:
         }
         self._counts: Counter[int] = Counter()
         self._full: list[int] = []  # terms
-        # With 0, seen items are ineligible already.
-        limited = max_seen is not None and max_seen < request.n and request.max_seen != 0
-        self._seen = set(request.profile.touched.tolist()) if limited else set()
-        self._seen_left = max_seen or 0
+        self._seen = [(limit.rows, set(limit.rows.tolist())) for limit in seen]
+        self._seen_left = [limit.most for limit in seen]
 
     @property
     def reached(self) -> bool:
-        return bool(self._seen) and not self._seen_left
+        return 0 in self._seen_left
 
     def admit(self, row: int) -> bool:
         """Count the row against the limits, unless one of them is reached."""
-        seen = row in self._seen
-        if seen and not self._seen_left:
+        within = [at for at, (_, rows) in enumerate(self._seen) if row in rows]
+        if within and not all(self._seen_left[at] for at in within):
             return False
         if self._most:
             catalog = self._request.catalog
@@ -138,12 +152,13 @@ class _Limits:
                 self._counts[term] += 1
                 if self._counts[term] == self._most.get(int(catalog.term_attributes[term])):
                     self._full.append(term)
-        self._seen_left -= seen
+        for at in within:
+            self._seen_left[at] -= 1
         return True
 
     def narrow(self, eligible: Eligible) -> Eligible:
-        if self.reached:
-            eligible = eligible.without(self._request.profile.touched)
+        for (rows, _), left in zip(self._seen, self._seen_left, strict=True):
+            eligible = eligible if left else eligible.without(rows)
         if self._full:
             catalog = self._request.catalog
             allowed = eligible.allowed.copy()

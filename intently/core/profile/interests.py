@@ -21,11 +21,17 @@ from intently.core.snapshot.models import KIND, THING, TIME
     LEFT_IN_CART,  # put in the cart or on the wish list, and not bought since
     DAYS_SINCE_TOUCH,
     DAYS_SINCE_PURCHASE,
-) = range(10)
-OWN_COLUMNS = 10
+    # Of the orders among the profile's events:
+    ORDERS,  # those with the item
+    RECENT_ORDERS,  # likewise, but each counts for less than the one after it
+    ORDERS_AGO,  # 1 if the latest had the item
+) = range(13)
+OWN_COLUMNS = 13
 
 NEVER = 1e4
-_STEP_DECAY = 0.7
+# Purchases that follow each other within this time are one order.
+ONE_ORDER = DAY // 2
+_STEP_DECAY, _ORDER_DECAY = 0.7, 0.8
 _FADING_DAYS = 30
 
 
@@ -54,6 +60,7 @@ def own_items(
         )
 
     steps, decay = 0, 1.0
+    orders, order_time, in_order = 0, 0, np.zeros(most, np.int64)
     for index in range(len(events) - 1, -1, -1):
         kind, item, when = events[index, KIND], events[index, THING], events[index, TIME]
         if kind > Kind.PURCHASE:
@@ -71,6 +78,13 @@ def own_items(
         touched[at] = max(touched[at], when)
         if kind == Kind.PURCHASE:
             bought[at] = max(bought[at], when)
+            if not orders or order_time - when > ONE_ORDER:
+                orders, order_time = orders + 1, when
+            if in_order[at] != orders:
+                in_order[at] = orders
+                own[at, ORDERS] += 1
+                own[at, RECENT_ORDERS] += _ORDER_DECAY ** (orders - 1)
+                own[at, ORDERS_AGO] = own[at, ORDERS_AGO] or orders
         elif kind in (Kind.CART.value, Kind.WISHLIST.value) and when > bought[at]:
             own[at, LEFT_IN_CART] = 1
         if ages[index] != CURRENT:
@@ -86,6 +100,7 @@ def own_items(
     for at in range(count):
         slots[items[at]] = 0
         own[at, STEPS_AGO] = own[at, STEPS_AGO] or NEVER
+        own[at, ORDERS_AGO] = own[at, ORDERS_AGO] or NEVER
         own[at, DAYS_SINCE_TOUCH] = max(time - touched[at], 0) / DAY
         own[at, DAYS_SINCE_PURCHASE] = max(time - bought[at], 0) / DAY if bought[at] else NEVER
         if earlier[at]:
@@ -135,6 +150,14 @@ def by_product(tallies: LongTable, product_rows: Ints) -> LongTable:
     for tally in resolved:
         tally[models.ITEM] = product_rows[tally[models.ITEM]]
     return resolved
+
+
+@kernel
+def latest_item(events: LongTable) -> Ints:
+    for index in range(len(events) - 1, -1, -1):
+        if events[index, KIND] <= Kind.PURCHASE:
+            return np.full(1, events[index, THING], np.int32)
+    return np.empty(0, np.int32)
 
 
 @kernel

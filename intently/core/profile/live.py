@@ -1,5 +1,7 @@
 """A store's entries as an events table."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from intently.core.events import Kind
@@ -29,6 +31,15 @@ def unknown_id(entries: bytes, thing: int) -> str:
     return entries[start : start + length].decode()
 
 
+def text_of(profiles: Sequence[bytes], key: int) -> str | None:
+    """That of the entry with this key, if one of the profiles has it."""
+    for entries in profiles:
+        start, end = _text_span(np.frombuffer(entries, np.uint8), key)
+        if start:
+            return entries[start:end].decode()
+    return None
+
+
 @kernel
 def as_of(events: LongTable, time: int) -> LongTable:
     """What the store would hold at `time`, had each event been written when it happened."""
@@ -47,6 +58,17 @@ def _number(entries: Bytes, start: int, size: int) -> int:
     for index in range(size):
         value |= int(np.int64(entries[start + index])) << (8 * index)
     return value
+
+
+@kernel
+def _text_span(entries: Bytes, key: int) -> tuple[int, int]:
+    entry = 0
+    while entry < len(entries):
+        end = entry + _HEADER_SIZE + _number(entries, entry + 25, 2)
+        if _number(entries, entry, 8) == key:
+            return entry + _HEADER_SIZE, end
+        entry = end
+    return 0, 0
 
 
 @kernel

@@ -7,10 +7,12 @@ import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
 from intently.core.events import Kind
+from intently.core.fields import DAY
 from intently.core.kernels import Doubles, DoubleTable, Ints, LongTable, scratch
 from intently.core.profile import interests, live, sessions
 from intently.core.profile.entries import VISITOR_BITS, session_hash
-from intently.core.snapshot.models import KIND, THING, TIME, Models
+from intently.core.profile.phrases import Phrase, latest_phrases
+from intently.core.snapshot.models import KEY, KIND, THING, TIME, Models
 from intently.core.vocabulary import UNKNOWN
 
 _FOREVER = 2**63 - 1
@@ -44,6 +46,7 @@ class Profile:
         """
         self._catalog = catalog
         self._histories = histories = models.histories
+        self._entries, self._words = entries, models.words
         self.time = time
         self.unknown_items: dict[str, int] = {}
         # The snapshot's rows for these owners; the customer comes before the browser.
@@ -83,6 +86,12 @@ class Profile:
             return stored.texts(rows)
         ids, size, unknown_items = self._catalog.ids, len(self._catalog), list(self.unknown_items)
         return [ids[row] if row < size else unknown_items[row - size] for row in rows]
+
+    @property
+    def session_start(self) -> int:
+        """The time of this session's first event; before that, of the day's start."""
+        times = self.events[self.ages == sessions.CURRENT, TIME]
+        return int(times[0]) if len(times) else self.time - self.time % DAY
 
     def context(self, previous: int) -> Ints:
         """Jannach et al.'s context: the views of this session and of so many previous ones."""
@@ -136,6 +145,24 @@ class Profile:
     def words(self) -> tuple[Ints, Doubles]:
         """The menu entries and search words of this session."""
         return interests.own_words(self.events, self.ages, _WORDS)
+
+    @cached_property
+    def latest_item(self) -> Ints:
+        """That of the latest event on an item, or none."""
+        return interests.latest_item(self.events)
+
+    @cached_property
+    def phrases(self) -> list[Phrase]:
+        """What the visitor has looked for in this session, the latest first."""
+        rows, weights = latest_phrases(self.events, self.ages)
+        return list(map(self._phrase, self.events[rows].tolist(), weights.tolist()))
+
+    def _phrase(self, event: list[int], weight: float) -> Phrase:
+        text = live.text_of(self._entries, event[KEY])
+        if text is None:  # only the snapshot has the event, where a search is word by word
+            words = self.events[self.events[:, KEY] == event[KEY], THING]
+            text = " ".join(self._words.texts(words.tolist()))
+        return Phrase(event[KIND] == Kind.SEARCH, weight, text)
 
     def _resolved(self, events: LongTable, entries: bytes) -> LongTable:
         """Give rows to the items that the snapshot has no product for."""

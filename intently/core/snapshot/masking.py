@@ -2,7 +2,7 @@
 
 Their sessions are no longer peers or neighbours. A pair of their items stays in a table only if
 someone else had it too, and then keeps its weight. An item that nobody else touched loses its
-trend and its factors. Popularity stays, since it also numbers the items.
+trend, its factors and its vector. Popularity stays, since it also numbers the items.
 """
 
 from contextlib import suppress
@@ -27,6 +27,7 @@ from intently.core.snapshot.models import (
     Cooccurrence,
     Domain,
     Ease,
+    Embedding,
     Factors,
     Links,
     Models,
@@ -47,7 +48,7 @@ def without(models: Models, visitors: Ints) -> Models:
     """`models` less what these rows of `models.histories` alone put in. `models` is not changed."""
     if not len(visitors):
         return models
-    erased, screened = _Erased(models, visitors), models.screened
+    erased = _Erased(models, visitors)
     trends = _trends(models.trends, erased)
     return replace(
         models,
@@ -59,8 +60,7 @@ def without(models: Models, visitors: Ints) -> Models:
         sessions=models.sessions and _sessions(models.sessions, erased),
         ease=models.ease and _ease(models.ease, erased),
         related=models.related and _related(models.related, erased),
-        screened=screened
-        and replace(screened, peers=screened.peers and _peers(screened.peers, erased)),
+        embedding=models.embedding and _embedding(models.embedding, erased),
     )
 
 
@@ -213,6 +213,17 @@ def _bpr(bpr: Factors, erased: _Erased) -> Factors:
         return bpr
     items, biases = _patched(bpr.items, gone, 0), _patched(bpr.biases, gone, UNTRAINED)
     return replace(bpr, items=items, biases=biases)
+
+
+def _embedding(model: Embedding, erased: _Erased) -> Embedding:
+    items = np.flatnonzero(erased.theirs_alone[: len(model.items)])
+    if len(items):
+        clusters = _deleted(model.clusters, np.flatnonzero(np.isin(model.clusters.values, items)))
+        model = replace(model, items=_patched(model.items, items, 0), clusters=clusters)
+    if erased.words.any():
+        words = erased.words & (np.diff(erased.word_users.offsets) == 0)
+        model = replace(model, word_rows=_patched(model.word_rows, words, -1))
+    return model
 
 
 def _positions(offsets: Longs, rows: NDArray[Any]) -> Longs:

@@ -1,6 +1,6 @@
 """The parts of a snapshot. Items are rows of `Models.catalog`; visitors, of `Histories`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from intently.core.catalog.index import CatalogIndex
 from intently.core.events import KEY_SEPARATOR, Kind, digest
 from intently.core.kernels import (
     NO_ROWS,
+    ByteTable,
     Doubles,
     DoubleTable,
     Floats,
@@ -30,6 +31,8 @@ EVENT_COLUMNS = 5
 ITEM, VIEWS, PURCHASES, LAST_VIEW, LAST_PURCHASE, LAST_TOUCH = range(6)
 TALLY_COLUMNS = 6
 BLOCK = 256
+# The places of `auto`'s default list that may go to items which the visitor has touched.
+SEEN_IN_TEN = 3
 # BPR's score for an item without training events. They come last, and JSON has no minus infinity.
 UNTRAINED = -1e6
 # The columns of `Links.shares`: of the sessions with the source, the share that ...
@@ -39,6 +42,8 @@ NEXT, NEAR, BOUGHT = range(3)  # went on to the item; had it close by; bought it
 TREND, INTEREST, SALES, LASTING_SALES, ORDER_SHARE = range(5)
 CONVERSION, REBOUGHT, DAYS_KNOWN, DAYS_QUIET = range(5, 9)
 TREND_COLUMNS = 9
+# The length of an embedding's vectors, whose numbers are stored in one byte each.
+UNIT = 254
 
 
 class Domain(IntEnum):
@@ -81,7 +86,6 @@ class Factors:
     visitors: FloatTable
     items: FloatTable
     biases: Floats
-    lists: RaggedArray  # for each visitor, their best items
 
     @cached_property
     def lengths(self) -> Floats:
@@ -172,6 +176,19 @@ class SessionIndex:
 
 
 @dataclass(frozen=True)
+class Embedding:
+    """See `core/auto/sequence.py`. A vector of zeros stands for none."""
+
+    items: ByteTable  # [item, dimension], for the most popular
+    words: ByteTable
+    word_rows: Ints  # for each of `Models.words`, its row in `words`, or -1
+    weights: Floats
+    mix: FloatTable  # [dimension, dimension]
+    centres: ByteTable  # [cluster, dimension]
+    clusters: RaggedArray  # each one's items
+
+
+@dataclass(frozen=True)
 class Trends:
     table: FloatTable
     order: Ints  # the items by TREND
@@ -200,15 +217,6 @@ class Trees:
 
 
 @dataclass(frozen=True)
-class Screened:
-    """What `auto` shares with the papers' strategies, made again without bots and bulk buyers."""
-
-    peers: Peers | None
-    neighbourhoods: Neighbourhoods | None
-    bpr_lists: RaggedArray | None
-
-
-@dataclass(frozen=True)
 class Models:
     catalog: CatalogIndex
     words: Vocabulary  # menu entries, search words and stated preferences
@@ -225,19 +233,17 @@ class Models:
     sessions: SessionIndex | None = None
     ease: Ease | None = None
     related: Related | None = None
+    embedding: Embedding | None = None
+    due_days: Floats | None = None  # for each item, how soon after a purchase it may be offered
     ranker: Trees | None = None
+    seen_in_ten: int = SEEN_IN_TEN  # more where buyers come back for what they bought before
     # For each item, how many of the latest lists held it; None where no lists were recorded.
     showings: Ints | None = None
-    screened: Screened | None = None  # None where the log has no such visitor
 
     @cached_property
-    def for_auto(self) -> "Models":
-        if not (own := self.screened):
-            return self
-        bpr = replace(self.bpr, lists=own.bpr_lists) if self.bpr and own.bpr_lists else None
-        return replace(
-            self, peers=own.peers, neighbourhoods=own.neighbourhoods, bpr=bpr, screened=None
-        )
+    def events(self) -> int:
+        """The views and purchases that training saw."""
+        return int(self.popularity.sum())
 
     @classmethod
     def untrained(cls) -> "Models":

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
+from intently.core.catalog.non_products import is_non_product
 from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints, Mask, inlined, kernel, step
 from intently.core.profile.profile import Profile
 
@@ -50,7 +51,9 @@ class Eligible:
         for rank, (name, row) in enumerate(sorted(profile.unknown_items.items()), 1):
             places[row - len(catalog)] = catalog.place_for(name) - 1 + rank / (len(places) + 1)
         rows = np.arange(len(catalog), len(catalog) + len(places), dtype=np.int32)
-        return cls(catalog, allowed, NO_ROWS, rows, places)
+        unknown = profile.unknown_items
+        fees = sorted(unknown[name] for name in unknown if is_non_product(name, is_id=True))
+        return cls(catalog, allowed, np.array(fees, np.int32), rows, places)
 
     def without(self, rows: Ints) -> "Eligible":
         if not len(rows):

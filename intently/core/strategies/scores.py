@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,10 +13,12 @@ from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints
 from intently.core.profile.profile import Profile
 from intently.core.snapshot.models import Models
 from intently.core.strategies.eligible import Eligible, Ranking
-from intently.core.strategies.options import DEFAULTS, Options
+from intently.core.strategies.options import Options
 from intently.core.strategies.reasons import Reason
 
 DEFAULT_N = 10
+
+Result = TypeVar("Result")
 
 
 @dataclass(slots=True)
@@ -27,19 +31,7 @@ class RequestContext:
     eligible: Eligible
     n: int
     max_seen: int | None
-
-    def of(self, models: Models) -> "RequestContext":
-        others = self.catalog, self.profile, self.options, self.eligible, self.n, self.max_seen
-        return RequestContext(models, *others)
-
-    def unconstrained(self) -> "RequestContext":
-        """For a source whose scores must not depend on the request's list or options."""
-        eligible = Eligible.of(
-            self.catalog, self.profile, self.catalog.anything, unknown_items=False
-        )
-        return RequestContext(
-            self.models, self.catalog, self.profile, DEFAULTS, eligible, DEFAULT_N, None
-        )
+    results: dict[object, Any] = field(default_factory=dict)  # see `once`
 
     def is_filled_by(self, rows: Ints) -> bool:
         """Whether these distinct rows of the catalog are enough for the list."""
@@ -49,6 +41,19 @@ class RequestContext:
             return True
         needed = self.n - self.max_seen
         return len(self.eligible.without(self.profile.touched).first_of(rows, needed)) == needed
+
+
+def once(function: Callable[[RequestContext], Result]) -> Callable[[RequestContext], Result]:
+    """For what a source and a feature both need: it is worked out once for a request."""
+
+    @wraps(function)
+    def remembered(request: RequestContext) -> Result:
+        if function not in request.results:
+            request.results[function] = function(request)
+        result: Result = request.results[function]
+        return result
+
+    return remembered
 
 
 class Scores(ABC):

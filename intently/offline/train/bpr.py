@@ -6,17 +6,13 @@ from implicit.recommender_base import ModelFitError
 from scipy.sparse import csr_matrix
 
 from intently.core.errors import UserError
-from intently.core.kernels import Floats, FloatTable, Longs
-from intently.core.ragged import RaggedArray, offsets_of
+from intently.core.kernels import Longs
 from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS, Factors, Histories
-from intently.offline.train.best import best_columns
 from intently.offline.train.trainer import Progress, TooLittleData, Trainer
 from intently.settings import Training
 
 # One seed gives one model only on one thread, so more are used only where they save real time.
 _PAIRS_WORTH_THREADS = 1_000_000
-_LISTED, _LISTED_FROM = 40, 10_000
-_LISTED_AT_ONCE = 500
 
 
 def likes(histories: Histories, items: int) -> csr_matrix:
@@ -64,33 +60,14 @@ def train_bpr(
     biases = model.item_factors[:, -1] + np.log(popularity)
     visitors = model.user_factors[:, :-1] * active[:, None]
     items, biases = np.ascontiguousarray(model.item_factors[:, :-1]), biases.astype(np.float32)
-    return Factors(visitors, items, biases, _lists(visitors, items, biases, matrix))
-
-
-def lists_by(
-    popularity: Longs, bpr: Factors, histories: Histories, trained_with: Longs
-) -> RaggedArray:
-    """The visitors' lists under another popularity. The factors count a visitor once an item."""
-    items = len(bpr.items)
-    biases = bpr.biases + np.log(np.maximum(popularity[:items], 1e-9) / trained_with[:items])
-    return _lists(bpr.visitors, bpr.items, biases.astype(np.float32), likes(histories, items))
-
-
-def _lists(
-    visitors: FloatTable, items: FloatTable, biases: Floats, liked: csr_matrix
-) -> RaggedArray:
-    """The best of the popular items, for each visitor with more than one item of their own."""
-    items, biases = items[:_LISTED_FROM], biases[:_LISTED_FROM]
-    owners, size = np.flatnonzero(np.diff(liked.indptr) > 1), min(_LISTED, len(items))
-    best = np.empty((len(owners), size), np.int32)
-    for start in range(0, len(owners), _LISTED_AT_ONCE):
-        block = slice(start, start + _LISTED_AT_ONCE)
-        scores = visitors[owners[block]] @ items.T
-        scores += biases
-        best[block] = best_columns(scores, size)
-    return RaggedArray(offsets_of(owners.repeat(size), len(visitors)), best.ravel())
+    return Factors(visitors, items, biases)
 
 
 TRAINER = Trainer(
-    "bpr", train_bpr, ["shared_histories", "popularity", "settings", "progress"], "BPR", weight=50
+    "bpr",
+    train_bpr,
+    ["shared_histories", "popularity", "settings", "progress"],
+    "BPR",
+    weight=30,
+    used_by_auto=False,
 )

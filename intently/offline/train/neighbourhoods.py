@@ -42,5 +42,10 @@ def train_neighbourhoods(
 
 
 TRAINER = Trainer(
-    "neighbourhoods", train_neighbourhoods, ["log", "peers", "progress"], "Neighbourhoods", weight=3
+    "neighbourhoods",
+    train_neighbourhoods,
+    ["log", "peers", "progress"],
+    "Neighbourhoods",
+    weight=3,
+    used_by_auto=False,
 )

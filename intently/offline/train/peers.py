@@ -54,4 +54,4 @@ def train_peers(log: Log, settings: Training) -> Peers:
     )
 
 
-TRAINER = Trainer("peers", train_peers, ["log", "settings"], "Peers")
+TRAINER = Trainer("peers", train_peers, ["log", "settings"], "Peers", used_by_auto=False)

@@ -7,14 +7,8 @@ import numpy as np
 import polars as pl
 
 from intently.core.kernels import Mask
-from intently.core.snapshot.models import Factors, Histories, Neighbourhoods, Peers, Screened
 from intently.offline.frames import beside, collect, keep
-from intently.offline.train.bpr import lists_by
 from intently.offline.train.log import VIEW_OR_PURCHASE, Log
-from intently.offline.train.neighbourhoods import train_neighbourhoods
-from intently.offline.train.peers import train_peers
-from intently.offline.train.trainer import Trainer
-from intently.settings import Training
 
 
 def ordinary_visitors(log: Log, outliers: pl.DataFrame) -> Mask:
@@ -38,46 +32,3 @@ def screen(log: Log, ordinary: Mask) -> Log:
         popularity=popularity,
         sessions=log.sessions[left["session"]],
     )
-
-
-def _peers(log: Log, screened: Log, settings: Training) -> Peers | None:
-    return None if screened is log else train_peers(screened, settings)
-
-
-def _screened(
-    log: Log,
-    screened: Log,
-    peers: Peers | None,
-    neighbourhoods: Neighbourhoods | None,
-    bpr: Factors | None,
-    histories: Histories,
-) -> Screened | None:
-    if screened is log:
-        return None
-    lists = lists_by(screened.popularity, bpr, histories, log.popularity) if bpr else None
-    return Screened(peers, neighbourhoods, lists)
-
-
-_LABEL = "Models without bots"
-TRAINERS = [
-    Trainer("screened_peers", _peers, ["log", "screened_log", "settings"], _LABEL),
-    Trainer(
-        "screened_neighbourhoods",
-        train_neighbourhoods,
-        ["screened_log", "screened_peers", "progress"],
-        _LABEL,
-    ),
-    Trainer(
-        "screened",
-        _screened,
-        [
-            "log",
-            "screened_log",
-            "screened_peers",
-            "screened_neighbourhoods",
-            "bpr",
-            "shared_histories",
-        ],
-        _LABEL,
-    ),
-]

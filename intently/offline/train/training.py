@@ -21,11 +21,13 @@ from intently.offline.train import (
     neighbourhoods,
     peers,
     related,
+    repurchases,
     screening,
     sknn,
     steps,
     trends,
 )
+from intently.offline.train.embedding import training as embedding
 from intently.offline.train.log import code
 from intently.offline.train.products import IndexedProducts
 from intently.offline.train.ranker.training import train_ranker
@@ -33,8 +35,8 @@ from intently.offline.train.trainer import run
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
 
-# The models of the past only train the ranker, so their BPR may be rougher.
-_BPR_SHORTENED = 4
+# The models of the past only train the ranker, so their embedding may be rougher.
+_EMBEDDING_SHORTENED = 2
 # To add a model, write its trainer's file and give it a line here.
 TRAINERS = [
     # Counting pairs needs the most memory, so it comes before the histories, which keep the most.
@@ -47,10 +49,11 @@ TRAINERS = [
     histories.SHARED,
     histories.PRESENT,
     ease.TRAINER,
+    repurchases.TRAINER,
+    *embedding.TRAINERS,
     bpr.TRAINER,
     peers.TRAINER,
     neighbourhoods.TRAINER,
-    *screening.TRAINERS,
     histories.TRAINER,
 ]
 
@@ -66,7 +69,8 @@ def train(
     shop: Shop | None = None,
 ) -> tuple[Models, Summary]:
     """`personal` events go into their visitors' histories, and into no model."""
-    quick = settings.model_copy(update={"iterations": -(-settings.iterations // _BPR_SHORTENED)})
+    shorter = {"embedding_effort": settings.embedding_effort / _EMBEDDING_SHORTENED}
+    quick = settings.model_copy(update=shorter)
     outliers = find_outliers(events) if outliers is None else outliers
     ordinary, nobody = without(nw.from_native(events), outliers), outliers.clear()
     products = IndexedProducts.read(catalog)
@@ -79,13 +83,14 @@ def train(
             quick,
             outliers=nobody,
             products=products,
+            shop=shop,
             for_auto_only=True,
         )
         return models
 
     ranking, modelling = report.split(1, 1)
     # The ranker comes first, so that the past's models and today's are never in memory together.
-    ranker, check = train_ranker(ordinary, catalog, train_before, settings, ranking, shop)
+    learned = train_ranker(ordinary, catalog, train_before, settings, ranking, shop)
     models, summary = train_models(
         events,
         catalog,
@@ -94,8 +99,12 @@ def train(
         outliers=outliers,
         personal=personal,
         products=products,
+        shop=shop,
     )
-    return replace(models, ranker=ranker), summary.model_copy(update={"auto": check})
+    return (
+        replace(models, ranker=learned.trees, seen_in_ten=learned.seen_in_ten),
+        summary.model_copy(update={"auto": learned.check}),
+    )
 
 
 def train_models(
@@ -107,6 +116,7 @@ def train_models(
     outliers: pl.DataFrame | None = None,
     personal: Frame | None = None,
     products: IndexedProducts | None = None,
+    shop: Shop | None = None,
     for_auto_only: bool = False,
 ) -> tuple[Models, Summary]:
     """Every model but the ranker, which needs these for several moments of the past.
@@ -125,6 +135,7 @@ def train_models(
         "settings": settings,
         "events": nw.from_native(events),
         "personal": personal,
+        "shop": shop,
         "products": products,
         "catalog": products.index_of(log.items, int((log.popularity > 0).sum())),
         "popularity": log.popularity,

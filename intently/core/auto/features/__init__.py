@@ -1,12 +1,13 @@
 """What the ranker knows. To add a group of features, write its file and give it a line here."""
 
-from intently.core.auto.features import bpr, catalog, own, trends, visit
+from intently.core.auto.features import catalog, embedding, own, text, trends, visit
 
 # These follow the group `source_scores`, which is made from the list of sources.
 GROUPS = [
     own.GROUP,
     trends.GROUP,
     catalog.GROUP,
-    bpr.GROUP,
+    text.GROUP,
+    embedding.GROUP,
     visit.GROUP,
 ]

@@ -1,12 +1,11 @@
-"""How the item's description and price compare with those of the visitor's items."""
+"""How the item's category and price compare with those of the visitor's items."""
 
 import numpy as np
 
 from intently.core.auto.parts import RISING, Batch, Columns, Feature, FeatureGroup
-from intently.core.auto.sources.matching import RESEMBLANCE
+from intently.core.auto.sources.text import RESEMBLANCE
 from intently.core.kernels import (
     Doubles,
-    Floats,
     Ints,
     MutableRagged,
     Scratch,
@@ -17,9 +16,6 @@ from intently.core.kernels import (
 )
 
 _COLUMNS = Columns()
-# The share of the item's terms that the visitor's items have. Rare terms count for more.
-ALIKE_NOW = _COLUMNS.add(Feature("alike_now", RISING, RESEMBLANCE))
-ALIKE_PAST = _COLUMNS.add(Feature("alike_past", RISING, RESEMBLANCE))
 # The weight of the visitor's items that are in its categories.
 CATEGORY_NOW = _COLUMNS.add(Feature("category_now", RISING, RESEMBLANCE))
 CATEGORY_PAST = _COLUMNS.add(Feature("category_past", RISING, RESEMBLANCE))
@@ -35,7 +31,7 @@ def _fill(batch: Batch, out: WritableFloatTable) -> None:
             batch.rows,
             (profile.now, profile.past),
             catalog.item_terms.arrays,
-            (catalog.rarities, catalog.term_attributes, catalog.term_numbers),
+            (catalog.term_attributes, catalog.term_numbers),
             (catalog.compared_attribute("category"), catalog.compared_attribute("price")),
             scratch(2 * len(catalog.terms)),
             out,
@@ -47,12 +43,12 @@ def _compare(
     rows: Ints,
     now_and_past: tuple[Weighted, Weighted],
     item_terms: MutableRagged,
-    by_term: tuple[Floats, Ints, Doubles],
+    by_term: tuple[Ints, Doubles],
     category_and_price: tuple[int, int],
     marks: Scratch,
     out: WritableFloatTable,
 ) -> None:
-    (starts, ends, terms), (rarities, attributes, numbers) = item_terms, by_term
+    (starts, ends, terms), (attributes, numbers) = item_terms, by_term
     category, price = category_and_price
     has_now = len(now_and_past[0][0]) > 0
     usual_price = priced = 0.0
@@ -69,12 +65,7 @@ def _compare(
                         priced += weights[index]
     for index, row in enumerate(rows):
         if row < len(starts):
-            whole, shared_now, shared_past = 1e-9, 0.0, 0.0
             for term in terms[starts[row] : ends[row]].view(np.uint32):
-                rarity = rarities[term]
-                whole += rarity
-                shared_now += rarity * marks[2 * term]
-                shared_past += rarity * marks[2 * term + 1]
                 if attributes[term] == category:
                     out[CATEGORY_NOW, index] += marks[2 * term]
                     out[CATEGORY_PAST, index] += marks[2 * term + 1]
@@ -82,7 +73,6 @@ def _compare(
                     out[PRICE, index] = np.log1p(numbers[term])
                     if priced:
                         out[PRICE_RATIO, index] = out[PRICE, index] - usual_price / priced
-            out[ALIKE_NOW, index], out[ALIKE_PAST, index] = shared_now / whole, shared_past / whole
     for past, (items, _) in enumerate(now_and_past):
         for item in items:
             if item < len(starts):

@@ -22,6 +22,8 @@ _FEATURES = {
     interests.LEFT_IN_CART: Feature("left_in_cart", RISING, OWN),
     interests.DAYS_SINCE_TOUCH: Feature("days_since_touch", signal=OWN, blank=NEVER),
     interests.DAYS_SINCE_PURCHASE: Feature("days_since_purchase", signal=OWN, blank=NEVER),
+    interests.RECENT_ORDERS: Feature("recent_orders", RISING, OWN),
+    interests.ORDERS_AGO: Feature("orders_ago", signal=OWN, blank=NEVER),
 }
 _COLUMNS = np.array(list(_FEATURES))
 _BLANKS = np.array([feature.blank for feature in _FEATURES.values()], np.float64)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from intently.core.auto.candidates import TREND_WEIGHT
 from intently.core.auto.parts import RISING, Batch, Feature, FeatureGroup, Score
 from intently.core.kernels import Doubles, Floats, FloatTable, Ints, WritableFloatTable, kernel
 
@@ -21,19 +20,19 @@ def group(scores: Sequence[Score]) -> FeatureGroup:
 
 def _fill(batch: Batch, out: WritableFloatTable) -> None:
     found, trends = batch.candidates, batch.request.models.trends
-    _blend(batch.rows, batch.places, found.blend, trends.trend, trends.best, out[:1])
+    _blend(batch.rows, batch.places, found.blend, trends.trend, found.trend_weight, out[:1])
     _scores(batch.places, found.scores, found.best, out[1:])
 
 
 @kernel
 def _blend(
-    rows: Ints, places: Ints, blend: Doubles, trend: Floats, best: float, out: WritableFloatTable
+    rows: Ints, places: Ints, blend: Doubles, trend: Floats, weight: float, out: WritableFloatTable
 ) -> None:
     for index, row in enumerate(rows):
         if places[index] >= 0:
             blended = blend[places[index]]
         else:  # no source suggested it, so it has only its trend
-            blended = TREND_WEIGHT * trend[row] / best if row < len(trend) else 0.0
+            blended = weight * trend[row] if row < len(trend) else 0.0
         out[0, index] = np.log(blended + BLEND_FLOOR)
 
 

@@ -25,15 +25,28 @@ _COLUMNS = np.array(list(_FEATURES))
 
 
 def _fill(batch: Batch, out: WritableFloatTable) -> None:
-    _copy(batch.rows, batch.request.models.trends.table, _COLUMNS, out)
+    trained = batch.request.models
+    usual = trained.events / max(trained.catalog.popular, 1)
+    _copy(batch.rows, trained.trends.table, _COLUMNS, (trained.popularity, max(usual, 1)), out)
 
 
 @kernel
-def _copy(rows: Ints, trends: FloatTable, columns: Longs, out: WritableFloatTable) -> None:
+def _copy(
+    rows: Ints,
+    trends: FloatTable,
+    columns: Longs,
+    popularity: tuple[Longs, float],
+    out: WritableFloatTable,
+) -> None:
+    for index, row in enumerate(rows.view(np.uint32)):
+        if row < len(popularity[0]):  # against the average item's
+            out[len(columns), index] = popularity[0][row] / popularity[1]
+            sales = trends[row, models.SALES], trends[row, models.LASTING_SALES]
+            out[len(columns) + 1, index] = (sales[0] + 0.2) / (sales[1] + 0.2)
     for feature, column in enumerate(columns.view(np.uint64)):
         for index, row in enumerate(rows.view(np.uint32)):
             if row < len(trends):
                 out[feature, index] = trends[row, column]
 
 
-GROUP = FeatureGroup(list(_FEATURES.values()), _fill)
+GROUP = FeatureGroup([*_FEATURES.values(), Feature("popularity"), Feature("momentum")], _fill)

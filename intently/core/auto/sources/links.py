@@ -6,6 +6,7 @@ from intently.core.auto.parts import NO_SUGGESTIONS, Score, Signal, Source, Sugg
 from intently.core.auto.sources.sknn import TOGETHER
 from intently.core.kernels import FloatTable, Ragged, Weighted, kernel
 from intently.core.snapshot.models import BOUGHT, NEAR, NEXT, Models
+from intently.core.strategies.evidence import bought_after
 from intently.core.strategies.reasons import Reason, strongest_origin
 from intently.core.strategies.scores import RequestContext
 
@@ -59,10 +60,7 @@ def _follow(origins: Weighted, links: Ragged, shares: FloatTable) -> Suggestions
 
 
 def _bought_after(request: RequestContext, row: int) -> Reason | None:
-    links, (items, weights) = request.models.links, request.profile.interests
-    known = items < len(request.models.popularity)
-    item = strongest_origin(row, items[known], weights[known], links.items, links.shares[:, BOUGHT])
-    return None if item is None else Reason("bought_after", item)
+    return bought_after(request.models, row, request.profile.interests)
 
 
 def _browsed(request: RequestContext, row: int) -> Reason | None:

@@ -1,7 +1,8 @@
 """The items of the training sessions that are most like the visitor's."""
 
 from intently.core.auto.parts import Score, Signal, Source, Suggestions
-from intently.core.strategies.reasons import Reason, companion, strongest_origin
+from intently.core.strategies.evidence import goes_with
+from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext
 from intently.core.strategies.sknn import sknn_from
 
@@ -11,11 +12,7 @@ def _suggest(request: RequestContext) -> Suggestions:
 
 
 def _reason(request: RequestContext, row: int) -> Reason | None:
-    models, interests = request.models, request.profile.interests
-    item = companion(row, *interests, models.sessions)
-    if item is None and models.ease:
-        item = strongest_origin(row, *interests, models.ease.items, models.ease.weights)
-    return None if item is None else Reason("goes_with", item)
+    return goes_with(request.models, row, request.profile.interests)
 
 
 TOGETHER = Signal("together", _reason)

@@ -14,7 +14,8 @@ import numpy as np
 from intently.core.kernels import Ints, Longs, kernel, step
 
 LONGEST_TEXT = 200  # characters; the rest is ignored
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Accents go, and hiragana becomes katakana.
+_FOLDED = dict.fromkeys(range(0x300, 0x370)) | {one: one + 0x60 for one in range(0x3041, 0x3097)}
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana, Han, Hangul
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _SPACE, _END, _ZERO, _NINE = map(ord, " \n09")
@@ -24,7 +25,7 @@ def words_in(text: str) -> list[str]:
     """In lower case and without accents."""
     text = text[:LONGEST_TEXT].casefold()
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+        text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_FOLDED))
     return _WORD.findall(text)
 
 

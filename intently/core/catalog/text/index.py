@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from intently.core.catalog.index import DERIVED_FROM
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.text.grams import gram_hashes
 from intently.core.catalog.text.terms import TermGrams
 from intently.core.kernels import (
+    NO_ROWS,
     Doubles,
     Floats,
     Ints,
@@ -45,14 +47,16 @@ class TextIndex:
 
     def __init__(self, catalog: LiveCatalog, earlier: "TextIndex | None") -> None:
         self.version = catalog.text_version
-        self.terms = terms = (earlier.terms if earlier else TermGrams.empty()).extended(catalog)
+        terms = (earlier.terms if earlier else TermGrams.empty()).extended(catalog)
+        self.terms: TermGrams = terms
         fresh, self.holder_counts = _fresh_holders(catalog, terms.weights > 0)
         # For each term, its items: those that changed since the snapshot, and then the others.
         self.holders = fresh.arrays, catalog.index.term_items.arrays
+        self.searched = _searched_terms(catalog)
         owners = terms.grams.owners()
         frequencies = np.bincount(terms.grams.values, self.holder_counts[owners], len(terms.hashes))
-        size = max(np.count_nonzero(catalog.stock), 1)
-        self._idf = np.log1p(size / frequencies.clip(1, size)).astype(np.float32) ** 2
+        size = int(np.count_nonzero(catalog.stock)) or 1
+        self._idf = np.square(np.log1p(size / frequencies.clip(1, size)), dtype=np.float32)
         # For each gram, its terms, the commonest first.
         common = np.argsort(-self.holder_counts, kind="stable").astype(np.int32)
         common = common[: np.count_nonzero(self.holder_counts)]
@@ -98,6 +102,17 @@ class TextIndex:
             rows = rows[rough.argpartition(-n)[-n:]]
         return rows, self.cosines(vector, rows)
 
+    def first_holders(self, terms: Ints, most: int) -> Ints:
+        """Rows with these terms, the first term's first: so many of those that changed last, and
+        so many of the most popular. A row may come twice, and may have lost the term since."""
+        found = [NO_ROWS]
+        for offsets, rows in self.holders:
+            room = most
+            for term in terms[terms < len(offsets) - 1].tolist():
+                found.append(rows[offsets[term] : offsets[term + 1]][:room])
+                room -= len(found[-1])
+        return np.concatenate(found)
+
     def remembered(self, key: Hashable, work_out: Callable[[], Result]) -> Result:
         """For what many requests ask of one index, such as the items of a menu entry."""
         if key not in self._remembered:
@@ -114,6 +129,17 @@ def text_index(catalog: LiveCatalog) -> TextIndex:
     if index is None or index.version != catalog.text_version:
         index = catalog.cache[TextIndex] = TextIndex(catalog, index)
     return index
+
+
+def _searched_terms(catalog: LiveCatalog) -> Mask:
+    """Anyone may search, so a match must reveal nothing that is private."""
+    fields = {
+        name.casefold() for name in (*catalog.shop.search_fields, *catalog.shop.public_fields)
+    }
+    names = (catalog.attributes[row] for row in range(len(catalog.attributes)))
+    by_attribute = [DERIVED_FROM.get(name, name).casefold() in fields for name in names]
+    searched: Mask = np.array(by_attribute, np.bool_)[catalog.term_attributes]
+    return searched
 
 
 def _fresh_holders(catalog: LiveCatalog, is_text: Mask) -> tuple[RaggedArray, Ints]:

@@ -1,5 +1,7 @@
 """The items that match a query, word by word."""
 
+from string import ascii_lowercase
+
 import numpy as np
 
 from intently.core.catalog.text.grams import gram_hashes, words_in
@@ -27,15 +29,16 @@ _TERMS_PER_GRAM, _TERMS_PER_WORD = 200, 50
 _LACKING = 0.25
 _LEAST_RELEVANCE = 0.4  # of the best item's
 _FIELD_POWER = 0.25
+_CORRECTED_LENGTHS = range(5, 13)  # one edit turns most shorter words into other words
 _COMPARED, _USUAL_COHESION = 20, 0.1
 
 
 def matches(index: TextIndex, query: str) -> Weighted:
     """Distinct rows, whether on sale or not, and their relevance, which is 1 for the best."""
-    found = [_terms_like(index, word) for word in list(dict.fromkeys(words_in(query)))[:MOST_WORDS]]
+    found = [_terms_for(index, word) for word in list(dict.fromkeys(words_in(query)))[:MOST_WORDS]]
     if not (found := [one for one in found if len(one[0])]):
         return NO_ROWS, NO_SCORES
-    held = [np.concatenate([_holders(one[0], lists) for lists in index.holders]) for one in found]
+    held = [index.first_holders(terms, ITEMS_PER_WORD) for terms, _ in found]
     rows = np.unique(np.concatenate(held))
     importance = np.array([_cohesion(index, one) for one in held])
     relevance, matched = np.ones(len(rows)), np.zeros(len(rows), np.bool_)
@@ -49,6 +52,21 @@ def matches(index: TextIndex, query: str) -> Weighted:
     return rows[kept], relevance[kept]
 
 
+def _terms_for(index: TextIndex, word: str) -> Weighted:
+    """A typo in the middle of a short word spoils most of its n-grams. So where nothing matches,
+    the catalog's words that are one edit away are tried."""
+    found = _terms_like(index, word)
+    if len(found[0]) or len(word) not in _CORRECTED_LENGTHS or not word.isalpha():
+        return found
+    letters, edits = sorted({*ascii_lowercase, *word}), []
+    for start, rest in ((word[:at], word[at:]) for at in range(1, len(word))):
+        edits += [start + rest[1:2] + rest[0] + rest[2:], start + rest[1:]]
+        edits += [start + letter + kept for letter in letters for kept in (rest, rest[1:])]
+    offsets, hashes = gram_hashes(edits)
+    known = index.terms.numbers_of(hashes[offsets[:-1]]) != UNKNOWN  # the first is the whole word
+    return _terms_like(index, edits[known.argmax()]) if known.any() else found
+
+
 def _terms_like(index: TextIndex, word: str) -> Weighted:
     """The terms that match, best first, and how well: 1 for the word itself."""
     grams = index.terms.numbers_of(np.unique(gram_hashes([word])[1]))
@@ -56,7 +74,7 @@ def _terms_like(index: TextIndex, word: str) -> Weighted:
     terms = np.unique(
         np.concatenate([NO_ROWS, *(index.gram_terms[one][:_TERMS_PER_GRAM] for one in known)])
     )
-    lists = index.terms.grams
+    terms, lists = terms[index.searched[terms]], index.terms.grams
     shared = _shared(known, terms, lists.arrays, scratch(len(index.terms.hashes)))
     of_word, of_term = (
         shared / len(grams),
@@ -75,14 +93,6 @@ def _cohesion(index: TextIndex, rows: Ints) -> float:
     rows = np.unique(rows[:: len(rows) // _COMPARED + 1])
     pairs = index.cosines(index.of_items((rows, np.full(len(rows), 1 / len(rows)))), rows).sum()
     return float(max(pairs - 1, 0) + _USUAL_COHESION) / len(rows)
-
-
-def _holders(terms: Ints, lists: Ragged) -> Ints:
-    (offsets, rows), found, room = lists, [NO_ROWS], ITEMS_PER_WORD
-    for term in terms[terms < len(offsets) - 1].tolist():
-        found.append(rows[offsets[term] : offsets[term + 1]][:room])
-        room -= len(found[-1])
-    return np.concatenate(found)
 
 
 @kernel

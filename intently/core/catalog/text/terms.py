@@ -45,7 +45,7 @@ class TermGrams:
     def extended(self, catalog: LiveCatalog) -> "TermGrams":
         """With the terms that the catalog has gained."""
         first = len(self.weights)
-        weights = _weights(catalog)[first:]
+        weights = term_weights(catalog)[first:]
         sizes, found = np.zeros(len(weights), np.int64), [self.hashes[:0]]
         spelled = np.flatnonzero(weights)
         for start in range(0, len(spelled), _TERMS_AT_ONCE):
@@ -77,7 +77,8 @@ class TermGrams:
         return np.where(self.hashes[at] == hashes, self.numbers[at], np.int32(UNKNOWN))
 
 
-def _weights(catalog: LiveCatalog) -> Floats:
+def term_weights(catalog: LiveCatalog) -> Floats:
+    """See `TermGrams.weights`."""
     names = [catalog.attributes[row] for row in range(len(catalog.attributes))]
     by_field = np.array([FIELD_WEIGHTS.get(name, OTHER_FIELDS) for name in names], np.float32)
     is_named = np.array([name in FIELD_WEIGHTS for name in names], np.bool_)

@@ -15,6 +15,7 @@ from intently.core.auto.strategy import Auto
 from intently.core.fields import DAY, to_micros
 from intently.core.kernels import FloatTable, Mask
 from intently.core.plan import Plan
+from intently.core.profile.interests import PURCHASES
 from intently.core.query import Query
 from intently.core.serving import Snapshot
 from intently.core.shop import Shop
@@ -37,7 +38,7 @@ _GOALS: dict[Goal, list[str]] = {
 # The log's last folds, each with this share of a goal's visits, are cut off one after another.
 _FOLD = 0.12
 _MOST_FOLDS = 6
-_CASES_PER_FOLD = 3000
+_CASES_PER_FOLD = 6000
 _ENOUGH_CASES = 8000
 # Otherwise one very frequent visitor would outweigh a hundred others.
 _CASES_PER_VISITOR = 30
@@ -48,6 +49,7 @@ class Example:
     features: FloatTable  # [candidate, feature]
     wanted: Mask
     seen: Mask
+    bought: Mask
     # These also count the targets that are not among the candidates.
     targets: int
     new_targets: int
@@ -144,11 +146,13 @@ async def _examples(engine: Engine, moments: Iterator[timeline.Moment]) -> list[
         rows = auto.shortlist(request.eligible, request.n)
         targets = profile.rows(case.targets).tolist()
         touched, wanted = set(profile.own[0].tolist()), set(targets)
+        bought = set(profile.touched[profile.own[1][:, PURCHASES] > 0].tolist())
         examples.append(
             Example(
                 features=np.ascontiguousarray(auto.features(rows).T),
                 wanted=np.array([row in wanted for row in rows.tolist()], np.bool_),
                 seen=np.array([row in touched for row in rows.tolist()], np.bool_),
+                bought=np.array([row in bought for row in rows.tolist()], np.bool_),
                 targets=len(targets),
                 new_targets=sum(row not in touched for row in targets),
             )

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
 from intently.core.auto.ranker import scores_of
+from intently.core.kernels import Longs
 from intently.core.shop import Shop
-from intently.core.snapshot.models import Models, Trees
+from intently.core.snapshot.models import SEEN_IN_TEN, Models, Trees
 from intently.core.snapshot.summary import Recalls, SelfCheck
 from intently.offline.checks.run import LEAST_VISITS
 from intently.offline.frames import Events
@@ -19,6 +21,13 @@ from intently.storage.database.catalog import CatalogDatabase
 
 _LIST = 10
 _STAGE = "Learning auto"
+_KEPT_RECALL, _LIMIT_CASES = 0.985, 4000
+
+
+class Learned(NamedTuple):
+    trees: Trees | None
+    check: SelfCheck
+    seen_in_ten: int
 
 
 def train_ranker(
@@ -28,10 +37,10 @@ def train_ranker(
     settings: Training,
     report: Report,
     shop: Shop | None = None,
-) -> tuple[Trees | None, SelfCheck]:
+) -> Learned:
     if not (chosen := choose_goal(events)):
         reason = f"under {LEAST_VISITS} visits have a view, a cart or a purchase"
-        return None, SelfCheck(uses="blend", reason=reason)
+        return Learned(None, SelfCheck(uses="blend", reason=reason), SEEN_IN_TEN)
     goal, cuts = chosen
     found: list[list[Example]] = []
     report(_STAGE, 0, len(cuts) + 2)
@@ -57,15 +66,35 @@ def train_ranker(
             blend=blend,
         )
     report(_STAGE, len(cuts) + 2, len(cuts) + 2)
-    return trees, check
+    return Learned(trees, check, seen_in_ten(earlier + held_out, trees))
+
+
+def seen_in_ten(examples: Sequence[Example], trees: Trees | None) -> int:
+    """The fewest places for the visitor's own items that keep nearly all the recall which their
+    purchases can bring. Items that were only viewed never get more than SEEN_IN_TEN."""
+    limits = np.arange(SEEN_IN_TEN, _LIST + 1)
+    recall = np.zeros(len(limits))
+    for example in examples[:: len(examples) // _LIMIT_CASES + 1]:
+        order = _order(example, trees)
+        viewed = (example.seen & ~example.bought)[order]
+        order = order[~viewed | (viewed.cumsum() <= SEEN_IN_TEN)]
+        seen = example.seen[order]
+        admitted = ~seen | (seen.cumsum() <= limits[:, None])
+        listed = admitted & (admitted.cumsum(axis=1) <= _LIST)
+        recall += (listed & example.wanted[order]).sum(axis=1) / example.targets
+    return int(limits[(recall >= _KEPT_RECALL * recall.max()).argmax()])
+
+
+def _order(example: Example, trees: Trees | None) -> Longs:
+    scores = scores_of(trees, np.ascontiguousarray(example.features.T))
+    return np.argsort(-scores, kind="stable")
 
 
 def recalls(examples: Sequence[Example], trees: Trees | None) -> Recalls:
     """Recall@10 as the `timeline` protocol counts it, with the scoring code that serving uses."""
     every, new = [], []
     for example in examples:
-        scores = scores_of(trees, np.ascontiguousarray(example.features.T))
-        order = np.argsort(-scores, kind="stable")
+        order = _order(example, trees)
         every.append(example.wanted[order[:_LIST]].sum() / example.targets)
         if example.new_targets:
             unseen = order[~example.seen[order]]
