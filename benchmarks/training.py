@@ -34,7 +34,7 @@ def measure(data):
     from implicit.cpu.bpr import BayesianPersonalizedRanking
 
     from intently.offline.progress import silent
-    from intently.offline.train import bpr, publish, training
+    from intently.offline.train import publish, training
     from intently.offline.train.products import IndexedProducts
     from intently.offline.train.ranker import training as ranker
     from intently.settings import Settings
@@ -65,7 +65,6 @@ def measure(data):
     timed(IndexedProducts, "read", "catalog index")
     timed(IndexedProducts, "index_of", "catalog index")
     timed(training, "code", "coding the log")
-    timed(bpr, "_lists", "BPR lists")
     timed(ranker, "fit", "LightGBM")
     timed(Snapshots, "add", "writing")
     training.TRAINERS[:] = [

@@ -12,6 +12,7 @@ from tests.support.browser import chromium
 from tests.support.cluster import S3, Postgres, started
 from tests.support.needs import missing
 from tests.support.servers import redis_server
+from tests.support.shop import QUICK
 from tests.support.storage import storage_at
 
 settings.register_profile(
@@ -26,10 +27,12 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_outside_settings():
+def _own_settings():
+    """None from outside, and a short training of the embedding for every command."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("INTENTLY_")]:
             patch.delenv(name)
+        patch.setenv("INTENTLY_TRAINING__EMBEDDING_EFFORT", str(QUICK["embedding_effort"]))
         yield
 
 

@@ -4,24 +4,29 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from intently.core.auto import candidates
+from intently.core.auto import candidates, sequence
+from intently.core.auto.features.source_scores import BLEND_FLOOR
 from intently.core.auto.layout import current_layout
-from intently.core.auto.sources import matching
+from intently.core.auto.sources import embedding, text
 from intently.core.auto.strategy import Auto
-from intently.core.profile import interests
+from intently.core.catalog.text.index import text_index
+from intently.core.catalog.text.search import matches
+from intently.core.events import Kind
+from intently.core.fields import DAY
+from intently.core.profile import interests, phrases
 from intently.core.snapshot import models as columns
-from intently.core.snapshot.models import PURCHASES, Domain
-from intently.core.strategies.options import NEIGHBOURS, WEIGHTS
+from intently.core.snapshot.models import KIND, PURCHASES, THING, TIME, UNIT
 from intently.core.strategies.sknn import NEIGHBOURS as NEAREST_SESSIONS
 from tests.auto.visits import request_of
-from tests.support.shop import event
+from tests.support.shop import START, Shop, event
+from tests.support.tfidf import Tfidf, unit
 
 pytestmark = pytest.mark.quick
 
 
 @pytest.fixture(scope="module", params=[0, 1, 2])
 def request_(request, trained):
-    """A returning buyer, who has used a menu and viewed four items."""
+    """A returning buyer, who has used a menu, viewed four items and searched."""
     random, models = np.random.default_rng(request.param), trained.models
     histories = models.histories
     bought = np.add.reduceat(histories.tallies[:, PURCHASES], histories.tally_offsets[:-1])
@@ -30,8 +35,8 @@ def request_(request, trained):
     linked_words = sold_after[sold_after >= len(models.popularity)] - len(models.popularity)
     events = [event(visitor, "navigate", models.words[int(random.choice(linked_words))])]
     events += [event(visitor, "view", models.catalog.ids[row]) for row in random.choice(60, 4)]
-    request = request_of(trained, visitor, events)
-    return request.of(request.models.for_auto)
+    title = trained.catalog.find(models.catalog.ids[int(random.integers(60))])["title"]
+    return request_of(trained, visitor, [*events, event(visitor, "search", title)])
 
 
 @pytest.fixture(scope="module")
@@ -111,41 +116,73 @@ def test_ease(request_, check):
     )
 
 
-def test_fch(request_, check):
-    """Views fill the list, so the menu entry, which is on a lower level, is not compared."""
-    ratings = request_.models.peers.ratings
-    views = matrix(ratings, columns=1000)[Domain.VIEW :: len(Domain), : len(request_.catalog)]
-    own = vector(request_, request_.profile.now) > 0
-    cosines = views @ own / np.sqrt(np.maximum(views.sum(1), 1) * own.sum())
-    nearest = np.argsort(cosines.round(9), kind="stable")[-NEIGHBOURS:]
-    nearest = nearest[cosines[nearest] > 0]
-    check(fch=WEIGHTS["view"] * cosines[nearest] @ views[nearest] / len(nearest))
+def with_trend(request, scores):
+    return scores * (1 + request.models.trends.trend) ** text._TREND_POWER
 
 
-def test_matching(request_, check):
-    has, (items, weights) = terms_of(request_.catalog), request_.profile.interests
-    wanted = weights[: matching.ITEMS] @ has[items[: matching.ITEMS]] * request_.catalog.compared
-    most_popular = has * (has.cumsum(0) <= matching.MATCHES_PER_TERM)
-    check(matching=most_popular @ (wanted * np.log(len(has) / np.maximum(has.sum(0), 1))))
+def test_text(request_, found, check):
+    texts, (items, weights) = Tfidf(request_.catalog).items, request_.profile.interests
+    cosines = texts @ (weights[: text.ITEMS] @ texts[items[: text.ITEMS]])
+    suggested = found["alike"] > 0
+    check(
+        text_cosine=cosines,
+        text_to_latest=texts @ texts[request_.profile.now[0][0]],
+        alike=with_trend(request_, cosines**2) * suggested,
+    )
+    # The search for the nearest is approximate.
+    assert suggested.sum() == text.SUGGESTED
+    assert suggested[np.argsort(-cosines)[: text.SUGGESTED // 8]].all()
 
 
-def test_bpr_list(request_, check):
-    bpr, expected = request_.models.bpr, np.zeros(len(request_.catalog))
-    listed = bpr.lists[request_.profile.visitors[0]]
-    expected[listed] = 10 / (10 + np.arange(len(listed)))
-    check(bpr_list=expected)
+def test_phrases(request_, check):
+    """The search is the latest event, and the menu entry came before it and four views."""
+    weights = {"searched": 1, "browsed": phrases._AFTER_PHRASE * phrases._AFTER_ITEM**4}
+    for (name, weight), phrase in zip(weights.items(), request_.profile.phrases, strict=True):
+        relevance = vector(request_, matches(text_index(request_.catalog), phrase.text))
+        relevance[np.argsort(-relevance, kind="stable")[text.SUGGESTED :]] = 0
+        check(**{name: with_trend(request_, weight * relevance**text._RELEVANCE_POWER)})
+
+
+def test_embedding(request_, check):
+    model, profile = request_.models.embedding, request_.profile
+    items, pooled = model.items / UNIT, 0
+    of_place, of_age, of_kind = np.split(model.weights, [sequence.WINDOW, -len(Kind)])
+    latest_first = profile.events[::-1][: sequence.WINDOW, [KIND, THING, TIME]]
+    for place, (kind, thing, time) in enumerate(latest_first):
+        age = np.searchsorted(sequence._AGES, profile.time - time)
+        weight = of_place[place] * of_age[age] * of_kind[kind]
+        if kind <= Kind.PURCHASE:
+            pooled += weight * items[thing]
+        elif thing >= 0 and model.word_rows[thing] >= 0:
+            pooled += weight * model.words[model.word_rows[thing]] / UNIT
+    visitor = unit(pooled @ model.mix)
+    found = sequence.visitor_vector(model, profile.events, profile.time)
+    assert_allclose(found, visitor, atol=1e-5)
+
+    odds = np.exp(items @ visitor / sequence.TEMPERATURE)
+    best = odds * (odds >= np.sort(odds)[-embedding.SUGGESTED])
+    check(
+        expected=best / best.sum(),
+        embedding_cosine=items @ visitor,
+        embedding_log_probability=np.log(odds / best.sum()),
+        embedding_to_latest=items @ items[profile.now[0][0]],
+        embedding_to_past=items @ (vector(request_, profile.past) @ items),
+    )
 
 
 def test_shares_and_the_blend(request_, found, check):
-    trends, is_new = request_.models.trends, own_column(request_, interests.STEPS_AGO) == 0
-    blend = candidates.TREND_WEIGHT * trends.trend / trends.trend.max()
+    models, is_new = request_.models, own_column(request_, interests.STEPS_AGO) == 0
+    events, trends = models.popularity.sum(), models.trends
+    trust = np.sqrt(events / (events + candidates._HALFWAY_EVENTS))
+    blend = trust * candidates.TREND_WEIGHT * trends.trend / trends.trend.max()
     for score in current_layout().sources.scores:
-        share = found[score.name] / found[score.name][is_new].max()
-        check(**{f"{score.name}_share": share.clip(max=100)})
-        blend = blend + score.blend_weight * share.clip(max=1)
+        share = found[score.name] / max(found[score.name][is_new].max(), score.least_best)
+        if score.name != "variety":  # only a shop with hardly any events has it
+            check(**{f"{score.name}_share": share.clip(max=100)})
+        blend = blend + score.blend_weight * (trust if score.learned else 1) * share.clip(max=1)
     again = np.where(found["purchases"] > 0, trends.rebought, 1)
-    blend = blend * np.minimum(1, 3 * again) + again * (2 * found["past"] + 4 * found["now"] ** 0.5)
-    check(blend=np.log(blend + 0.02))
+    wanted = 2 * found["past"] + 4 * found["recent_orders"] + 4 * found["now"] ** 0.5
+    check(blend=np.log(blend * np.minimum(1, 3 * again) + again * wanted + BLEND_FLOOR))
 
 
 def test_own(request_, found):
@@ -170,6 +207,11 @@ def test_trends(request_, check):
     )
     for name in names.split():
         check(**{name: request_.models.trends.table[:, getattr(columns, name.upper())]})
+    events, table = request_.models.popularity, request_.models.trends.table
+    check(
+        popularity=events / events[events > 0].mean(),
+        momentum=(table[:, columns.SALES] + 0.2) / (table[:, columns.LASTING_SALES] + 0.2),
+    )
 
 
 def test_visit(request_, found, check):
@@ -177,7 +219,7 @@ def test_visit(request_, found, check):
     check(
         session_items=(found["now"] > 0).sum(),
         own_items=len(request_.profile.touched),
-        session_words=1,
+        session_words=len(request_.profile.words[0]),
         days_away=days.min(),
         habit=purchases / (purchases.max() + 1),
         days_behind=days - days.min(),
@@ -192,8 +234,6 @@ def test_catalog(request_, check):
     now, past = vector(request_, request_.profile.now), vector(request_, request_.profile.past)
     price = has[:, is_price] @ np.log1p(catalog.term_numbers[is_price])
     check(
-        alike_now=has @ (now @ has * catalog.rarities) / (has @ catalog.rarities),
-        alike_past=has @ (past @ has * catalog.rarities) / (has @ catalog.rarities),
         category_now=has @ (now @ has * is_category),
         category_past=has @ (past @ has * is_category),
         price=price,
@@ -201,12 +241,29 @@ def test_catalog(request_, check):
     )
 
 
-def test_bpr(request_, check):
-    bpr, profile = request_.models.bpr, request_.profile
-
-    def cosines(taste):
-        known = bpr.items @ taste / np.linalg.norm(bpr.items, axis=1) / np.linalg.norm(taste)
-        return np.pad(known, (0, len(request_.catalog) - len(known)))
-
-    session = profile.now[1] @ bpr.items[profile.now[0]]
-    check(bpr=cosines(bpr.visitors[profile.visitors[0]]), bpr_now=cosines(session))
+def test_orders_and_habits():
+    """The milk of day 20 is a second parcel of one order, and counts once."""
+    orders = {0: "milk tea jam", 10: "milk", 20: "milk tea", 20.25: "milk", 30: "milk egg"}
+    shop = Shop(
+        [
+            event("me", "purchase", item, timestamp=START + int(day * DAY))
+            for day, items in orders.items()
+            for item in items.split()
+        ]
+        + [event("other", "view", "pan")]
+    )
+    rows = shop.models.catalog.ids.rows(["milk", "tea", "jam", "egg", "pan"])
+    table = Auto(request_of(shop, "me")).features(rows)
+    found = dict(zip(current_layout().names, table, strict=True))
+    # [item, order], the latest order first
+    holds = np.array([[1, 1, 1, 1], [0, 1, 0, 1], [0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 0]])
+    recent = holds @ interests._ORDER_DECAY ** np.arange(4)
+    for name, expected in {
+        "recent_orders": recent,
+        "recent_habit": recent / (recent.max() + 1),
+        "orders_ago": [1, 2, 4, 1, interests.NEVER],
+        "in_orders": holds.sum(1) / (4 + 1),
+        "visitor_orders": 4,
+        "repeat_share": (holds.sum() - 4) / (holds.sum() + 1),
+    }.items():
+        assert_allclose(found[name], expected, rtol=1e-6, err_msg=name)

@@ -84,6 +84,7 @@ def test_a_source_gives_an_unknown_visitor_what_it_gives_nobody(source, requests
 def test_a_source_ignores_what_is_eligible(source, requests):
     request = requests["known visitor"]
     narrow = replace(request, eligible=request.eligible.without(every_row(request)[1:]), n=1)
+    narrow = replace(narrow, results={})
     np.testing.assert_equal(source.suggest(narrow), source.suggest(request))
 
 

@@ -12,13 +12,13 @@ from intently.offline.train.ranker.examples import choose_goal, folds
 from intently.offline.train.training import train_models
 from intently.settings import Training
 from intently.storage.database.catalog import CatalogDatabase
-from tests.support.shop import Shop
+from tests.support.shop import QUICK, Shop
 
 
 def latest_examples(events, cut):
     def before(cut):
         earlier = events.lazy().filter(pl.col("timestamp") < cut)
-        return train_models(earlier, catalog, Training(factors=4, iterations=2))[0]
+        return train_models(earlier, catalog, Training(**QUICK), for_auto_only=True)[0]
 
     catalog = CatalogDatabase()
     return next(folds(events.lazy(), catalog, "purchases", [cut], before, 0))
@@ -43,11 +43,9 @@ def examples(events, cut):
     ("missing", "goal"),
     [([], "purchases"), (["purchase"], "carts"), (["purchase", "cart"], "next views")],
 )
-def test_it_learns_from_the_strongest_goal_that_the_log_has(simulated, missing, goal):
-    events, items = simulated
-    shop = Shop(
-        events.filter(~pl.col("type").is_in(missing)).head(3000 if missing[1:] else 20_000), items
-    )
+def test_it_learns_from_the_strongest_goal_that_the_log_has(simulated, trained, missing, goal):
+    events, items = simulated[0].filter(~pl.col("type").is_in(missing)), simulated[1]
+    shop = Shop(events.head(3000 if missing[1:] else 10_000), items) if missing else trained
     check = shop.summary.auto
     assert check.goal == goal
     better = check.ranker.all + check.ranker.discovery > check.blend.all + check.blend.discovery

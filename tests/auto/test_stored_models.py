@@ -21,7 +21,7 @@ from tests.support.shop import event
 
 
 @dataclass(frozen=True)
-class Embedding:
+class Moods:
     vectors: Floats
 
 
@@ -34,7 +34,7 @@ class BiasedEase(Ease):
 class LaterModels(Models):
     """Those of a later release, with a new model and a new array in an old one."""
 
-    embedding: Embedding | None = None
+    moods: Moods | None = None
     ease: BiasedEase | None = None
 
 
@@ -51,7 +51,8 @@ def reloaded(trained, tmp_path):
 def scores(trained):
     visitor, item = trained.models.histories.visitors[0], trained.models.catalog.ids[0]
     request = request_of(trained, visitor, [event(visitor, "view", item)])
-    return lambda models: Auto(request.of(models)).of(np.arange(200, dtype=np.int32)).tolist()
+    rows = np.arange(200, dtype=np.int32)
+    return lambda models: Auto(replace(request, models=models, results={})).of(rows).tolist()
 
 
 def with_inputs(models, inputs):
@@ -80,8 +81,8 @@ def test_a_ranker_that_needs_an_unknown_feature_gives_way_to_the_blend(
     assert scores(models) == scores(replace(models, ranker=None))
 
 
-def test_the_features_of_the_first_release_are_all_known():
-    """tests/auto/test_against_numpy.py holds each to its meaning."""
+def test_the_features_of_the_first_release_are_known_or_dropped_for_good():
+    """tests/auto/test_against_numpy.py holds each to its meaning, so no name may be used anew."""
     links = [
         f"{a}_{b}" for a in ("next", "near", "bought") for b in ("last", "now", "past", "words")
     ]
@@ -93,20 +94,23 @@ def test_the_features_of_the_first_release_are_all_known():
         days_behind"""
     released = {*sources, *(f"{name}_share" for name in sources), *others.split()}
     assert len(released) == 70
-    assert released <= set(current_layout().names)
+    dropped = {"bpr", "bpr_now", "alike_now", "alike_past"}
+    dropped |= {name + end for name in ("fch", "matching", "bpr_list") for end in ("", "_share")}
+    assert released - set(current_layout().names) == dropped
 
 
 def test_a_snapshot_of_the_first_release_loads_whole(caplog):
     parts = dict(snapshot_format.parts_of(snapshot_format.read(RELEASED).models))
     for file in RELEASED.glob("*.npy"):
-        np.testing.assert_array_equal(parts[file.stem], np.load(file), file.name)
+        if not file.stem.startswith("bpr.lists."):  # only a dropped source read these
+            np.testing.assert_array_equal(parts[file.stem], np.load(file), file.name)
     assert not caplog.messages
 
 
 def test_a_new_model_or_array_leaves_older_snapshots_readable(monkeypatch, caplog):
     monkeypatch.setattr(snapshot_format, "Models", LaterModels)
     models = snapshot_format.read(RELEASED).models
-    assert (models.embedding, models.ease) == (None, None)
+    assert (models.moods, models.ease) == (None, None)
     assert models.bpr
     assert ["ease.biases" in line for line in caplog.messages] == [True]
 
@@ -115,7 +119,7 @@ def test_parts_of_a_later_release_are_ignored(trained, reloaded, scores):
     models, extra = trained.models, np.ones(3, np.float32)
     known = {name: getattr(models, name) for name in Models.__dataclass_fields__}
     ease = BiasedEase(models.ease.items, models.ease.weights, extra)
-    later = LaterModels(**known | {"ease": ease, "embedding": Embedding(extra)})
+    later = LaterModels(**known | {"ease": ease, "moods": Moods(extra)})
     assert scores(reloaded(later)) == scores(models)
 
 

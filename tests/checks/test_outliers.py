@@ -1,15 +1,13 @@
 """One bot and one bulk buyer are planted in a simulated shop."""
 
+from itertools import product
+
 import polars as pl
 import pytest
 
-from intently.app.engine import Engine
 from intently.core.fields import MINUTE
-from intently.core.serving import Snapshot
+from intently.core.snapshot.models import UNIT
 from intently.offline.checks.outliers import find_outliers
-from intently.offline.train.training import train_models
-from intently.settings import Training
-from intently.storage.live.sqlite import SqliteStore
 from intently.storage.snapshots import Snapshots
 from tests.support.shop import Shop, event, table
 from tests.support.storage import storage_at
@@ -26,15 +24,6 @@ def visits(visitor, type_, items, count, end):
     ]
 
 
-def blending(events, items):
-    """A shop without a ranker, which would take most of the time."""
-    shop = Shop(items=items)
-    settings = Training(factors=4, iterations=5)
-    shop.models, shop.summary = train_models(events.lazy(), shop.catalog, settings)
-    shop.engine = Engine(SqliteStore(), Snapshot("test", shop.models), shop.catalog)
-    return shop
-
-
 @pytest.fixture(scope="module")
 def planted(simulated):
     events, items = simulated
@@ -47,7 +36,8 @@ def planted(simulated):
     more += visits("bulk", "view", pushed[3:], 150, end)
     items = [item.model_dump(exclude_unset=True) for item in items]
     both = pl.concat([events, table(more)])
-    return blending(events, items), blending(both, items), both, liked, set(pushed), end
+    clean, skewed = (Shop(log, items, ranker=False) for log in (events, both))
+    return clean, skewed, both, liked, set(pushed), end
 
 
 def test_the_two_are_found_and_nobody_else(planted):
@@ -74,13 +64,14 @@ def test_a_bot_gives_the_ranker_nothing_to_learn_from():
 
 
 def test_they_do_not_reach_the_lists_of_returning_visitors(planted):
-    def pushes(shop):
-        lists = shop.models.for_auto.bpr.lists.values
-        return sum(shop.models.catalog.ids[row] in planted[4] for row in lists.tolist()) / len(
-            lists
-        )
+    clean, skewed, _, _, pushed, end = planted
+    visitors = clean.models.histories.visitors.texts(range(150))
 
-    assert pushes(planted[1]) <= pushes(planted[0]) + 0.005
+    def pushes(shop):
+        lists = [shop.ids(time=end, visitor_id=one) for one in visitors]
+        return sum(item in pushed for items in lists for item in items) / (10 * len(lists))
+
+    assert pushes(skewed) <= pushes(clean) + 0.005
 
 
 def test_the_papers_strategies_still_count_everyone(planted):
@@ -89,12 +80,20 @@ def test_the_papers_strategies_still_count_everyone(planted):
     assert skewed.summary.counts["peers"] == planted[0].summary.counts["peers"] + 150
 
 
+def cosine(models, *ids):
+    first, second = models.embedding.items[models.catalog.ids.rows(ids)] / UNIT
+    return first @ second
+
+
 def test_a_stored_snapshot_keeps_them_out(planted, tmp_path):
     clean, skewed = planted[:2]
     with storage_at(tmp_path) as storage:
         snapshots = Snapshots(storage)
         stored = snapshots.load(snapshots.add(skewed.models, skewed.summary)).models
-    assert stored.for_auto.peers.names.tolist() == clean.models.peers.names.tolist()
+    assert len(stored.sessions.weights) == len(clean.models.sessions.weights)
+    # The embedding has no figures to compare: what only they went between must stay far apart.
+    for liked, pushed in product(planted[3], planted[4]):
+        assert cosine(stored, liked, pushed) < cosine(clean.models, liked, pushed) + 0.3
 
 
 def test_a_wholesalers_regulars_are_no_outliers():

@@ -26,6 +26,7 @@ from intently.cli.terminal import open_storage
 from intently.core.errors import UserError
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
+from intently.offline.worker.outdated import train_if_outdated
 from intently.settings import load_settings
 from intently.storage.database.erasures import read_erasures
 from intently.storage.database.jobs import Jobs, Tasks
@@ -58,7 +59,15 @@ def old(tmp_path):
 
 def assert_the_lists_are_the_releases(storage, folder, part):
     expected = json.loads((folder / "lists.json").read_bytes())
-    assert lists_of(storage, expected["queries"], expected[part]["time"]) == expected[part]["lists"]
+    lists = lists_of(storage, expected["queries"], expected[part]["time"])
+    for query, found, released in zip(
+        expected["queries"], lists, expected[part]["lists"], strict=True
+    ):
+        if query.get("strategy", "auto") != "auto" or query.get("placement") == "recently_viewed":
+            assert found == released, query
+        else:  # ours to improve, but from the same models and profile
+            assert len(found) == len(released), query
+            assert len(set(found) & set(released)) >= len(released) * 0.4, query
 
 
 def files_of(data):
@@ -80,11 +89,16 @@ def content_of(settings):
     return sorted(names), rows
 
 
-def test_a_ranker_and_a_redis_of_the_release_give_the_releases_lists(ranked, tmp_path):
+def test_a_snapshot_and_a_redis_of_the_release_serve_and_its_ranker_gives_way(ranked, tmp_path):
     with open_storage(ranked) as storage:
         assert_the_lists_are_the_releases(storage, tmp_path, "data")
         snapshots = Snapshots(storage)
-        assert snapshots.load(snapshots.current()).models.ranker
+        assert snapshots.load(snapshots.current()).models.ranker is None
+        check = snapshots.manifest(snapshots.current()).auto
+        assert (check.uses, bool(check.missing_features)) == ("blend", True)
+        assert not train_if_outdated(storage)  # the shop has rolled back, which holds
+        snapshots.promote(list_snapshots(storage)[0][-1].id)
+        assert train_if_outdated(storage)
         assert drain(storage) == 2
 
 

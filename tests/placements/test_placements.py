@@ -94,9 +94,10 @@ def test_page_two_never_repeats_page_one(shop, placement):
 
 def test_a_sold_out_best_seller_is_nowhere():
     def everywhere():
-        ask = {"visitor_id": "customer-0", "n": 200, "max_seen": 200}
+        ask = {"visitor_id": "customer-1", "n": 200, "max_seen": 200}  # who only viewed it
         yield from (shop.ids(**ask, strategy=name) for name in STRATEGIES)
-        yield from (shop.ids(**ask, placement=name, item_ids=["bag-1"]) for name in (*FILLED, *OWN))
+        yield from (shop.ids(**ask, placement=name, item_ids=["bag-1"]) for name in FILLED)
+        yield from (shop.ids(visitor_id="customer-0", placement=name) for name in OWN)
         yield shop.ids(**ask, placement="search", query="mug")
         yield shop.ids(rules={"pin": [{"item_id": "mug-0"}]})
         yield shop.ids(rules={"boost": [{"filter": {"item_id": "mug-0"}, "factor": 9}]})
@@ -104,7 +105,7 @@ def test_a_sold_out_best_seller_is_nowhere():
         yield shop.ids(candidates=["mug-0"], rules={"pin": [{"item_id": "mug-0"}]})
 
     shop = Shop(EVENTS, ITEMS)
-    shop.send(event("customer-0", "view", "mug-2"))
+    shop.send(event("customer-1", "view", "mug-2"))
     assert all("mug-0" in listed for listed in everywhere())
     shop.put({"item_id": "mug-0", "available": False})
     assert not any("mug-0" in listed for listed in everywhere())

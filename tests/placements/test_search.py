@@ -2,9 +2,7 @@
 
 import pytest
 
-from intently.app.engine import Engine
 from intently.core.errors import FieldError
-from intently.core.serving import Snapshot
 from intently.core.shop import Shop as ShopSettings
 from intently.core.snapshot.models import Models
 from tests.support.shop import Shop, event
@@ -21,7 +19,7 @@ ITEMS = [
     item("mug-blue", "Blue Mug", "Kitchen", brand="Borg", price=12),
     item("mug-green", "Green Mug", "Kitchen", brand="Borg", price=30),
     item("plate", "Dinner Plate", "Kitchen", brand="Borg", supplier="Zebulon", cost="quagga"),
-    item("scarf", "Red Scarf", "Clothing", material="cashmere"),
+    item("scarf", "Red Scarf", "Clothing", material="cashmere", note="overstock"),
     item("jacket", "Rain Jacket", "Clothing", description="Waterproof, with a hood."),
     item("socks", "Wool Socks", "Clothing"),
     item("pack-day", "Day Backpack", "Luggage", brand="Acme"),
@@ -48,10 +46,7 @@ SETTINGS = ShopSettings(placements={"cheap_search": CHEAP})
 
 def opened(stage):
     shop = Shop(EVENTS, ITEMS, SETTINGS)
-    if stage == "untrained":
-        untrained = Snapshot(None, Models.untrained())
-        shop.engine = Engine(shop.engine.store, untrained, shop.catalog, SETTINGS)
-    return shop
+    return shop.serve(Models.untrained()) if stage == "untrained" else shop
 
 
 @pytest.fixture(scope="module", params=["untrained", "trained"])
@@ -80,11 +75,14 @@ def search(shop, query, **more):
         ("backpak", PACKS),
         ("backpck", PACKS),
         ("jackte", {"jacket"}),
+        ("bakcpack", PACKS),
+        ("scraf", {"scarf"}),
         ("kitchn", MUGS | {"plate"}),
         ("backp", PACKS),
         ("tasse", {"kaffeetasse", "teetasse"}),
         ("マグカップ", {"magukappu"}),
         ("ﾏｸﾞｶｯﾌﾟ", {"magukappu"}),
+        ("まぐかっぷ", {"magukappu"}),
         ("急須", {"kyusu"}),
         ("قهوة", {"finjan"}),
         ("creme brulee", {"creme"}),
@@ -118,6 +116,12 @@ def test_the_whole_match_comes_first(shop, query, first, also):
     assert also <= set(found)
 
 
+@pytest.mark.parametrize("typo", ["jaket", "jakcet"])
+def test_a_typo_finds_what_the_word_does(shop, typo):
+    assert search(shop, typo) == search(shop, "jacket")
+    assert search(shop, typo)[0] == "jacket"
+
+
 def test_a_word_that_no_item_has_does_not_hide_the_rest(shop):
     assert set(search(shop, "purple mug")) == MUGS
 
@@ -130,6 +134,20 @@ def test_no_match_gives_an_empty_list(shop, query):
 @pytest.mark.parametrize("query", ["Zebulon", "quagga"])
 def test_internal_fields_never_match(shop, query):
     assert search(shop, query) == []
+
+
+@pytest.mark.parametrize("query", ["overstock", "overstokc", "overs"])
+def test_a_field_that_is_neither_searched_nor_public_never_matches(shop, query):
+    assert search(shop, query) == []
+    assert search(shop, f"{query} red") == search(shop, "red")
+    looked = [event(query, "search", query)]
+    assert shop.ids(visitor_id=query, events=looked) == shop.ids()
+
+
+@pytest.mark.parametrize("setting", ["search_fields", "public_fields"])
+def test_a_field_matches_once_the_shop_names_it(setting):
+    shop = Shop(items=ITEMS, shop=ShopSettings(**{setting: ["note"]}))
+    assert search(shop, "overstock") == ["scarf"]
 
 
 def test_filters_and_exclusions_narrow_the_matches_and_nothing_pads_them(shop):

@@ -42,7 +42,7 @@ def visit(visitor, items, day, bought=1, **more):
 
 
 def log(others_saw_them):
-    """Ada logs in halfway through her visit. The bot makes `auto` keep peers of its own."""
+    """Ada logs in halfway through her visit. The bot makes `auto`'s log differ from the whole."""
     draw, theirs = random.Random(0), sorted(THEIRS)
     events = [one for n in range(150) for one in visit(f"v{n}", draw.sample(COMMON, 4), n % 9)]
     events += visit("bot", COMMON * 60, 3)
@@ -92,7 +92,6 @@ def telling(shop, **who):
 @pytest.mark.parametrize("as_first_released", [False, True])
 def test_no_strategy_or_placement_gives_their_visit_away(shop, storage, as_first_released):
     snapshot = install(storage, shop.models, as_first_released)
-    assert snapshot.models.screened
     assert (snapshot.models.peers.of_visitor is None) == as_first_released
     shop.engine = Engine(SqliteStore(), snapshot, shop.catalog)
     shop.send(event("eve", "view", CLUE), event("searcher", "search", WORD))

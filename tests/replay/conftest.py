@@ -13,7 +13,7 @@ def run(tmp_path):
     def replay(events, items=(), **spec):
         events = events if isinstance(events, pl.DataFrame) else table(events)
         items = [Item.model_validate(item) for item in items]
-        training = Training(factors=8, iterations=10)
+        training = Training(factors=8, iterations=10, embedding_effort=0.1)
         return replay_table(ReplaySpec(**spec), training, events.lazy(), items, tmp_path)
 
     return replay

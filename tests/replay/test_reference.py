@@ -4,7 +4,7 @@ import pytest
 
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.offline.replay.run import replay
-from intently.settings import Settings
+from intently.settings import Settings, Training
 
 EXACT, BY_CHANCE = 0.005, 0.02
 # How far under a prototype's figure ours may fall. Another processor learns other trees.
@@ -26,7 +26,8 @@ def reference(real_data):
 
 def rows(real_data, **spec):
     files = [real_data / "merch" / "events.csv"], real_data / "merch" / "catalog.csv"
-    found = replay(ReplaySpec(**spec), Settings(), *files).result.results
+    defaults = Settings(training=Training().model_dump())  # not the tests' short training
+    found = replay(ReplaySpec(**spec), defaults, *files).result.results
     return {(row.strategy, row.slice): row for row in found}
 
 

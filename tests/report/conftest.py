@@ -6,7 +6,7 @@ from intently.app.jobs.replay_spec import ReplaySpec
 from intently.core.catalog.item import Item
 from intently.offline.replay.run import replay_table
 from intently.settings import Training
-from tests.support.shop import event, table
+from tests.support.shop import QUICK, event, table
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +20,7 @@ def replayed(tmp_path_factory):
             events += [event(visitor, "view", f"sku-{item}") for item in viewed]
             events += [event(visitor, "purchase", f"sku-{viewed[-1]}")] * buying
         items = [Item(item_id=f"sku-{n}", title=title.format(n)) for n in range(30) if title]
-        training, scratch = Training(factors=4, iterations=5), tmp_path_factory.mktemp("replay")
+        training, scratch = Training(**QUICK), tmp_path_factory.mktemp("replay")
         return replay_table(ReplaySpec(**spec), training, table(events).lazy(), items, scratch)
 
     return run

@@ -14,7 +14,7 @@ def shop(simulated):
     events, items = simulated
     unsold = [{"item_id": f"new-{n}", "brand": items[n].brand, "price": 1} for n in range(5)]
     listed = [item.model_dump(exclude_unset=True) for item in items]
-    made = Shop(events.head(6000), listed + unsold, factors=16, iterations=30)
+    made = Shop(events.head(6000), listed + unsold, ranker=False, factors=16, iterations=30)
     # Changes that the snapshot's index lacks: to a feature, and to another attribute.
     made.put(*({"item_id": item.item_id, "brand": items[0].brand} for item in items[10:30]))
     made.put(*({"item_id": item.item_id, "price": 2} for item in items[20:60]))

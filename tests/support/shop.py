@@ -11,7 +11,7 @@ from intently.core.fields import DAY, SECOND
 from intently.core.query import Query
 from intently.core.serving import Snapshot
 from intently.offline.archive.table import EVENTS
-from intently.offline.train.training import train
+from intently.offline.train.training import train, train_models
 from intently.settings import Training
 from intently.storage.catalog import caught_up
 from intently.storage.database.catalog import CatalogDatabase
@@ -19,6 +19,8 @@ from intently.storage.live.sqlite import SqliteStore
 
 START = 20_000 * DAY
 NOW = START + 10 * DAY
+# For tests that are not about how good the models are.
+QUICK = {"factors": 4, "iterations": 5, "embedding_effort": 0.1}
 
 
 def event(visitor, type_, thing, **more):
@@ -36,13 +38,22 @@ def table(events):
 
 
 class Shop:
-    def __init__(self, events=(), items=(), shop=None, **training):
+    def __init__(self, events=(), items=(), shop=None, *, ranker=True, **training):
+        """Learning a ranker takes most of the time, in a log that is long enough for one."""
         self.catalog = CatalogDatabase()
         self.put(*items)
         events = events if isinstance(events, pl.DataFrame) else table(events)
-        settings = Training(**{"factors": 4, "iterations": 5, **training})
-        self.models, self.summary = train(events.lazy(), self.catalog, settings)
-        self.engine = Engine(SqliteStore(), Snapshot("test", self.models), self.catalog, shop)
+        settings = Training(**QUICK | training)
+        trainer = train if ranker else train_models
+        self._settings = shop
+        models, self.summary = trainer(events.lazy(), self.catalog, settings, shop=shop)
+        self.serve(models)
+
+    def serve(self, models):
+        """From these models, and with an empty store."""
+        self.models = models
+        self.engine = Engine(SqliteStore(), Snapshot("test", models), self.catalog, self._settings)
+        return self
 
     def put(self, *items):
         self.catalog.put(Item.model_validate(item) for item in items)

@@ -29,7 +29,7 @@ from intently.storage.snapshot_format import parts_of
 from intently.storage.snapshots import Snapshots
 from tests.support.command import intently
 from tests.support.servers import free_port
-from tests.support.shop import START, event, table
+from tests.support.shop import QUICK, START, event, table
 from tests.support.spark import spark_cluster
 from tests.support.storage import storage_at
 
@@ -87,7 +87,7 @@ def test_the_ranker_gets_the_same_examples(spark, simulated, tmp_path):
     remote, local = both_scans(spark, storage)
     goal, cuts = choose_goal(remote)
     assert (goal, cuts) == choose_goal(local)
-    past = train_models(local.filter(nw.col("timestamp") < cuts[0]), catalog, Training(factors=4))
+    past = train_models(local.filter(nw.col("timestamp") < cuts[0]), catalog, Training(**QUICK))
     found, expected = (
         next(folds(events, catalog, goal, cuts, lambda _: past[0], 0)) for events in (remote, local)
     )
@@ -157,7 +157,7 @@ def test_the_command_trains_the_same_snapshot_on_two_workers(
     found, expected = (
         dict(parts_of(snapshots.load(one).models)) for one in (snapshots.current(), local_id)
     )
-    assert found.keys() == expected.keys() >= {"screened.peers.names"}
+    assert found.keys() == expected.keys() >= {"peers.names", "due_days", "embedding.items"}
     for place, part in expected.items():
         if np.asarray(part).dtype.kind == "f":  # sums in another order
             np.testing.assert_allclose(found[place], part, 1e-5, err_msg=place, strict=True)

@@ -14,7 +14,7 @@ from intently.storage.database.catalog import CatalogDatabase
 from tests.support.shop import Shop, table
 from tests.support.small_shop import EVENTS
 
-QUICK = Training(factors=4, iterations=3)
+QUICK = Training(factors=4, iterations=3, embedding_effort=0.1)
 
 
 def test_a_new_trainer_runs_after_what_it_needs_wherever_it_is_listed(monkeypatch):
