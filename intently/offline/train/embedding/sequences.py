@@ -32,10 +32,9 @@ class Sequences:
         self._offsets, self._items = offsets, items
 
     def backwards(self) -> "Sequences":
-        """What came before an item says as much about it as what followed. Here an order's lines
-        are a sequence too, which teaches what is bought together."""
+        """What came before an item says as much about it as what followed."""
         tokens, times, kinds, _ = self.all
-        columns = tokens[::-1].copy(), np.arange(len(times)) - times[::-1], kinds[::-1].copy()
+        columns = tokens[::-1].copy(), -times[::-1], kinds[::-1].copy()
         return Sequences(len(tokens) - self._offsets[::-1], columns, self._items)
 
     def shuffled(self, random: np.random.Generator, size: int) -> list[Longs]:
