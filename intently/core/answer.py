@@ -82,7 +82,10 @@ def _select_by_auto(
         seen = [SeenLimit(rows, most + missing) for rows, most in seen]
         picks = select([auto], request, filters, plan.rules, seen)
     if plan.explore and (explored := auto.explored([pick.row for pick in picks], n // 10)):
-        reserved = [(10 * at, Pick(*one, auto)) for at, one in enumerate(explored, 1)]
+        # The last place of each ten that no pin holds.
+        free = [at for at, pick in enumerate(picks, 1) if not pick.pinned]
+        places = {(at - 1) // 10: at for at in free}.values()
+        reserved = [(at, Pick(*one, auto)) for at, one in zip(places, explored, strict=False)]
         picks = select([auto], request, filters, plan.rules, seen, reserved)
     return picks
 

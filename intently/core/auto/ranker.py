@@ -14,8 +14,7 @@ _NODES = 2**DEPTH - 1
 
 def missing_features(trees: Trees) -> list[str]:
     """Those that the trees split on, and that nothing here computes."""
-    used = {trees.inputs[index] for index in trees.features.tolist()}
-    return sorted(used.difference(current_layout().names))
+    return sorted(trees.used.difference(current_layout().names))
 
 
 def resolved(trees: Trees | None) -> Trees | None:

@@ -12,7 +12,7 @@ from intently.core.auto.new_items import Loan, is_hardly_shown, loans
 from intently.core.auto.parts import Batch
 from intently.core.auto.ranker import resolved, scores_of
 from intently.core.auto.repurchases import not_due
-from intently.core.auto.sources.text import RESEMBLANCE
+from intently.core.auto.sources.text import RESEMBLANCE, unlearned_lifts
 from intently.core.events import digest
 from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, FloatTable, Ints
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
@@ -96,7 +96,10 @@ class Auto(Dense):
         places = {row: place for place, row in enumerate(rows.tolist())} if self._loans else {}
         taken = [loan for loan in self._loans if loan.row in places]
         scored = np.concatenate((rows, *(loan.likes[0] for loan in taken)))
-        scores, start = scores_of(self._trees, self.features(scored)), len(rows)
+        features = self.features(scored)
+        scores, start = scores_of(self._trees, features), len(rows)
+        for name, lift in unlearned_lifts(self._request, self._trees).items():
+            scores += lift * np.minimum(features[self._layout.columns[name]], 1)
         for row, borrowed, (likes, cosines) in taken:
             # A like that is only half as alike lends half of its odds.
             lent = np.average(scores[start : start + len(likes)] + np.log(cosines), weights=cosines)

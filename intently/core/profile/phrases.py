@@ -15,7 +15,7 @@ _AFTER_PHRASE, _AFTER_ITEM = 0.5, 0.8
 
 
 class Phrase(NamedTuple):
-    searched: bool
+    searched: bool  # typed or stated, which says more than a click in a menu
     weight: float  # 1 if it is the latest event
     text: str
 

@@ -162,7 +162,7 @@ class Profile:
         if text is None:  # only the snapshot has the event, where a search is word by word
             words = self.events[self.events[:, KEY] == event[KEY], THING]
             text = " ".join(self._words.texts(words.tolist()))
-        return Phrase(event[KIND] == Kind.SEARCH, weight, text)
+        return Phrase(event[KIND] != Kind.NAVIGATE, weight, text)
 
     def _resolved(self, events: LongTable, entries: bytes) -> LongTable:
         """Give rows to the items that the snapshot has no product for."""

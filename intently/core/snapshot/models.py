@@ -215,6 +215,11 @@ class Trees:
     thresholds: FloatTable
     leaves: FloatTable
 
+    @cached_property
+    def used(self) -> frozenset[str]:
+        """The features that they split on."""
+        return frozenset(self.inputs[index] for index in self.features.tolist())
+
 
 @dataclass(frozen=True)
 class Models:

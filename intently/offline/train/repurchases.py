@@ -19,8 +19,9 @@ DUE_SHARE = 0.01
 # And only if this share ever do.
 EVER_SHARE = 0.05
 _EDGES = np.array([ONE_ORDER / DAY, *(1.5 * 2 ** np.arange(9))])  # of spans of days, up to a year
-# An item's rates are drawn to its category's by so many buyers, and those to the shop's.
-_PRIOR_BUYERS = 30
+# An item's rates are drawn to its category's by so many buyers. Those are drawn to the shop's
+# by far fewer, since coffee says little about backpacks.
+_ITEM_PRIOR, _CATEGORY_PRIOR = 30, 3
 
 
 def train_due_days(log: Log, catalog: CatalogIndex) -> Floats:
@@ -47,15 +48,15 @@ def train_due_days(log: Log, catalog: CatalogIndex) -> Floats:
     groups = _categories(catalog)
     by_group = np.zeros((2, groups.max(initial=0) + 1, bins))
     np.add.at(by_group.swapaxes(0, 1), groups, counts.swapaxes(0, 1))
-    in_shop = _rates(counts.sum(axis=1), np.zeros(bins))
-    rates = _rates(counts, _rates(by_group, in_shop)[groups])
+    in_shop = _rates(counts.sum(axis=1), np.zeros(bins), _ITEM_PRIOR)
+    rates = _rates(counts, _rates(by_group, in_shop, _CATEGORY_PRIOR)[groups], _ITEM_PRIOR)
     shares = 1 - (1 - rates).cumprod(axis=1)
     due = _EDGES[(shares >= DUE_SHARE).argmax(axis=1)]
     return np.where(shares[:, -1] >= EVER_SHARE, due, NEVER).astype(np.float32)
 
 
-def _rates(counts: DoubleTable, prior: DoubleTable) -> DoubleTable:
-    rates: DoubleTable = (counts[0] + _PRIOR_BUYERS * prior) / (counts[1] + _PRIOR_BUYERS)
+def _rates(counts: DoubleTable, prior: DoubleTable, buyers: int) -> DoubleTable:
+    rates: DoubleTable = (counts[0] + buyers * prior) / (counts[1] + buyers)
     return rates
 
 

@@ -8,12 +8,14 @@ from intently.core.auto.parts import NO_SUGGESTIONS, Score, Signal, Source, Sugg
 from intently.core.catalog.text.index import TextIndex, Vector, text_index
 from intently.core.catalog.text.search import matches
 from intently.core.kernels import Doubles, Floats, Ints, kernel
+from intently.core.snapshot.models import Trees
 from intently.core.strategies.evidence import resemblance
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, once
 
 SUGGESTED = 80
 _TREND_POWER, _RELEVANCE_POWER = 0.25, 4
+_SEARCHED = "searched", "searched_share"
 ITEMS = 10  # of the visitor's
 
 
@@ -60,6 +62,18 @@ def _with_trend(rows: Ints, scores: Doubles, trend: Floats) -> Doubles:
         if row < len(trend):
             raised[index] *= (1 + trend[row]) ** _TREND_POWER
     return raised
+
+
+def unlearned_lifts(request: RequestContext, trees: Trees | None) -> dict[str, float]:
+    """Trees that never met a search, or any words at all, would drown what the blend makes of
+    them. So this much of each of these features is added to their scores."""
+    lifts = {}
+    if trees and (phrases := request.profile.phrases):
+        if any(one.searched for one in phrases) and trees.used.isdisjoint(_SEARCHED):
+            lifts["searched_share"] = 5.0
+        if not len(request.models.words):
+            lifts["browsed_share"] = 3.0
+    return lifts
 
 
 def _resemblance(request: RequestContext, row: int) -> Reason | None:

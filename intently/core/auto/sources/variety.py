@@ -1,7 +1,7 @@
 """For a shop with few events: a little of each of its main ranges, in place of the alphabet."""
 
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -23,8 +23,8 @@ def _suggest(request: RequestContext) -> Suggestions:
 
 
 def _varied(catalog: LiveCatalog) -> Suggestions:
-    """In turn from each of the largest categories, or else from the commonest title words: first
-    the items that are most typical of it."""
+    """In turn from each of the largest categories, or else from the commonest title words: the
+    item that is most typical of it, and least like those before."""
     index = text_index(catalog)
     counts = index.holder_counts
     attributes = catalog.term_attributes[: len(counts)]
@@ -36,9 +36,14 @@ def _varied(catalog: LiveCatalog) -> Suggestions:
     for term in np.argsort(-sizes, kind="stable")[: min(_RANGES, np.count_nonzero(sizes))].tolist():
         rows = index.first_holders(np.array([term], np.int32), _EACH)
         typical = index.cosines(index.of_items((rows, np.ones(len(rows)) / len(rows))), rows)
-        ranges.append(rows[np.argsort(-typical, kind="stable")].tolist())
-    in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*ranges)))
-    rows = np.array([row for row in in_turn if row is not None][:SUGGESTED], np.int32)
+        ranges.append((rows, typical))
+    chosen: list[int] = []
+    for rows, typical in islice(cycle(ranges), SUGGESTED):
+        before = np.array(chosen, np.int32)
+        if (left := ~np.isin(rows, before)).any():
+            alike = index.cosines(index.of_items((before, np.ones(len(before)))), rows)
+            chosen.append(int(rows[left][(typical - alike)[left].argmax()]))
+    rows = np.array(chosen, np.int32)
     return rows, 1 - np.arange(len(rows)) / SUGGESTED
 
 
