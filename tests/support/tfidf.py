@@ -42,6 +42,7 @@ class Tfidf:
             has[row, catalog.item_terms.get(row)] = 1
         size = np.count_nonzero(catalog.stock)
         self._idf = np.log1p(size / (has.sum(0) @ spelled).clip(1, size))
+        weights /= np.sqrt(spelled.sum(1).clip(1))
         self.items = unit((has * weights) @ spelled * self._idf)
 
     def of_text(self, text):

@@ -63,9 +63,11 @@ class TextIndex:
         grams = MutableRaggedArray(terms.grams).freeze(common)
         self.gram_terms = RaggedArray.group(grams.values, common[grams.owners()], len(self._idf))
         lengths = np.zeros(len(catalog), np.float32)  # each is worked out when first needed
+        # Otherwise "mug" would count for a quarter of "harbour", which has more n-grams.
+        weights = terms.weights / np.sqrt(np.diff(terms.grams.offsets).clip(1), dtype=np.float32)
         self.items: Items = (
             catalog.item_terms.arrays,
-            terms.weights,
+            weights,
             terms.grams.arrays,
             self._idf,
             lengths,
