@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import redis
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import read_logs
@@ -25,11 +26,20 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# These files start first, so that no process is left to run one of them alone at the end.
+_LONGEST = {"test_reference.py", "test_replicas.py", "test_steering.py", "test_demo_shop.py"}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in _LONGEST)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_settings():
     """None from outside, and a short training of the embedding for every command."""
-    with pytest.MonkeyPatch.context() as patch:
+    # The tests' processes outnumber the cores, so BLAS's threads would only wait for each other.
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1, "blas"):
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         for name in [name for name in os.environ if name.startswith("INTENTLY_")]:
             patch.delenv(name)
         patch.setenv("INTENTLY_TRAINING__EMBEDDING_EFFORT", str(QUICK["embedding_effort"]))
@@ -111,6 +121,12 @@ def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
     files = write_shop(folder / "shop", events=20_000, visitors=1_000, items=200)
     return read_logs([files.events], folder)[0].collect(), list(read_catalog(files.catalog))
+
+
+@pytest.fixture
+def few_folds(monkeypatch):
+    """Halves the time that a ranker takes, where it need not be a good one."""
+    monkeypatch.setattr("intently.offline.train.ranker.examples._MOST_FOLDS", 3)
 
 
 @pytest.fixture(scope="module")

@@ -39,13 +39,14 @@ def examples(events, cut):
     return latest_examples(events, cut)
 
 
+@pytest.mark.usefixtures("few_folds")
 @pytest.mark.parametrize(
     ("missing", "goal"),
     [([], "purchases"), (["purchase"], "carts"), (["purchase", "cart"], "next views")],
 )
 def test_it_learns_from_the_strongest_goal_that_the_log_has(simulated, trained, missing, goal):
     events, items = simulated[0].filter(~pl.col("type").is_in(missing)), simulated[1]
-    shop = Shop(events.head(3000 if missing[1:] else 10_000), items) if missing else trained
+    shop = Shop(events.head(3000 if missing[1:] else 20_000), items) if missing else trained
     check = shop.summary.auto
     assert check.goal == goal
     better = check.ranker.all + check.ranker.discovery > check.blend.all + check.blend.discovery
@@ -69,6 +70,7 @@ def test_a_log_with_dates_and_no_times_has_cuts(events):
     assert (goal, len(cuts)) == ("purchases", 6)
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_a_ranker_that_does_worse_than_the_blend_is_not_used(simulated, monkeypatch):
     def upside_down(booster):
         trees = boosting.to_trees(booster)

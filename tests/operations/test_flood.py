@@ -5,6 +5,7 @@ from intently.core.fields import SECOND
 from tests.support.shop import Shop, event, table
 
 
+@pytest.mark.usefixtures("few_folds")
 @pytest.mark.parametrize("events", [60, 3000])
 def test_a_flood_from_one_visitor_does_not_make_an_item_trend(simulated, events):
     log, items = simulated

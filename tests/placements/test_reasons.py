@@ -14,6 +14,7 @@ from tests.support.small_shop import EVENTS, ITEMS
 pytestmark = pytest.mark.quick
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_reasons_hold_in_the_data(simulated):
     events, items = simulated[0].head(12_000), {item.item_id: dict(item) for item in simulated[1]}
     shop, sessions, did, codes = (

@@ -9,7 +9,7 @@ from tests.support.shop import table
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, few_folds):
     def replay(events, items=(), **spec):
         events = events if isinstance(events, pl.DataFrame) else table(events)
         items = [Item.model_validate(item) for item in items]

@@ -152,7 +152,9 @@ def test_the_gini_index_by_hand():
     ids=lambda spec: spec["protocol"],
 )
 def test_a_real_server_gives_identical_lists(run, simulated, spec):
-    events, items = simulated[0].head(6000), simulated[1]
+    events, items = simulated
+    if spec["protocol"] != "timeline":  # in so short a log, its ranker would be slow to learn
+        events = events.head(6000)
     direct, served = (run(events, items, over_http=http, **spec).cases for http in (False, True))
     assert direct["items"].list.len().sum() > 500
     assert_frame_equal(direct, served)

@@ -77,7 +77,7 @@ def test_a_few_sessions_after_a_long_silence_or_from_the_future_do_not_age_the_l
 def test_floods_on_a_real_log_move_no_one_elses_list(real_data, tmp_path):
     log, data = tmp_path / "events.csv", tmp_path / "data"
     with (real_data / "merch" / "events.csv").open() as whole:
-        log.write_text("".join(islice(whole, 25_001)))
+        log.write_text("".join(islice(whole, 50_001)))
     intently("train", log, "--catalog", real_data / "merch" / "catalog.csv", "--data", data)
     visitors = (f"anon_{number:032x}" for number in count(1))
     with api_server(data) as api:

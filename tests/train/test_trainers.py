@@ -23,7 +23,7 @@ def test_a_new_trainer_runs_after_what_it_needs_wherever_it_is_listed(monkeypatc
 
     trainer = Trainer("sizes", train_sizes, ["bpr", "log"], "Sizes")
     monkeypatch.setattr(training, "TRAINERS", [trainer, *training.TRAINERS])
-    assert Shop(EVENTS).summary.notes == ["It saw 18 factors for 18 items."]
+    assert "It saw 18 factors for 18 items." in Shop(EVENTS).summary.notes
 
 
 def test_pairs_are_counted_before_the_histories_are_made():

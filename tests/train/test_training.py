@@ -15,7 +15,8 @@ pytestmark = pytest.mark.quick
 def test_a_log_too_small_for_a_model_trains_the_others_and_says_so():
     shop = Shop([event("a", "view", "x")])
     assert (shop.models.bpr, shop.models.cooccurrence, shop.models.neighbourhoods) == (None,) * 3
-    assert len(shop.summary.notes) == 5
+    assert shop.models.embedding is None
+    assert len(shop.summary.notes) == 6
     assert shop.ids(visitor_id="a", strategy="bpr") == ["x"]
 
 
