@@ -43,8 +43,7 @@ WITHOUT = {
     "word links": lambda models: without_links(models, lambda is_word: is_word),
     "sknn": lambda models: replace(models, sessions=None),
     "ease": lambda models: replace(models, ease=None),
-    "bpr": lambda models: replace(models, bpr=None),
-    "fch*": lambda models: replace(models, peers=None),
+    "embedding": lambda models: replace(models, embedding=None),
     "the catalog": lambda models: models,
 }
 
@@ -61,7 +60,7 @@ def main(mode, log, catalog_file=None):
     @cache
     def before(cut):
         earlier = events.filter(pl.col("timestamp") < cut)
-        return train_models(earlier, catalog, Training(iterations=25), for_auto_only=True)[0]
+        return train_models(earlier, catalog, Training(embedding_effort=0.5), for_auto_only=True)[0]
 
     for name in WITHOUT:
         dropped = [name] if mode == "without" else [other for other in WITHOUT if other != name]

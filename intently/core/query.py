@@ -76,7 +76,7 @@ class Query(BaseModel):
         None,
         ge=0,
         description="The most items in the list that the visitor has touched. For `auto` without "
-        "candidates, three in ten by default; otherwise no limit.",
+        "candidates, three in ten by default, or more where buyers return; otherwise no limit.",
     )
     events: list[QueryEvent] | None = Field(
         None, max_length=MAX_EVENTS, description="Stored first, so that the list reflects them."

@@ -178,7 +178,8 @@ def _links(links: Links, erased: _Erased, trends: Trends) -> Links:
     # Even with no share, a link would make its item one of `auto`'s candidates. So it now leads
     # to the top trending item, which is a candidate anyway.
     items = _patched(links.items.values, gone, trends.order[:1].sum())
-    return Links(RaggedArray(links.items.offsets, items), _patched(links.shares, gone, 0))
+    lists = RaggedArray(links.items.offsets, items)
+    return replace(links, items=lists, shares=_patched(links.shares, gone, 0))
 
 
 def _ease(ease: Ease, erased: _Erased) -> Ease:

@@ -134,6 +134,7 @@ class Links:
 
     items: RaggedArray
     shares: FloatTable
+    several: Mask | None = None  # beside items.values: whether several visitors had the link
 
 
 @dataclass(frozen=True)

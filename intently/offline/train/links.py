@@ -6,6 +6,7 @@ import polars as pl
 
 from intently.core.ragged import RaggedArray, offsets_of
 from intently.core.snapshot.models import Links
+from intently.core.strategies.evidence import SEVERAL
 from intently.offline.frames import Frame, collect, keep
 from intently.offline.train.log import Log
 from intently.offline.train.ranges import ranges
@@ -25,7 +26,10 @@ def train_links(log: Log, steps: Frame) -> Links:
         steps.filter(nw.col("step") <= MAX_STEPS)
         .with_columns(size=nw.len().over("session"))
         .with_columns(bought=nw.max_horizontal(nw.col("bought") * 1.0, nw.col("carted") * CART))
-        .select("session", "origin", "step", "size", "bought", weight=fading(_HALF_LIFE_DAYS) + 0.1)
+        .select(
+            *("session", "visitor", "origin", "step", "size", "bought"),
+            weight=fading(_HALF_LIFE_DAYS) + 0.1,
+        )
     )
     pairs = nw.col("size").cast(nw.Int64).sum().alias("pairs")
     totals = collect(steps.group_by("origin").agg(pairs, nw.col("weight").sum())).sort("origin")
@@ -42,6 +46,7 @@ def train_links(log: Log, steps: Frame) -> Links:
     return Links(
         RaggedArray(offsets, table["item"].to_numpy()),
         np.ascontiguousarray(shares.to_numpy(), np.float32),
+        table["visitors"].to_numpy() >= SEVERAL,
     )
 
 
@@ -57,12 +62,13 @@ def _links(origins: Frame, targets: Frame) -> Frame:
         .select(
             "origin",
             "item",
+            "visitor",
             next=near * (distance > 0).cast(nw.Float64),
             near=near,
             bought=weight * nw.col("bought") / nw.col("size").sqrt(),
         )
         .group_by("origin", "item")
-        .agg(nw.col(_SHARES).sum())
+        .agg(nw.col(_SHARES).sum(), visitors=nw.col("visitor").n_unique())
         .with_columns(worth=worth)
         .with_columns(place=nw.col("worth").rank("ordinal", descending=True).over("origin"))
         .filter(nw.col("place") <= KEPT)

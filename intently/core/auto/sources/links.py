@@ -7,7 +7,7 @@ from intently.core.auto.sources.sknn import TOGETHER
 from intently.core.kernels import FloatTable, Ragged, Weighted, kernel
 from intently.core.snapshot.models import BOUGHT, NEAR, NEXT, Models
 from intently.core.strategies.evidence import bought_after
-from intently.core.strategies.reasons import Reason, strongest_origin
+from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext
 
 _ONE = np.ones(1)
@@ -64,10 +64,17 @@ def _bought_after(request: RequestContext, row: int) -> Reason | None:
 
 
 def _browsed(request: RequestContext, row: int) -> Reason | None:
-    models, links, (words, weights) = request.models, request.models.links, request.profile.words
-    first = len(models.popularity)
-    word = strongest_origin(row, words + first, weights, links.items, links.shares[:, NEAR])
-    return None if word is None else Reason("browsed", None, (models.words[word - first],))
+    """The latest of the visitor's words after which several visitors came to the item."""
+    models, lists, several = (
+        request.models,
+        request.models.links.items,
+        request.models.links.several,
+    )
+    for word in request.profile.words[0].tolist():
+        start, end = lists.offsets[len(models.popularity) + word :][:2]
+        if several is not None and several[start:end][lists.values[start:end] == row].any():
+            return Reason("browsed", None, (models.words[word],))
+    return None
 
 
 BOUGHT_AFTER, WORDS = Signal("bought", _bought_after), Signal("words", _browsed)

@@ -22,8 +22,8 @@ from intently.core.vocabulary import UNKNOWN
 
 MOST_WORDS = 8
 ITEMS_PER_WORD = 5000  # the most popular, and as many that changed since the training
-# A term matches a word if it has this share of the word's n-grams.
-_LEAST_SHARE = 0.4
+# A term matches a word if it has this share of the word's n-grams, and fits it this well.
+_LEAST_SHARE, _LEAST_FIT = 0.4, 0.5
 _TERMS_PER_GRAM, _TERMS_PER_WORD = 200, 50
 # What an item keeps of its relevance if it lacks the query's most telling word.
 _LACKING = 0.25
@@ -82,7 +82,7 @@ def _terms_like(index: TextIndex, word: str) -> Weighted:
     )
     # A longer term that holds the word fits well, as does a term that the word only adds to.
     fits = np.maximum(0.85 * of_word + 0.15 * of_term, (of_word + of_term) / 2)
-    best = np.flatnonzero(of_word >= _LEAST_SHARE)
+    best = np.flatnonzero((of_word >= _LEAST_SHARE) & (fits >= _LEAST_FIT))
     best = best[np.argsort(-fits[best], kind="stable")[:_TERMS_PER_WORD]]
     return terms[best], fits[best]
 

@@ -1,6 +1,7 @@
 """Learn a ranker, check it on held-out time, and keep it only if it beat the fixed blend."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from intently.storage.database.catalog import CatalogDatabase
 
 _LIST = 10
 _STAGE = "Learning auto"
+_ENOUGH_HELD_OUT = 1500
 _KEPT_RECALL, _LIMIT_CASES = 0.985, 4000
 
 
@@ -47,7 +49,9 @@ def train_ranker(
     for examples in folds(events, catalog, goal, cuts, train_before, settings.seed, shop):
         found.append(examples)
         report(_STAGE, len(found), len(cuts) + 2)
-    held_out, earlier = (found or [[]])[0], [example for older in found[1:] for example in older]
+    # One fold of a small shop is too few cases to judge by.
+    tested = 2 if len(found) > 3 and len(found[0]) < _ENOUGH_HELD_OUT else 1
+    held_out, earlier = [*chain(*found[:tested])], [*chain(*found[tested:])]
     trial = fit(earlier, settings.seed, settings.threads)
     report(_STAGE, len(cuts) + 1, len(cuts) + 2)
     trees, check = None, SelfCheck(uses="blend", reason="the log is too short to hold out time")
