@@ -65,7 +65,7 @@ class Training(BaseModel):
     learning_rate: float = Field(0.03, gt=0, description="BPR's step size.")
     regularization: float = Field(0.01, ge=0, description="BPR's penalty on large factors.")
     threads: int = Field(0, ge=0, description="BPR's threads; 0 chooses by the log's size.")
-    embedding_effort: float = Field(1, gt=0, le=100, description="Scales the embedding's training.")
+    embedding_effort: float = Field(1, ge=0, le=100, description="Scales the embedding's training.")
     partners: int = Field(1000, ge=1, description="Co-occurring items kept for each item.")
     peers_per_rating: int = Field(2000, ge=1, description="Latest peers indexed for a rating.")
 

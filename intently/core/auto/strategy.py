@@ -15,6 +15,7 @@ from intently.core.auto.repurchases import not_due
 from intently.core.auto.sources.text import RESEMBLANCE, unlearned_lifts
 from intently.core.events import digest
 from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, FloatTable, Ints
+from intently.core.ragged import extended
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import Dense, RequestContext
@@ -67,7 +68,8 @@ class Auto(Dense):
         if len(ranking.rows) < n:  # nothing is scored yet, or the rules have used it up
             rows = self.shortlist(eligible, n)
             if self._loans:
-                rows = np.union1d(rows, np.array([loan.row for loan in self._loans], np.int32))
+                listed = rows.tolist()
+                rows = extended(rows, [loan.row for loan in self._loans if loan.row not in listed])
             self._scored = rows, self._ranked(rows)
             ranking = eligible.top(*self._scored, n)
         return ranking
@@ -82,7 +84,9 @@ class Auto(Dense):
         best = request.eligible.top(*self._scored, _EXPLORED_FROM + len(listed))
         scores = dict(zip(best.rows.tolist(), best.scores.tolist(), strict=True))
         rows = [row for row in rows if row in scores and row not in listed]
-        rows.sort(key=lambda row: digest(f"{request.profile.session_start} {row}"))
+        if len(rows) > 1:
+            start = request.profile.session_start
+            rows.sort(key=lambda row: digest(f"{start} {row}"))
         return [(row, scores[row]) for row in rows[:places]]
 
     def reason(self, row: int) -> Reason:
@@ -93,16 +97,16 @@ class Auto(Dense):
 
     def _ranked(self, rows: Ints) -> Doubles:
         """The ranker's scores, with those of new items raised towards their likes'."""
-        places = {row: place for place, row in enumerate(rows.tolist())} if self._loans else {}
-        taken = [loan for loan in self._loans if loan.row in places]
-        scored = np.concatenate((rows, *(loan.likes[0] for loan in taken)))
-        features = self.features(scored)
-        scores, start = scores_of(self._trees, features), len(rows)
+        listed = rows.tolist() if self._loans else []
+        taken = [loan for loan in self._loans if loan.row in listed]
+        likes = [like.row for loan in taken for like in loan.likes]
+        features = self.features(extended(rows, likes))
+        scores = scores_of(self._trees, features)
         for name, lift in unlearned_lifts(self._request, self._trees).items():
             scores += lift * np.minimum(features[self._layout.columns[name]], 1)
-        for row, borrowed, (likes, cosines) in taken:
-            # A like that is only half as alike lends half of its odds.
-            lent = np.average(scores[start : start + len(likes)] + np.log(cosines), weights=cosines)
-            scores[places[row]] += borrowed * max(lent - scores[places[row]], 0)
-            start += len(likes)
+        of_likes = scores[len(rows) :].tolist()
+        for loan in taken:
+            place = listed.index(loan.row)
+            scores[place] = loan.raised(scores.item(place), of_likes)
+            del of_likes[: len(loan.likes)]
         return scores[: len(rows)]

@@ -106,7 +106,8 @@ class Player:
         with_auto = any(variant.strategy == "auto" for variant in self.spec.strategies)
         training = partial(train, shop=self._shop) if with_auto else train_models
         progress, self._report = next(self._rounds).split(1, 4)
-        models, summary = training(table, self.catalog, self.training, progress)
+        settings = self.training.model_copy(update={} if with_auto else {"embedding_effort": 0})
+        models, summary = training(table, self.catalog, settings, progress)
         for note in [*summary.notes, *([str(summary.auto)] if summary.auto else [])]:
             self.note(about + note)
         return models

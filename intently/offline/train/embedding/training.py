@@ -4,6 +4,7 @@ from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
 
 from intently.core.catalog.index import DESCRIPTION_WORD, CatalogIndex
 from intently.core.catalog.live import Changes, LiveCatalog
@@ -42,8 +43,23 @@ def train_embedding(
     content: RaggedArray,
     settings: Training,
     progress: Progress,
-) -> Embedding:
+) -> Embedding | None:
     """`content` has the terms that describe each item."""
+    if not settings.embedding_effort:
+        return None
+    # On a machine that also serves, more threads mostly wait for each other.
+    with threadpool_limits(settings.threads or 1, "blas"):
+        return _fit(log, histories, ordinary, content, settings, progress)
+
+
+def _fit(
+    log: Log,
+    histories: Histories,
+    ordinary: Mask,
+    content: RaggedArray,
+    settings: Training,
+    progress: Progress,
+) -> Embedding:
     effort = settings.embedding_effort
     offsets, events = latest_events(histories, ordinary, int(EXAMPLES * effort) // 2)
     items, word_rows = min(len(log.items), MOST_ITEMS), _word_rows(events, len(log.words))

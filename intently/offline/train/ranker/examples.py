@@ -35,6 +35,7 @@ _GOALS: dict[Goal, list[str]] = {
     "carts": ["cart", "purchase"],
     "next views": ["view"],
 }
+_STRAY = 0.001  # a goal that is this much rarer than a weaker one is not really being recorded
 # The log's last folds, each with this share of a goal's visits, are cut off one after another.
 _FOLD = 0.12
 _MOST_FOLDS = 6
@@ -56,15 +57,20 @@ class Example:
 
 
 def choose_goal(events: Events) -> tuple[Goal, list[int]] | None:
-    """The strongest goal that the log has enough of, and its cuts, latest first."""
+    """The strongest goal that the log records, and its cuts, latest first; None if it has too few.
+
+    A weaker goal is no stand-in: a ranker of views orders purchases worse than the blend does.
+    """
+    stronger = 0
     for goal, types in _GOALS.items():
         reached = nw.from_native(events).filter(nw.col("type").is_in(types))
         visits = reached.with_columns(day=TIME // DAY).group_by("visitor_id", "session_id", "day")
         times = collect(visits.agg(TIME.min()).select("timestamp"))["timestamp"].sort()
-        if len(times) >= LEAST_VISITS:
+        if len(times) >= max(LEAST_VISITS, stronger / _STRAY):
             places = [int(len(times) * (1 - _FOLD * n)) for n in range(1, _MOST_FOLDS + 1)]
             cuts = sorted({times[place] for place in places} - {times[0]}, reverse=True)
             return goal, cuts
+        stronger = max(stronger, len(times))
     return None
 
 

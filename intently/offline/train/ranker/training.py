@@ -41,7 +41,9 @@ def train_ranker(
     shop: Shop | None = None,
 ) -> Learned:
     if not (chosen := choose_goal(events)):
-        reason = f"under {LEAST_VISITS} visits have a view, a cart or a purchase"
+        reason = (
+            f"under {LEAST_VISITS} visits have a purchase, or in a log with none a cart or view"
+        )
         return Learned(None, SelfCheck(uses="blend", reason=reason), SEEN_IN_TEN)
     goal, cuts = chosen
     found: list[list[Example]] = []
