@@ -52,20 +52,25 @@ def _numba_type(hint: Any) -> Any:
     return _SCALARS.get(hint) or hint.__metadata__[0]
 
 
-def kernel(function: Function, *, fastmath: bool = False) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
     signature = tuple(map(_numba_type, hints.values()))
     try:
-        compiled = numba.njit(signature, cache=True, fastmath=fastmath)(function)
+        compiled = numba.njit(signature, cache=True, **options)(function)
     except RuntimeError:  # no folder is writable for the cache, as in a hardened container
-        compiled = numba.njit(signature, fastmath=fastmath)(function)
+        compiled = numba.njit(signature, **options)(function)
     return cast(Function, compiled)
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be taken in any order, so that they use vector instructions."""
     return kernel(function, fastmath=True)
+
+
+def long_kernel(function: Function) -> Function:
+    """A kernel that lets other threads run meanwhile, and so must not use `scratch`."""
+    return kernel(function, nogil=True)
 
 
 def step(function: Function) -> Function:

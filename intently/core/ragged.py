@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from intently.core.kernels import NO_ROWS, Ints, Longs
+from intently.core.kernels import NO_ROWS, Ints, Longs, long_kernel
 
 
 def offsets_of(owners: NDArray[Any], count: int) -> Longs:
@@ -24,6 +24,15 @@ def span_positions(starts: Longs, sizes: Longs) -> Longs:
     return positions
 
 
+@long_kernel
+def _sorted_by_owner(owners: Ints, values: Ints, offsets: Longs) -> Ints:
+    ordered, places = np.empty(len(values), np.int32), offsets.copy()
+    for index, owner in enumerate(owners):
+        ordered[places[owner]] = values[index]
+        places[owner] += 1
+    return ordered
+
+
 @dataclass(frozen=True)
 class RaggedArray:
     """List i is values[offsets[i]:offsets[i + 1]]."""
@@ -34,8 +43,9 @@ class RaggedArray:
     @classmethod
     def group(cls, owners: NDArray[Any], values: NDArray[Any], count: int) -> "RaggedArray":
         """`count` lists; each keeps its values in the order given."""
-        order = np.argsort(owners, kind="stable")
-        return cls(offsets_of(owners, count), values[order].astype(np.int32))
+        offsets = offsets_of(owners, count)
+        columns = np.ascontiguousarray(owners, np.int32), np.ascontiguousarray(values, np.int32)
+        return cls(offsets, _sorted_by_owner(*columns, offsets))
 
     @classmethod
     def of_spans(cls, values: Ints, starts: Longs, sizes: Longs) -> "RaggedArray":
