@@ -15,7 +15,7 @@ def search(api, query):
 
 
 @pytest.mark.parametrize(
-    "query", ["hats", "🎩 hat", "\u202eقبعة hat", "hat\x00\n", "<b>{0}%s' hat", "hat" + " z" * 498]
+    "query", ["hats", "🎩 hat", "\u202eقبعة hat", "hat\x00\n", "<b>{}%s' hat", "hat" + " z" * 498]
 )
 def test_the_public_key_may_search_and_the_query_comes_back_as_text(api, query):
     items = search(api, query).raise_for_status().json()["items"]

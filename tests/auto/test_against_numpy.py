@@ -126,7 +126,6 @@ def test_text(request_, found, check):
     suggested = found["alike"] > 0
     check(
         text_cosine=cosines,
-        text_to_latest=texts @ texts[request_.profile.now[0][0]],
         alike=with_trend(request_, cosines**2) * suggested,
     )
     # The search for the nearest is approximate.

@@ -1,6 +1,7 @@
 """One cluster and one session serve all these tests. The command's test ends the session."""
 
 import sys
+from random import Random
 
 import narwhals as nw
 import numpy as np
@@ -126,6 +127,10 @@ def odd_shop(storage, simulated, folder):
         event("phone", "view", second, timestamp=(end + 40 * MINUTE) / SECOND),
         *(event("bot", "view", item) for item in (first, second, third) * 700),
     ]
+    # A few long visits, so that there is enough to learn an embedding from.
+    draw = Random(0)
+    for number in range(30):
+        odd += [event(f"long-{number}", "view", one.item_id) for one in draw.sample(items, 25)]
     events.write_parquet(folder / "events.parquet")
     import_files(storage, [folder / "events.parquet"], None, silent)
     add(storage, table(odd), [event("page", "purchase", second, order_id="o2")])
