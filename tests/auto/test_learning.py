@@ -55,8 +55,9 @@ def test_it_learns_from_the_strongest_goal_that_the_log_has(simulated, trained, 
     assert len(shop.ids()) == 10
 
 
-def test_a_small_log_gets_the_blend(simulated):
-    shop = Shop(simulated[0].head(200), simulated[1])
+@pytest.mark.parametrize("size", [200, 6000], ids=["few visits", "few purchases"])
+def test_a_small_log_gets_the_blend(simulated, size):
+    shop = Shop(simulated[0].head(size), simulated[1])
     assert (shop.summary.auto.uses, shop.models.ranker) == ("blend", None)
 
 
@@ -78,7 +79,7 @@ def test_a_ranker_that_does_worse_than_the_blend_is_not_used(simulated, monkeypa
         return trees
 
     monkeypatch.setattr(training, "to_trees", upside_down)
-    shop = Shop(simulated[0].head(12_000), simulated[1])
+    shop = Shop(*simulated)
     assert (shop.summary.auto.uses, shop.models.ranker) == ("blend", None)
     assert shop.summary.auto.ranker.all < shop.summary.auto.blend.all
 

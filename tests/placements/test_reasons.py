@@ -16,7 +16,7 @@ pytestmark = pytest.mark.quick
 
 @pytest.mark.usefixtures("few_folds")
 def test_reasons_hold_in_the_data(simulated):
-    events, items = simulated[0].head(12_000), {item.item_id: dict(item) for item in simulated[1]}
+    events, items = simulated[0], {item.item_id: dict(item) for item in simulated[1]}
     shop, sessions, did, codes = (
         Shop(events, items.values()),
         *(defaultdict(set) for _ in "ab"),
@@ -76,7 +76,11 @@ def test_reasons_hold_in_the_data(simulated):
 
 @pytest.fixture(scope="module")
 def shop():
-    return Shop([*EVENTS, event("w", "navigate", "Sale"), event("w", "view", "hat-5")], ITEMS)
+    trails = [(f"w{number}", "Sale", "hat-5") for number in range(SEVERAL)]
+    events = [*EVENTS]
+    for visitor, menu, item in [*trails, ("lone", "Outlet", "hat-4")]:
+        events += [event(visitor, "navigate", menu), event(visitor, "view", item)]
+    return Shop(events, ITEMS)
 
 
 def reasons(shop, **query):
@@ -87,6 +91,8 @@ def test_auto_names_the_signal_that_it_followed(shop):
     assert {one["code"] for one in reasons(shop).values()} == {"trending"}
     shop.send(event("a", "navigate", "Sale"), event("b", "view", "bag-2"))
     assert reasons(shop, visitor_id="a", n=18)["hat-5"]["details"] == ("Sale",)
+    shop.send(event("o", "navigate", "Outlet"))
+    assert reasons(shop, visitor_id="o", n=18)["hat-4"]["code"] != "browsed"
     assert reasons(shop, visitor_id="b")["bag-2"]["text"] == "You viewed this"
 
 

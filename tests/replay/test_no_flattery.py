@@ -153,7 +153,7 @@ def test_the_gini_index_by_hand():
 )
 def test_a_real_server_gives_identical_lists(run, simulated, spec):
     events, items = simulated
-    if spec["protocol"] != "timeline":  # in so short a log, its ranker would be slow to learn
+    if spec["protocol"] != "timeline":  # there, `auto` needs enough purchases for a ranker
         events = events.head(6000)
     direct, served = (run(events, items, over_http=http, **spec).cases for http in (False, True))
     assert direct["items"].list.len().sum() > 500

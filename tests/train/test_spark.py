@@ -84,7 +84,7 @@ def test_the_cluster_reads_erased_people_and_reported_orders_as_the_archive_does
 
 def test_the_ranker_gets_the_same_examples(spark, simulated, tmp_path):
     storage, catalog = storage_at(tmp_path), CatalogDatabase()
-    add(storage, simulated[0].head(3000))
+    add(storage, simulated[0])
     remote, local = both_scans(spark, storage)
     goal, cuts = choose_goal(remote)
     assert (goal, cuts) == choose_goal(local)

@@ -66,7 +66,7 @@ def assert_steady(shares):
 def test_a_trainings_progress_rises_steadily_to_the_end(simulated):
     shares = []
     report = Report(lambda *told: shares.append(told[-1]))
-    train(simulated[0].head(3000).lazy(), CatalogDatabase(), QUICK, report)
+    train(simulated[0].lazy(), CatalogDatabase(), QUICK, report)
     assert_steady(shares)
 
 
