@@ -6,6 +6,7 @@ import numpy as np
 
 from intently.core.catalog.index import TERM_SEPARATOR
 from intently.core.catalog.text.grams import words_in
+from intently.core.catalog.text.index import FULL_WORD
 from intently.core.catalog.text.terms import FIELD_WEIGHTS, OTHER_FIELDS
 
 
@@ -42,7 +43,7 @@ class Tfidf:
             has[row, catalog.item_terms.get(row)] = 1
         size = np.count_nonzero(catalog.stock)
         self._idf = np.log1p(size / (has.sum(0) @ spelled).clip(1, size))
-        weights /= np.sqrt(spelled.sum(1).clip(1))
+        weights /= np.sqrt(spelled.sum(1).clip(1, FULL_WORD))
         self.items = unit((has * weights) @ spelled * self._idf)
 
     def of_text(self, text):

@@ -94,5 +94,5 @@ SOURCES = [
     Source(_scores("last", next_=0.1, bought=0.3), _last),
     Source(_scores("now", near=0.5, bought=0.3), _now),
     Source(_scores("past", near=0.1, bought=0.1), _past),
-    Source(_scores("words", next_=0.3, bought=0.3), _words),
+    Source(_scores("words", next_=0.3, bought=0.5), _words),
 ]

@@ -34,6 +34,7 @@ from intently.core.vocabulary import UNKNOWN
 # How many entries a search for the nearest items reads at each of its two steps, in any catalog.
 _TERMS_READ, _ITEMS_READ = 1500, 2500
 _REMEMBERED = 5000
+FULL_WORD = 10  # n-grams, as of five letters; a shorter word is raised to the weight of that
 
 # N-grams, and weights that include the item side's IDF. A gram may come more than once.
 Vector = Weighted
@@ -64,7 +65,8 @@ class TextIndex:
         self.gram_terms = RaggedArray.group(grams.values, common[grams.owners()], len(self._idf))
         lengths = np.zeros(len(catalog), np.float32)  # each is worked out when first needed
         # Otherwise "mug" would count for a quarter of "harbour", which has more n-grams.
-        weights = terms.weights / np.sqrt(np.diff(terms.grams.offsets).clip(1), dtype=np.float32)
+        sizes = np.diff(terms.grams.offsets).clip(1, FULL_WORD)
+        weights = terms.weights / np.sqrt(sizes, dtype=np.float32)
         self.items: Items = (
             catalog.item_terms.arrays,
             weights,
