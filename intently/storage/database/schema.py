@@ -5,7 +5,7 @@ A change to any table needs a revision in `migrations/versions`, and `REVISION` 
 
 from sqlalchemy import BigInteger, Integer, MetaData, Text
 
-REVISION = "2"
+REVISION = "3"
 
 metadata = MetaData()
 
