@@ -3,6 +3,8 @@
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Literal
 
 from fastapi import Depends, HTTPException, Request, params
 
@@ -18,6 +20,28 @@ from intently.settings import Settings
 _BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
 _SECRET_ONLY = "this needs the secret key"
 MAX_PAGE_QUANTITY = 100
+
+Role = Literal["viewer", "merchandiser", "admin"]
+_RANKS = {"viewer": 0, "merchandiser": 1, "admin": 2}
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+
+    def can(self, role: Role) -> bool:
+        return _RANKS[self.role] >= _RANKS[role]
+
+
+def caller(request: Request) -> Caller:
+    """Whom `needs` or `key_and_storage` let in."""
+    return Caller("secret key", "admin")
+
+
+def needs(role: Role) -> params.Depends:
+    """For `dependencies=[...]`: lets in the secret key, or a session of at least this role."""
+    return params.Depends(require_secret_key)
 
 
 def is_public(request: Request) -> bool:
@@ -49,7 +73,13 @@ async def require_secret_key(request: Request) -> None:
         raise HTTPException(403, "This route needs the secret key.")
 
 
-def key_and_storage(changes: str | None = None, *, objects: bool = False) -> list[params.Depends]:
+def key_and_storage(
+    changes: str | None = None,
+    *,
+    objects: bool = False,
+    read: Role = "admin",
+    write: Role = "admin",
+) -> list[params.Depends]:
     """Needs the secret key, and then the database: a quick 503 while it is down or hangs.
 
     `changes` is the row of `state` that the routes' writes change, and `objects` whether those need

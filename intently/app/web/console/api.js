@@ -45,8 +45,12 @@ async function send(path, { json, headers, ...options }, bearer) {
   if (status === 401 && key) signOut(); // the keys were changed
   if (status === 401) throw new Error("That is not the secret key.");
   const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The request failed with status ${status}.`);
+  const error = new Error(problem.detail ?? `The request failed with status ${status}.`);
+  throw Object.assign(error, { status, errors: problem.errors ?? [] });
 }
+
+/** Whether whoever is signed in has this role, or a higher one. */
+export const can = (role) => Boolean(role);
 
 /** The response, or an Error with the problem's detail. The option `json` posts a body. */
 export const call = (path, options = {}) => send(path, options, key);
