@@ -23,6 +23,7 @@ from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
 from intently.clock import now
 from intently.core.fields import DAY
+from intently.core.merchandising import Merchandising
 from intently.core.plan import Plans
 from intently.core.query import Query
 from intently.offline.archive.archive import Archive
@@ -47,7 +48,11 @@ def timed(name):
 async def serve(storage, lists):
     """Half of the lists are in a split test. Returns the clicks and purchases that follow."""
     random, events = Random(0), []
-    recorder, plans, start = Recorder(storage), Plans(storage.settings.placements), now() - DAY
+    recorder, plans, start = (
+        Recorder(storage),
+        Plans(Merchandising(storage.settings.placements)),
+        now() - DAY,
+    )
     for first in range(0, lists, A_BATCH):
         ids, durations = [], []
         for number in range(first, first + A_BATCH):

@@ -18,6 +18,7 @@ from intently.core.catalog.filters import Filters
 from intently.core.catalog.item import Product
 from intently.core.catalog.live import Changes, LiveCatalog
 from intently.core.events import Event
+from intently.core.merchandising import Merchandising
 from intently.core.plan import Plans
 from intently.core.profile.entries import to_write
 from intently.core.profile.profile import Profile
@@ -45,7 +46,7 @@ def products(size, random):
 
 def cost(state, queries):
     """Microseconds a list. A query's events are its visitor's whole profile."""
-    plans, started = Plans({}), time.process_time()
+    plans, started = Plans(Merchandising()), time.process_time()
     for query, events in queries:
         entries = b"".join(to_write(event.record(NOW)).entry for event in events)
         ids = {"owners": ["v"], "visitor_id": "v", "session_id": None}

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from mmap import PAGESIZE
-from typing import NotRequired
+from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -16,6 +16,7 @@ from intently.core.errors import FieldError
 from intently.core.events import RETRY_WINDOW, Event
 from intently.core.fields import DAY, to_micros
 from intently.core.listing import Listed
+from intently.core.merchandising import Merchandising
 from intently.core.plan import Plans
 from intently.core.profile.entries import KEY_BYTES, Write, to_write
 from intently.core.profile.profile import Profile
@@ -47,6 +48,15 @@ class Reply(TypedDict):
     events_stored: NotRequired[bool]
 
 
+class Served(NamedTuple):
+    """A reply, and what only the shop may know of it."""
+
+    reply: Reply
+    test: str  # the id of the split test that it counts for, or ""
+    n: int | None  # the length that the request or its placement asked for
+    rules: dict[str, list[str]]  # for an item, the named rules that put it forward
+
+
 class Engine:
     """Time is a parameter: microseconds since 1970, on the caller's clock.
 
@@ -63,8 +73,8 @@ class Engine:
     ) -> None:
         self.store = store
         self._shop = shop or Shop()
-        self._plans = Plans(self._shop.placements)
-        self.state = self.load(snapshot, catalog, erasures).prepared()
+        plans = Plans(Merchandising(self._shop.placements))
+        self.state = self.load(snapshot, catalog, erasures, plans).prepared()
 
     @property
     def snapshot(self) -> Snapshot:
@@ -75,14 +85,20 @@ class Engine:
         return self.state.catalog
 
     def load(
-        self, snapshot: Snapshot, catalog: CatalogDatabase, erasures: Erasures | None
+        self,
+        snapshot: Snapshot,
+        catalog: CatalogDatabase,
+        erasures: Erasures | None,
+        plans: Plans | None = None,
     ) -> ServingState:
-        """A state for this snapshot. Any thread may call it."""
+        """A state for this snapshot, by default with the present plans. Any thread may call it."""
         for _place, part in parts_of(snapshot.models):
             if isinstance(part, np.ndarray):  # a mapped page faults when it is first read
                 part.ravel()[:: PAGESIZE // part.itemsize].sum()
         live = live_catalog(catalog, snapshot.models.catalog, self._shop)
-        state = ServingState(snapshot, snapshot.models, Filters(live))
+        state = ServingState(
+            snapshot, snapshot.models, Filters(live), plans=plans or self.state.plans
+        )
         return state.with_erasures(erasures) if erasures else state
 
     def at(self, time: int) -> ServingState:
@@ -97,8 +113,22 @@ class Engine:
         return {"accepted": accepted, "duplicates": len(events) - accepted}
 
     async def recommend(self, query: Query, time: int, client: int | None = None) -> Reply:
+        return (await self.serve(query, time, client)).reply
+
+    async def preview(
+        self, query: Query, time: int, plans: Plans | None = None, why: str | None = None
+    ) -> dict[str, Any]:
+        query = query.model_copy(update={"events": None, "explain": True})
+        reply = (await self.serve(query, time, None, plans)).reply
+        items = [{**item, "rules": []} for item in reply["items"]]
+        return {**reply, "items": items, "removed": [], "conflicts": [], "skipped": [], "why": None}
+
+    async def serve(
+        self, query: Query, time: int, client: int | None = None, plans: Plans | None = None
+    ) -> Served:
+        """Store the query's events, and make its list. `plans` serves a draft."""
         clock, time = time, to_micros(query.at) if query.at else time
-        plan = self._plans.plan(query)
+        plan = (plans or self.state.plans).plan(query)
         await pause_if_many(len(query.events or ()))
         owners, writes = query.owners, _writes(query.events or (), time, clock, "events", client)
         entries, stored, degraded = await self._exchange(writes, owners)
@@ -118,7 +148,7 @@ class Engine:
             reply["threshold"] = found.threshold
         if query.events is not None:
             reply["events_stored"] = stored
-        return reply
+        return Served(reply, plan.test, plan.n, {})
 
     def profile(self, query: Query, entries: Sequence[bytes], time: int) -> Profile:
         state, owners = self.state, query.owners

@@ -15,6 +15,7 @@ from intently.app.connections import IDLE_SECONDS, Connection
 from intently.app.metrics import shared_between_processes
 from intently.app.service import check_objects
 from intently.core.errors import UserError
+from intently.core.merchandising import Merchandising
 from intently.core.plan import Plans
 from intently.storage.database.keys import load_keys
 from intently.storage.errors import StorageUnavailable
@@ -25,7 +26,7 @@ def listen(storage: Storage) -> socket.socket:
     """Take the port. What would stop every API process is found here, and said once."""
     settings = storage.settings
     load_keys(storage)
-    Plans(settings.placements)
+    Plans(Merchandising(settings.placements))
     with suppress(StorageUnavailable):
         check_objects(storage)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET

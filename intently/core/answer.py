@@ -40,6 +40,8 @@ def answer(
     failing: set[str] | None = None,
 ) -> Answer:
     """`failing` is the `failing_variants` of the query's candidates, if the caller has them."""
+    if plan.holdout:
+        return Answer([], [], None)
     catalog = filters.catalog
     masks = [filters.recommendable(one, "filter") for one in plan.filters]
     allowed = reduce(and_, masks) if masks else catalog.recommendable

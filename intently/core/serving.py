@@ -14,7 +14,8 @@ from intently.core.catalog.text.index import text_index
 from intently.core.erasures import Erasures, Pseudonyms
 from intently.core.errors import FieldError
 from intently.core.kernels import NO_ROWS, Ints, Longs
-from intently.core.merchandising import Filter
+from intently.core.merchandising import Filter, Merchandising
+from intently.core.plan import Plans
 from intently.core.snapshot.masking import without
 from intently.core.snapshot.models import TIME, Models
 
@@ -35,6 +36,7 @@ class ServingState:
     models: Models  # the snapshot's, less the people who have been erased
     filters: Filters
     erasures: Erasures | None = None
+    plans: Plans = field(default_factory=lambda: Plans(Merchandising()))
     _erased_visitors: Ints = field(default_factory=lambda: NO_ROWS)
     # The first bytes of each visitor's pseudonym, since an erasure names nobody by id.
     _prefixes: Longs | None = None
@@ -49,6 +51,10 @@ class ServingState:
             return self
         is_later = catalog.index is self.catalog.index and catalog.version >= self.catalog.version
         return replace(self, filters=Filters(catalog, self.filters if is_later else None))
+
+    def with_plans(self, plans: Plans) -> Self:
+        """`prepared` then keeps its work in `filters`, which both states share."""
+        return replace(self, plans=plans)
 
     def with_erasures(self, erasures: Erasures) -> Self:
         """The state whose models lack these people. At the first, every visitor is hashed."""

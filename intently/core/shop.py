@@ -1,6 +1,8 @@
 """The settings that ranking reads."""
 
-from pydantic import BaseModel, Field
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, Field, field_validator
 
 from intently.core.fields import Id
 from intently.core.merchandising import Placement
@@ -44,3 +46,15 @@ class Shop(BaseModel):
     currency: str | None = Field(
         None, pattern="^[A-Z]{3}$", description="The `currency` of items that have none."
     )
+    timezone: str = Field(
+        "UTC", description="The shop's time zone, such as Europe/Berlin, for the dates of rules."
+    )
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("use an IANA time zone, such as Europe/Berlin") from None
+        return name

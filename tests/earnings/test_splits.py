@@ -9,7 +9,7 @@ import pytest
 from intently.app.earnings.intervals import Sample
 from intently.app.earnings.verdict import MEASURES, estimate, verdict, winner
 from intently.core.errors import UserError
-from intently.core.merchandising import Placement
+from intently.core.merchandising import Merchandising, Placement
 from intently.core.placements.split import Split
 from intently.core.plan import Plans
 from intently.core.query import Query
@@ -56,7 +56,9 @@ def test_requests_with_no_visitor_or_their_own_strategy_take_no_part(books):
 
 def test_an_arm_inherits_options_only_with_the_strategy():
     arms = {"same": {}, "other": {"strategy": "poprank+fm"}}
-    plans = Plans({"home": Placement(strategy="bpr+fm", options={"p": 7}, n=3, arms=arms)})
+    plans = Plans(
+        Merchandising({"home": Placement(strategy="bpr+fm", options={"p": 7}, n=3, arms=arms)})
+    )
     found = [plans.plan(Query(placement="home", visitor_id=one)) for one in PEOPLE[:12]]
     assert {(one.arm, one.n, one.options.p == 7) for one in found} == {
         ("same", 3, True),
@@ -76,7 +78,7 @@ def test_an_arm_inherits_options_only_with_the_strategy():
 def test_a_wrong_arm_is_named(tmp_path, arms, message):
     (tmp_path / "intently.toml").write_text(f"[placements.home.arms]\n{arms}")
     with pytest.raises(UserError, match=message):
-        Plans(load_settings(data=tmp_path).placements)
+        Plans(Merchandising(load_settings(data=tmp_path).placements))
 
 
 def test_a_visitor_counts_once_with_all_that_they_bought_since_their_first_list(books):

@@ -7,6 +7,7 @@ import pytest
 from intently.app.pacing import ITEMS_AT_ONCE, paced_list
 from intently.core.answer import answer
 from intently.core.listing import listing
+from intently.core.merchandising import Merchandising
 from intently.core.plan import Plans
 from intently.core.query import Query
 from intently.core.shop import Shop as ShopSettings
@@ -16,7 +17,7 @@ from tests.support.small_shop import EVENTS, ITEMS
 pytestmark = pytest.mark.quick
 
 QUERY = Query(visitor_id="customer-9", n=200, explain=True, fields=["title", "price"])
-PLAN = Plans({}).plan(QUERY)
+PLAN = Plans(Merchandising()).plan(QUERY)
 SHOP = ShopSettings()
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from intently.app.engine import Engine
 from intently.core.errors import UserError
-from intently.core.merchandising import BuiltIn
+from intently.core.merchandising import BuiltIn, Merchandising
 from intently.core.plan import Plans
 from intently.core.serving import Snapshot
 from intently.core.strategies import STRATEGIES
@@ -173,7 +173,7 @@ def test_a_wrong_placement_is_named(shop, tmp_path):
         shop.ask(placement="nowhere")
     (tmp_path / "intently.toml").write_text('[placements.home]\nstrategy = "magic"')
     with pytest.raises(UserError, match=r"placements\.home\.strategy"):
-        Plans(load_settings(data=tmp_path).placements)
+        Plans(Merchandising(load_settings(data=tmp_path).placements))
 
 
 def test_a_deleted_variant_is_no_candidate_after_a_new_training():

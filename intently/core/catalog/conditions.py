@@ -8,8 +8,8 @@ import numpy as np
 from intently.core.catalog.index import END_OF_OFFER, PARENT_CATEGORY, category_path, term
 from intently.core.catalog.live import LiveCatalog
 from intently.core.errors import FieldError
+from intently.core.filter import Condition, Filter, Value
 from intently.core.kernels import Doubles, Ints, Longs, Mask, Scratch, kernel, scratch
-from intently.core.merchandising import Condition, Filter, Value
 from intently.core.ragged import MutableRaggedArray
 from intently.core.vocabulary import UNKNOWN
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from intently.core.fields import Id
-from intently.core.merchandising import few_entries
+from intently.core.filter import few_entries
 
 ItemDomainName = Literal["buy", "cart", "wish", "view"]
 DomainName = Literal[ItemDomainName, "nav", "ctx"]
