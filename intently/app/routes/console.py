@@ -23,17 +23,18 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
 }
-_CLOSED = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'"
+_CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'"
 # Without a trusted type, the browser refuses to turn any text into markup.
+# Product pictures are on whichever hosts the catalog names.
 _PAGE_HEADERS = _HEADERS | {
     "Content-Security-Policy": f"{_CLOSED}; script-src 'self'; style-src 'self'; "
-    "connect-src 'self'; frame-src 'self'; frame-ancestors 'none'; "
+    "img-src * data:; connect-src 'self'; frame-src 'self'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
 _FRAME_HEADERS = _HEADERS | {
-    "Content-Security-Policy": f"{_CLOSED}; style-src 'unsafe-inline'; frame-ancestors 'self'; "
-    "sandbox allow-same-origin"
+    "Content-Security-Policy": f"{_CLOSED}; img-src data:; style-src 'unsafe-inline'; "
+    "frame-ancestors 'self'; sandbox allow-same-origin"
 }
 
 

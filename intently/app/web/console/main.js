@@ -7,12 +7,13 @@ import { showEarnings } from "./earnings.js";
 import { showOverview } from "./overview.js";
 import { el, failure, row, stack } from "./parts.js";
 import { showReplays } from "./replays.js";
+import { markCurrent, showAccount } from "./sidebar.js";
 import { showSnapshots } from "./snapshots.js";
 import { showVisitors } from "./visitors.js";
 
 const byId = (id) => document.getElementById(id);
 
-// Each takes a panel whose first row holds its heading, the setup, and the rest of the address.
+// Each takes a panel whose first row holds its heading, the setup, and the address's other parts.
 const PANELS = new Map([
   ["overview", showOverview],
   ["earnings", showEarnings],
@@ -22,22 +23,19 @@ const PANELS = new Map([
   ["replays", showReplays],
 ]);
 
-let setup;
-
 async function show() {
-  const [asked, rest] = location.hash.slice(1).split("/");
+  const [asked, ...rest] = location.hash.slice(1).split("/");
   const name = PANELS.has(asked) ? asked : "overview";
-  const link = document.querySelector(`nav a[href="#${name}"]`);
-  document.querySelector("nav [aria-current]")?.removeAttribute("aria-current");
-  link.setAttribute("aria-current", "page");
-  document.title = `${link.textContent} · Intently`;
+  const panel = stack(row(el("h1", {}, markCurrent(name))));
   document.querySelector("dialog")?.close();
-  const panel = stack(row(el("h1", {}, link.textContent)));
   byId("main").replaceChildren(panel);
   byId("main").focus({ preventScroll: true });
+  scrollTo(0, 0);
   try {
-    setup ??= await api("console/data/setup");
-    await PANELS.get(name)(panel, setup, rest);
+    // Asked each time, since a colleague may have added a placement.
+    const setup = await api("console/data/setup");
+    showAccount(setup.me);
+    if (panel.isConnected) await PANELS.get(name)(panel, setup, ...rest.map(decodeURIComponent));
   } catch (error) {
     panel.append(failure(error), row(button("Try again", show)));
   }

@@ -42,6 +42,13 @@ export const field = (name, control, wide) =>
 export const card = (title, ...children) =>
   el("section", { class: "card", "aria-label": title }, el("h2", {}, title), ...children);
 
+/** What a panel shows while it has nothing: what belongs here, and how to begin. */
+export const empty = (title, text, ...actions) =>
+  el("div", { class: "empty" }, el("h2", {}, title), soft(text), actions.some(Boolean) && row(...actions));
+/** The address of a panel, or of something in it. */
+export const address = (...parts) => `#${parts.map(encodeURIComponent).join("/")}`;
+export const linkButton = (text, href, kind = "") => el("a", { class: `button ${kind}`, href }, text);
+
 /** A column is its name, or "name:class". */
 export function table(label, columns, rows, kind = "stacked") {
   const heads = columns.map((column) => column.split(":"));
