@@ -14,6 +14,7 @@ _PROBLEMS = {
     404: "There is no such thing.",
     408: "The upload stalled.",
     409: "Not in this state.",
+    412: "Someone has changed it since the version in `If-Match`.",
     413: "The body is too large.",
     422: "A field is wrong; `errors` names it.",
     429: "This client of the public key is over its allowance.",

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from intently.core.errors import MOST_ERRORS, FieldError, UserError
-from intently.storage.errors import OtherShop, StorageUnavailable
+from intently.storage.errors import Conflict, OtherShop, StorageUnavailable
 from intently.storage.live.protocol import StoreUnavailable
 
 MEDIA_TYPE = "application/problem+json"
@@ -59,6 +59,8 @@ def problem_for(error: Exception) -> Response | None:
             return problem(error.status, errors=error.errors)
         case StorageUnavailable() | OtherShop():
             return problem(503, f"{error} Send this again.", headers={"Retry-After": "5"})
+        case Conflict():
+            return problem(409, str(error))
         case UserError():
             return problem(422, str(error), [error] if isinstance(error, FieldError) else [])
         case RequestValidationError():

@@ -29,6 +29,10 @@ class OtherShop(UserError):
     """The live store or the objects belong to a shop with another database."""
 
 
+class Conflict(UserError):
+    """A change that is sound in itself, but clashes with what is stored."""
+
+
 def cause(error: BaseException) -> str:
     """Why a file in the data folder could not be used."""
     known = (message for text, message in _CAUSES.items() if text in str(error))
