@@ -14,7 +14,17 @@ from starlette.types import ASGIApp
 from intently.app.middleware import Observed, PageCors, Shortcut, noticing_changes
 from intently.app.openapi import add_components
 from intently.app.problems import handle_problems
-from intently.app.routes import console, earnings, health, items, jobs, shop, visitors, web
+from intently.app.routes import (
+    console,
+    earnings,
+    health,
+    items,
+    jobs,
+    merchandising,
+    shop,
+    visitors,
+    web,
+)
 from intently.app.service import Service
 from intently.storage.live.protocol import StoreUnavailable
 from intently.storage.storage import Storage
@@ -68,6 +78,7 @@ def create_app(storage: Storage) -> FastAPI:
     for router in (
         shop.router,
         items.router,
+        merchandising.router,
         visitors.router,
         jobs.replays,
         jobs.trainings,

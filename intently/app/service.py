@@ -20,6 +20,7 @@ from intently.clock import now
 from intently.core.erasures import Erasures
 from intently.core.errors import UserError
 from intently.core.merchandising import Filter
+from intently.core.plan import Plans
 from intently.core.serving import ServingState, Snapshot
 from intently.core.snapshot.models import Models
 from intently.storage.catalog import caught_up
@@ -28,6 +29,7 @@ from intently.storage.database.catalog import CatalogDatabase, CatalogState
 from intently.storage.database.changes import VersionWatch, catching_up, wait_for_servers
 from intently.storage.database.jobs import Jobs
 from intently.storage.database.keys import Keys, Role, StoredKeys, load_keys
+from intently.storage.database.merchandising import Stored, load_merchandising
 from intently.storage.database.snapshots import Current
 from intently.storage.errors import StorageUnavailable
 from intently.storage.snapshots import Snapshots
@@ -69,11 +71,13 @@ class Service:
         self._keys = Updater(self._update_keys, 1)
         self._catalog = Updater(self._update_catalog, 1)
         self._erasures = Updater(self._update_erasures, 1)
+        self._merchandising = Updater(self._update_merchandising, 1)
         self.snapshot_updater = Updater(self._update_snapshot, 5)
         self._updaters = {
             StoredKeys.NAME: self._keys,
             CatalogState.NAME: self._catalog,
             erasures.NAME: self._erasures,
+            Stored.NAME: self._merchandising,
             Current.NAME: self.snapshot_updater,
         }
         self._writing, self._reading_catalog, self._masking = (asyncio.Lock() for _ in range(3))
@@ -86,7 +90,7 @@ class Service:
         snapshot, erased = self._first_snapshot(), erasures.read_erasures(storage)
         catalog = CatalogDatabase(storage)
         self.engine = Engine(storage.live(), snapshot, catalog, self.settings, erased)
-        self.engine.at(now())
+        self.engine.state = self._with_merchandising(self.engine.at(now()))
 
     @property
     def erasures(self) -> Erasures:
@@ -111,9 +115,10 @@ class Service:
             await self._keys.caught_up()
 
     async def caught_up(self) -> None:
-        """On SQLite, wait for the catalog and the erasures as `look_for_changes` found them."""
+        """On SQLite, wait for the catalog, rules and erasures as `look_for_changes` found them."""
         if self._watch:
             await self._erasures.caught_up()
+            await self._merchandising.caught_up()
             await self._catalog.caught_up(or_excused=True)
 
     async def take_in(self, name: str) -> None:
@@ -173,7 +178,12 @@ class Service:
     async def _update_erasures(self) -> None:
         async with self._masking:
             new = await self.database.call(self._with_erasures, self.engine.state)
-            self.engine.state = replace(new, filters=self.engine.state.filters)
+            served = self.engine.state
+            self.engine.state = replace(new, filters=served.filters, plans=served.plans)
+
+    async def _update_merchandising(self) -> None:
+        new = await self.database.call(self._with_merchandising, self.engine.state)
+        self.engine.state = self.engine.state.with_plans(new.plans)
 
     async def _update_catalog(self) -> None:
         async with self._reading_catalog, AsyncExitStack() as stack:
@@ -204,6 +214,7 @@ class Service:
                 new = await self.database.call(self._with_catalog, new)
                 async with self._masking:
                     new = await self.database.call(self._with_erasures, new)
+                    new = new.with_plans(self.engine.state.plans)
                     old, self.engine.state = [self.engine.state], new
         await in_thread(old.clear)  # unmapping a large one takes a while
         log.info("Serving snapshot %s.", current)
@@ -228,6 +239,9 @@ class Service:
 
     def _with_erasures(self, old: ServingState) -> ServingState:
         return old.with_erasures(erasures.read_erasures(self.storage)).prepared()
+
+    def _with_merchandising(self, old: ServingState) -> ServingState:
+        return old.with_plans(Plans(load_merchandising(self.storage))).prepared()
 
     def _first_snapshot(self) -> Snapshot:
         """The current snapshot or, if that is damaged, the latest older one that is whole."""

@@ -1,6 +1,6 @@
 """What only the console reads. Ids travel in bodies, since a proxy logs addresses."""
 
-from typing import Any, get_args
+from typing import Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -10,12 +10,12 @@ from intently.app.bodies import parse, read_body, reply
 from intently.app.console.checks import latest_checks
 from intently.app.console.portrait import portrait
 from intently.app.console.traffic import SHOWN, traffic
+from intently.app.editor.shown import all_placements
 from intently.app.service import service_of
 from intently.clock import now
 from intently.core.emails import ids_of
 from intently.core.events import Value
 from intently.core.fields import Id
-from intently.core.merchandising import BuiltIn
 from intently.core.query import Query, StrategyName
 from intently.core.strategies import STRATEGIES
 from intently.storage.live.protocol import StoreUnavailable
@@ -55,12 +55,13 @@ _ON_SCREEN, _PERSON, _LOOK = TypeAdapter(OnScreen), TypeAdapter(Person), TypeAda
 @router.get("/setup")
 async def setup(request: Request) -> Response:
     service = service_of(request)
-    bases: dict[str, str] = {base: base for base in get_args(BuiltIn)}
-    for name, one in service.settings.placements.items():
-        bases[name] = one.base if "base" in one.model_fields_set else bases.get(name, one.base)
+    await service.caught_up()
+    placements = all_placements(service.engine.state.plans.merchandising.placements)
     return _private(
         {
-            "placements": list(bases.items()),
+            "placements": [(name, one.base) for name, one in placements.items()],
+            "timezone": service.settings.timezone,
+            "currency": service.settings.currency,
             "strategies": list(dict.fromkeys(["auto", *STRATEGIES])),
             "store": "Redis" if service.settings.redis_url else "SQLite",
             "train_hours": service.settings.train_hours,

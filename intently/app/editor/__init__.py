@@ -1,0 +1,1 @@
+"""What the editor of placements and rules asks of the service."""
