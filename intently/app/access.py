@@ -1,13 +1,14 @@
-"""Who is calling, and what the public key may not do."""
+"""Who is calling, which role a route needs, and what the public key may not do."""
 
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Literal
 
 from fastapi import Depends, HTTPException, Request, params
 
+from intently.app.accounts.forgery import refuse_forged
+from intently.app.accounts.sessions import cookie, find_session
 from intently.app.problems import Refusal
 from intently.app.service import Service, service_of
 from intently.core.catalog.index import DERIVED_FROM
@@ -15,13 +16,13 @@ from intently.core.errors import FieldError
 from intently.core.events import Event
 from intently.core.query import Query
 from intently.settings import Settings
+from intently.storage.database.accounts import Role
 
 # Too long to guess, so that nobody reads another visitor's history.
 _BROWSER_ID = re.compile(r"anon_[0-9a-f]{32}")
 _SECRET_ONLY = "this needs the secret key"
 MAX_PAGE_QUANTITY = 100
 
-Role = Literal["viewer", "merchandiser", "admin"]
 _RANKS = {"viewer": 0, "merchandiser": 1, "admin": 2}
 
 
@@ -31,21 +32,61 @@ class Caller:
     role: Role
 
     def can(self, role: Role) -> bool:
+        """Whether they have this role or a higher one."""
         return _RANKS[self.role] >= _RANKS[role]
 
 
-def caller(request: Request) -> Caller:
-    """Whom `needs` or `key_and_storage` let in."""
-    return Caller("secret key", "admin")
+SECRET_KEY = Caller("secret key", "admin")
 
 
 def needs(role: Role) -> params.Depends:
     """For `dependencies=[...]`: lets in the secret key, or a session of at least this role."""
-    return params.Depends(require_secret_key)
+
+    async def guard(request: Request) -> None:
+        await admit(request, role)
+
+    return params.Depends(guard)
+
+
+def caller(request: Request) -> Caller:
+    """Whom `needs` or `key_and_storage` let in. Their name is the author of their changes."""
+    found: Caller = request.scope["caller"]
+    return found
+
+
+def insist(request: Request, role: Role) -> None:
+    """Raises 403 unless whoever was let in has at least this role."""
+    if not (who := caller(request)).can(role):
+        raise HTTPException(403, f"This needs the role {role}, and yours is {who.role}.")
+
+
+async def admit(request: Request, role: Role) -> None:
+    """Raises 401 for neither a key nor a session, and 403 for one that falls short of the role."""
+    if "caller" not in request.scope:
+        request.scope["caller"] = await _identify(request)
+    insist(request, role)
+
+
+def has_key(request: Request) -> bool:
+    """A key, right or wrong, outranks a cookie. A proxy's own Basic login is no key."""
+    is_bearer = request.headers.get("authorization", "").lower().startswith("bearer")
+    return is_bearer or "key" in request.query_params
+
+
+async def _identify(request: Request) -> Caller:
+    if has_key(request) or not cookie(request):
+        if is_public(request):
+            raise HTTPException(403, "This route needs the secret key.")
+        return SECRET_KEY
+    refuse_forged(request)
+    if not (session := await find_session(request)):
+        detail = "This session has ended. Sign in again."
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+    return Caller(session.name, session.role)
 
 
 def is_public(request: Request) -> bool:
-    """Whether the request carries the public key rather than the secret one.
+    """Whether the request carries the public key rather than the secret one. No cookie counts.
 
     Raises 401 for neither, and 429 for a client of the public key that is over its allowance.
     """
@@ -68,11 +109,6 @@ def is_public(request: Request) -> bool:
     )
 
 
-async def require_secret_key(request: Request) -> None:
-    if is_public(request):
-        raise HTTPException(403, "This route needs the secret key.")
-
-
 def key_and_storage(
     changes: str | None = None,
     *,
@@ -80,15 +116,16 @@ def key_and_storage(
     read: Role = "admin",
     write: Role = "admin",
 ) -> list[params.Depends]:
-    """Needs the secret key, and then the database: a quick 503 while it is down or hangs.
+    """Needs a role, and then the database: a quick 503 while it is down or hangs.
 
+    The role is `read` for a GET, and `write` for any other method.
     `changes` is the row of `state` that the routes' writes change, and `objects` whether those need
     the objects too. A write is answered once this process serves it.
     """
 
     async def guard(request: Request) -> AsyncIterator[None]:
-        await require_secret_key(request)
         service, writes = service_of(request), request.method != "GET"
+        await admit(request, write if writes else read)
         async with (
             service.database.needed(),
             service.objects.needed() if writes and objects else nullcontext(),
@@ -111,7 +148,7 @@ def check_public_query(query: Query, settings: Settings) -> None:
         if name in query.model_fields_set and getattr(query, name) is not None:
             errors.append(FieldError(name, _SECRET_ONLY))
     for index, name in enumerate(query.fields or ()):
-        if name != "item_id" and name not in public_fields:
+        if name not in ("item_id", "has_variants", *public_fields):
             errors.append(FieldError(f"fields[{index}]", "this is not among the public_fields"))
     for name in query.filter or ():
         if name != "item_id" and DERIVED_FROM.get(name, name) not in public_fields:
@@ -134,6 +171,8 @@ def _in_events(events: Sequence[Event], field: str, settings: Settings) -> Itera
         yield from _in_ids(event, f"{field}[{index}].")
         if event.timestamp:
             yield FieldError(f"{field}[{index}].timestamp", _SECRET_ONLY)
+        if event.type == "refund":
+            yield FieldError(f"{field}[{index}].type", "a refund needs the secret key")
         if event.type == "purchase" and not settings.public_purchases:
             yield FieldError(f"{field}[{index}].type", "a purchase needs the secret key")
 

@@ -1,7 +1,7 @@
 """One list for one profile. Synchronous, with no clock and no store."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import and_
 from typing import NamedTuple
 
@@ -55,7 +55,8 @@ def answer(
     about = np.array(list(dict.fromkeys(about.tolist())), np.int32) if len(about) > 1 else about
     # With given candidates, a named strategy orders those, and not the placement's own shortlist.
     base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
-    page = Page(about, query.query or "", plan.padded)
+    passing = partial(filters.passing_offers, plan.filters) if plan.filters else None
+    page = Page(about, query.query or "", plan.padded, passing)
     found = rankings(base, plan.strategy, request, page, fill=plan.fill)
     if query.candidates is not None:
         ids, picks = order_candidates(found[0], request, filters, query, plan, failing)

@@ -12,7 +12,7 @@ from intently.core.answer import Answer
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.item import Fields
 from intently.core.catalog.live import LiveCatalog
-from intently.core.catalog.prices import priced
+from intently.core.catalog.prices import is_reduced, priced
 from intently.core.placements.selection import Pick
 from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
@@ -59,19 +59,24 @@ def listing(
 
 
 def _described(ids: list[str], plan: Plan, filters: Filters, time: int) -> list[Fields]:
-    """Under a filter, a product shows a variant that passed it."""
+    """Under a filter, a product shows a variant that passed it, and in `on_sale` a reduced one."""
     catalog = filters.catalog
     described = catalog.describe(ids, time)
-    if plan.filters and len(catalog.aliases):
+    on_sale = plan.base == "on_sale"
+    if (plan.filters or on_sale) and len(catalog.aliases):
         for at, product in enumerate(map(catalog.product, catalog.ids.rows(ids).tolist())):
             if product and product.variants and (offers := product.available_offers):
                 offers = [priced(one, time) for one in offers]
+                if on_sale:
+                    offers.sort(key=is_reduced, reverse=True)
                 first = int(filters.passing_offers(plan.filters, offers).argmax())
                 described[at] = product.fields_as(offers[first])
     return described
 
 
 def _completed(fields: Fields, wanted: Sequence[str], shop: Shop) -> Fields:
+    # A product with variants is described by one of them, which names it as its group.
+    fields["has_variants"] = fields.get("group_id") == fields["item_id"]
     if shop.currency:
         fields.setdefault("currency", shop.currency)
     if shop.url_template and "url" in wanted and "url" not in fields:

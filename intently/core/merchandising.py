@@ -24,6 +24,7 @@ BuiltIn = Literal[
     "buy_again",
     "search",
     "new_arrivals",
+    "on_sale",
 ]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from intently.core.auto.new_items import new_items
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
+from intently.core.catalog.reductions import reduced
 from intently.core.catalog.text.index import text_index
 from intently.core.erasures import Erasures, Pseudonyms
 from intently.core.errors import FieldError
@@ -73,6 +74,7 @@ class ServingState:
     def prepared(self, expected: Iterable[Filter] = ()) -> Self:
         """Fill the caches, also for the `expected` filters, so that no request has to."""
         text_index(self.catalog)
+        reduced(self.catalog)
         new_items(self.models, self.catalog)
         models = self.models
         _ = models.events, models.trends.trend, models.bpr and models.bpr.ceilings

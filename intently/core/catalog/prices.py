@@ -58,6 +58,12 @@ def priced(offer: dict[str, Any], time: int) -> dict[str, Any]:
     return during_sale(offer) if period.starts <= time < period.ends else outside_sale(offer)
 
 
+def is_reduced(offer: dict[str, Any]) -> bool:
+    """Whether an offer that has been `priced` costs less than its regular price."""
+    price, regular = offer.get("price"), _amount(offer.get("regular_price"))
+    return price is not None and regular is not None and price < regular
+
+
 def during_sale(offer: dict[str, Any]) -> dict[str, Any]:
     """The offer at its sale price, with the written price as its `regular_price`."""
     sale, written = _amount(offer.get("sale_price")), offer.get("price")

@@ -8,6 +8,7 @@ from intently.core.kernels import Ints
 from intently.core.merchandising import BuiltIn
 from intently.core.placements.bought_together import bought_together
 from intently.core.placements.new_arrivals import NewArrivals
+from intently.core.placements.on_sale import OnSale
 from intently.core.placements.page import Page
 from intently.core.placements.search import Search
 from intently.core.placements.similar import similar
@@ -50,6 +51,7 @@ _RANKINGS: dict[BuiltIn, Callable[[RequestContext, Page], Scores]] = {
     "buy_again": buy_again,
     "search": Search,
     "new_arrivals": NewArrivals,
+    "on_sale": OnSale,
 }
 
 

@@ -28,6 +28,7 @@ SENTENCES = {
     "browsed": "Popular with people who looked for {detail}",
     "matches": "Matches {detail}",
     "new": "New in this shop",
+    "on_sale": "Reduced now",
     "similar_visits": "Chosen in visits like yours",
     "taste": "Liked by people with your taste",
     "trending": "Popular now",

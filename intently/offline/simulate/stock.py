@@ -21,7 +21,8 @@ from intently.offline.simulate.goods import (
 Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-COLUMNS = ("item_id", "title", "category", "brand", "price", "colour")
+COLUMNS = ("item_id", "title", "category", "brand", "price", "regular_price", "colour")
+_REDUCED_SHARE, _REDUCTIONS = 0.15, (0.1, 0.2, 0.25, 0.3, 0.4)
 
 
 def chance(random: Generator, share: float | NDArray[np.float64], size: int) -> Flags:
@@ -61,6 +62,10 @@ class Stock:
         level = random.lognormal(0, 0.2, len(BRANDS))[self.brand] * random.lognormal(0, 0.2, size)
         usual = np.array([goods.price for goods in GOODS])[self.kind]
         self.price = (np.ceil(usual * level) - 0.05).round(2)
+        # Drawn apart from all else, since visitors take no notice of a reduction.
+        [sales] = random.spawn(1)
+        regular = np.ceil(self.price / (1 - sales.choice(_REDUCTIONS, size))) - 0.05
+        self.regular_price = np.where(chance(sales, _REDUCED_SHARE, size), regular.round(2), np.nan)
 
         # A larger catalog has a longer tail.
         self._appeal = random.lognormal(0, 0.55 + 0.2 * np.log10(size), size) / level
@@ -118,6 +123,7 @@ def describe(random: Generator, stock: Stock) -> pl.DataFrame:
             "brand": _words(BRANDS, stock.brand),
             "colour": _words([None, *COLOURS], stock.colour + 1),
             "price": stock.price,
+            "regular_price": pl.Series(stock.regular_price, nan_to_null=True),
         }
     )
     levels = ["path", "style", "line"][: 1 + (stock.parts > 1) + (stock.parts > STYLES)]

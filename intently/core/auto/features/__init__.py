@@ -1,6 +1,6 @@
 """What the ranker knows. To add a group of features, write its file and give it a line here."""
 
-from intently.core.auto.features import catalog, embedding, own, text, trends, visit
+from intently.core.auto.features import catalog, embedding, own, sale, text, trends, visit
 
 # These follow the group `source_scores`, which is made from the list of sources.
 GROUPS = [
@@ -10,4 +10,5 @@ GROUPS = [
     text.GROUP,
     embedding.GROUP,
     visit.GROUP,
+    sale.GROUP,
 ]
