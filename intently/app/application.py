@@ -15,6 +15,7 @@ from intently.app.middleware import Observed, PageCors, Shortcut, noticing_chang
 from intently.app.openapi import add_components
 from intently.app.problems import handle_problems
 from intently.app.routes import (
+    accounts,
     console,
     earnings,
     health,
@@ -83,6 +84,8 @@ def create_app(storage: Storage) -> FastAPI:
         jobs.replays,
         jobs.trainings,
         earnings.router,
+        accounts.router,
+        accounts.own,
         console.router,
         health.router,
         web.router,

@@ -115,3 +115,8 @@ def restore(
         f"Restored the backup of {found.made}. "
         f"Archived events: {found.events:,}. Later erasures: {found.later_erasures:,}."
     )
+    if found.suspended_accounts:
+        results.print(
+            f"Suspended accounts: {found.suspended_accounts:,}. Sign in to the console with the "
+            "secret key, and under People resume those that should still have access."
+        )

@@ -24,6 +24,8 @@ from intently.offline.archive.draining import drain
 from intently.offline.earnings.crediting import credit
 from intently.settings import Settings
 from intently.storage.database import archive, snapshots
+from intently.storage.database.accounts import sessions
+from intently.storage.database.attempts import attempts
 from intently.storage.database.connection import Database
 from intently.storage.database.erasures import add_erasures
 from intently.storage.database.jobs import jobs
@@ -98,7 +100,7 @@ def copy_tables(source: Database, writing: sa.Connection) -> None:
             import_module(f"{package.__name__}.{module.name}")
     with source.reading() as reading:
         for table in metadata.sorted_tables:
-            if table is leases:
+            if table in (leases, sessions, attempts):  # each holds only where it was made
                 continue
             writing.execute(table.delete())
             rows = reading.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))

@@ -27,6 +27,7 @@ from intently.offline.replay.erasing import erase_from_replays
 from intently.settings import Settings, load_settings
 from intently.storage import live
 from intently.storage.database import erasures, keys, state
+from intently.storage.database.accounts import Accounts
 from intently.storage.database.connection import FILE, Database
 from intently.storage.database.snapshots import list_snapshots
 from intently.storage.files import drafted
@@ -43,6 +44,7 @@ class Restored(NamedTuple):
     made: str
     events: int
     later_erasures: int
+    suspended_accounts: int
 
 
 def restore(
@@ -68,10 +70,12 @@ def restore(
             with Storage(settings.model_copy(update=alone)) as source:
                 later = _catch_up(source, latest_erasures)
                 events = Archive(source).manifest().events
+                # Since the backup, any of them may have left or replaced a leaked password.
+                suspended = Accounts(source.database).suspend_all()
                 _refill(source)
                 _move(source, settings, database, objects)
     shutil.rmtree(draft)
-    return Restored(marker["made"], events, later)
+    return Restored(marker["made"], events, later, suspended)
 
 
 def _marker(backup: Path) -> Any:

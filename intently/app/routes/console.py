@@ -1,4 +1,4 @@
-"""The console's page and files. They hold no data: the script fetches that with the key."""
+"""The console's page and files. They hold no data: the script fetches that once signed in."""
 
 from pathlib import Path
 
@@ -7,8 +7,9 @@ from fastapi.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from intently.app import web
-from intently.app.access import require_secret_key
+from intently.app.access import admit, has_key
 from intently.app.routes import console_data
+from intently.storage.errors import StorageUnavailable
 
 router = APIRouter(include_in_schema=False)
 router.include_router(console_data.router)
@@ -58,11 +59,13 @@ def leading_from_root(not_found: ASGIApp, root_path: str) -> ASGIApp:
 async def page(request: Request) -> Response:
     """A browser cannot send the key with an address, so its 401 is the page, to sign in on."""
     try:
-        await require_secret_key(request)
-    except HTTPException as refusal:
-        if refusal.status_code != 401 or "text/html" not in request.headers.get("accept", ""):
+        await admit(request, "viewer")
+    except (HTTPException, StorageUnavailable) as refusal:
+        # Nor does a session count in a link from another site, or while the database is down.
+        is_refused_key = has_key(request) and getattr(refusal, "status_code", 0) != 401
+        if is_refused_key or "text/html" not in request.headers.get("accept", ""):
             raise
-        return Response(_PAGE, 401, _PAGE_HEADERS | dict(refusal.headers or {}), "text/html")
+        return Response(_PAGE, 401, _PAGE_HEADERS | {"WWW-Authenticate": "Bearer"}, "text/html")
     return Response(_PAGE, 200, _PAGE_HEADERS, "text/html")
 
 

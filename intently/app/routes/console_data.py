@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from intently.app.access import require_secret_key
+from intently.app.access import caller, needs
+from intently.app.accounts.unnamed import unnamed_checks, unnamed_event
 from intently.app.bodies import parse, read_body, reply
 from intently.app.console.checks import latest_checks
 from intently.app.console.portrait import portrait
@@ -20,7 +21,7 @@ from intently.core.query import Query, StrategyName
 from intently.core.strategies import STRATEGIES
 from intently.storage.live.protocol import StoreUnavailable
 
-router = APIRouter(prefix="/console/data", dependencies=[Depends(require_secret_key)])
+router = APIRouter(prefix="/console/data", dependencies=[needs("viewer")])
 
 
 class OnScreen(BaseModel):
@@ -67,6 +68,7 @@ async def setup(request: Request) -> Response:
             "train_hours": service.settings.train_hours,
             "max_upload_mb": service.settings.max_upload_mb,
             "public_key": service.keys.public,
+            "me": caller(request),
         }
     )
 
@@ -76,16 +78,23 @@ async def arriving(request: Request) -> Response:
     service = service_of(request)
     people = parse(_ON_SCREEN, await read_body(request) or b"{}").people
     await service.caught_up()
-    return _private(await traffic(service, people, now()))
+    if caller(request).can("admin"):
+        return _private(await traffic(service, people, now()))
+    found = await traffic(service, [], now())  # who is erased tells who was a customer
+    found.events = [unnamed_event(one, service.storage.pseudonyms) for one in found.events]
+    return _private(found)
 
 
 @router.get("/checks")
 async def checks(request: Request) -> Response:
     service = service_of(request)
-    return _private(await service.database.call(latest_checks, service.storage))
+    checked = await service.database.call(latest_checks, service.storage)
+    if checked and not caller(request).can("admin"):
+        checked.checks = unnamed_checks(checked.checks)
+    return _private(checked)
 
 
-@router.post("/profile")
+@router.post("/profile", dependencies=[needs("admin")])
 async def profile(request: Request) -> Response:
     service = service_of(request)
     engine, query = service.engine, Query(**parse(_PERSON, await read_body(request)).ids)
@@ -100,7 +109,7 @@ async def profile(request: Request) -> Response:
     return _private(described | {"degraded": degraded, "erased_at": erased_at})
 
 
-@router.post("/list")
+@router.post("/list", dependencies=[needs("admin")])
 async def look(request: Request) -> Response:
     """The list that a page would get. No visitor sees it, so it is not recorded as served."""
     wanted = parse(_LOOK, await read_body(request))

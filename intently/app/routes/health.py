@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from pydantic import BaseModel
 
-from intently.app.access import require_secret_key
+from intently.app.access import needs
 from intently.app.metrics import counts
 from intently.app.openapi import described
 from intently.app.service import Service, service_of
@@ -59,7 +59,7 @@ async def ready(request: Request) -> Readiness:
 
 @router.get(
     "/metrics",
-    dependencies=[Depends(require_secret_key)],
+    dependencies=[needs("admin")],
     response_class=Response,
     openapi_extra=described(),
 )

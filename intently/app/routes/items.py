@@ -14,7 +14,7 @@ from intently.core.errors import FieldError, field_errors
 from intently.core.fields import Id
 from intently.storage.database.catalog import CatalogDatabase, CatalogState
 
-router = APIRouter(tags=["Catalog"], dependencies=key_and_storage(CatalogState.NAME))
+router = APIRouter(tags=["Catalog"], dependencies=key_and_storage(CatalogState.NAME, read="viewer"))
 
 _ITEMS, _FIELDS = TypeAdapter(Annotated[list[Item], FailFast()]), TypeAdapter(dict[str, Any])
 _ONE = "/v1/items/{id:path}"

@@ -14,22 +14,25 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import BaseModel, Field
 
-from intently.app.access import key_and_storage
+from intently.app.access import caller, insist, key_and_storage, needs
+from intently.app.accounts.unnamed import names_nobody, unnamed_checks, unnamed_job
 from intently.app.console.checks import without_erased
 from intently.app.jobs.advice import for_replay, for_training
 from intently.app.jobs.job import CASES, REPORT, RESULT, ReplayRequest, TrainingRequest
 from intently.app.jobs.replay_spec import ReplaySpec
 from intently.app.openapi import described
-from intently.app.service import Service, service_of
+from intently.app.service import service_of
 from intently.app.uploads import receive_replay
 from intently.core.errors import UserError
-from intently.core.snapshot.summary import Summary
+from intently.core.snapshot.summary import Finding, Summary
 from intently.storage.database.jobs import Job, Jobs, Kind, StoredJob
 from intently.storage.database.snapshots import Current
 from intently.storage.errors import StorageUnavailable
 
-replays = APIRouter(tags=["Replays"], dependencies=key_and_storage(objects=True))
-trainings = APIRouter(tags=["Training"], dependencies=key_and_storage(Current.NAME, objects=True))
+replays = APIRouter(tags=["Replays"], dependencies=key_and_storage(objects=True, read="viewer"))
+trainings = APIRouter(
+    tags=["Training"], dependencies=key_and_storage(Current.NAME, objects=True, read="viewer")
+)
 
 # Both files hold visitors' histories, and the shop's own text.
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -104,26 +107,30 @@ async def start_replay(request: Request, response: Response, jobs: Queue) -> Acc
 
 @replays.get("/v1/replays", openapi_extra=described(422))
 def list_replays(
+    request: Request,
     jobs: Queue,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Replays:
     """The latest first, with what each was asked to do and without their results."""
-    latest = jobs.latest("replay", limit, offset)
-    return Replays(replays=[_listed(_reworded(job)) for job in latest])
+    if caller(request).can("admin"):
+        latest = jobs.latest("replay", limit, offset)
+    else:
+        latest = list(filter(names_nobody, jobs.latest("replay")))[offset : offset + limit]
+    return Replays(replays=[_listed(_reworded(request, job)) for job in latest])
 
 
 @replays.get("/v1/replays/{id}", openapi_extra=described(404))
-def show_replay(id: str, jobs: Queue) -> Outcome:
+def show_replay(id: str, request: Request, jobs: Queue) -> Outcome:
     """How far it is and, once it is done, its result."""
-    return outcome_of(jobs, _find(jobs, "replay", id))
+    return outcome_of(jobs, _find(request, jobs, "replay", id))
 
 
 @replays.delete("/v1/replays/{id}", openapi_extra=described(404, 409))
-def cancel_replay(id: str, jobs: Queue) -> Outcome:
+def cancel_replay(id: str, request: Request, jobs: Queue) -> Outcome:
     """Cancel a replay that is queued or running."""
-    jobs.cancel(_find(jobs, "replay", id).id)
-    job = _find(jobs, "replay", id)
+    jobs.cancel(_find(request, jobs, "replay", id).id)
+    job = _find(request, jobs, "replay", id)
     if job.status != "cancelled":
         raise HTTPException(409, f"This replay has already ended: its status is {job.status}.")
     with suppress(StorageUnavailable):  # it is cancelled, and a worker deletes its uploads too
@@ -134,19 +141,22 @@ def cancel_replay(id: str, jobs: Queue) -> Outcome:
 @replays.get(
     "/v1/replays/{id}/report", response_class=HTMLResponse, openapi_extra=described(404, 409)
 )
-def replay_report(id: str, jobs: Queue) -> Response:
+def replay_report(id: str, request: Request, jobs: Queue) -> Response:
     """The result as one self-contained page."""
-    page = _result_file(jobs, _done(jobs, id), REPORT)
+    page = _result_file(jobs, _done(request, jobs, id), REPORT)
     return FileResponse(page, headers=_PRIVATE | {"Content-Security-Policy": _POLICY})
 
 
 @replays.get(
-    "/v1/replays/{id}/cases", response_class=FileResponse, openapi_extra=described(404, 409)
+    "/v1/replays/{id}/cases",
+    dependencies=[needs("admin")],
+    response_class=FileResponse,
+    openapi_extra=described(404, 409),
 )
-def replay_cases(id: str, jobs: Queue) -> Response:
+def replay_cases(id: str, request: Request, jobs: Queue) -> Response:
     """Every list that was asked for, with its marks, as Parquet."""
     return FileResponse(
-        _result_file(jobs, _done(jobs, id), CASES),
+        _result_file(jobs, _done(request, jobs, id), CASES),
         headers=_PRIVATE,
         media_type="application/vnd.apache.parquet",
         filename=CASES,
@@ -168,18 +178,18 @@ def start_training(
 
 
 @trainings.get("/v1/trainings", openapi_extra=described())
-def list_trainings(jobs: Queue) -> dict[str, list[Job]]:
+def list_trainings(request: Request, jobs: Queue) -> dict[str, list[Job]]:
     """The latest hundred, scheduled ones included."""
-    return {"trainings": [_reworded(job) for job in jobs.latest("training", 100)]}
+    return {"trainings": [_reworded(request, job) for job in jobs.latest("training", 100)]}
 
 
 @trainings.get("/v1/trainings/{id}", openapi_extra=described(404))
-def show_training(id: str, jobs: Queue) -> Outcome:
+def show_training(id: str, request: Request, jobs: Queue) -> Outcome:
     """How far it is. If its snapshot was refused, `error` says why."""
-    outcome = outcome_of(jobs, _find(jobs, "training", id))
+    outcome = outcome_of(jobs, _find(request, jobs, "training", id))
     if outcome.result:
         checks = Summary.model_validate(outcome.result).checks
-        outcome.result["checks"] = without_erased(checks, jobs.storage)
+        outcome.result["checks"] = _shown_checks(request, checks)
     return outcome
 
 
@@ -187,7 +197,7 @@ def show_training(id: str, jobs: Queue) -> Outcome:
 def list_snapshots(request: Request) -> Kept:
     """The latest first."""
     service = service_of(request)
-    stored = [_stored(service, one) for one in reversed(service.snapshots.ids())]
+    stored = [_stored(request, one) for one in reversed(service.snapshots.ids())]
     return Kept(snapshots=stored, held=Current.read(service.storage.database).held)
 
 
@@ -198,17 +208,21 @@ def promote(id: str, request: Request) -> Stored:
     if id not in snapshots.ids():
         raise HTTPException(404, "There is no such snapshot. GET /v1/snapshots lists them.")
     snapshots.promote(id)
-    return _stored(service_of(request), id)
+    return _stored(request, id)
 
 
-def _find(jobs: Jobs, kind: Kind, job_id: str) -> StoredJob:
+def _find(request: Request, jobs: Jobs, kind: Kind, job_id: str) -> StoredJob:
     job = jobs.get(job_id)
     if not job or job.kind != kind:
         raise HTTPException(404, f"There is no such {kind}. GET /v1/{kind}s lists them.")
-    return _reworded(job)
+    if kind == "replay" and not names_nobody(job):
+        insist(request, "admin")
+    return _reworded(request, job)
 
 
-def _reworded(job: StoredJob) -> StoredJob:
+def _reworded(request: Request, job: StoredJob) -> StoredJob:
+    if not caller(request).can("admin"):
+        return unnamed_job(job)
     reword = for_replay if job.kind == "replay" else for_training
     return job.model_copy(update={"error": job.error and reword(job.error)})
 
@@ -235,14 +249,21 @@ def _listed(job: StoredJob) -> ListedReplay:
     )
 
 
-def _done(jobs: Jobs, job_id: str) -> StoredJob:
-    job = _find(jobs, "replay", job_id)
+def _done(request: Request, jobs: Jobs, job_id: str) -> StoredJob:
+    job = _find(request, jobs, "replay", job_id)
     if job.status != "done":
         raise HTTPException(409, f"This replay has no result: its status is {job.status}.")
     return job
 
 
-def _stored(service: Service, snapshot_id: str) -> Stored:
+def _shown_checks(request: Request, checks: list[Finding]) -> list[Finding]:
+    if caller(request).can("admin"):
+        return without_erased(checks, service_of(request).storage)
+    return unnamed_checks(checks)
+
+
+def _stored(request: Request, snapshot_id: str) -> Stored:
+    service = service_of(request)
     current = snapshot_id == service.snapshots.current()
     try:
         manifest = service.snapshots.manifest(snapshot_id)
@@ -250,5 +271,5 @@ def _stored(service: Service, snapshot_id: str) -> Stored:
         raise
     except UserError as error:
         return Stored(id=snapshot_id, current=current, problem=str(error))
-    manifest.checks = without_erased(manifest.checks, service.storage)
+    manifest.checks = _shown_checks(request, manifest.checks)
     return Stored(id=snapshot_id, current=current, **dict(manifest))

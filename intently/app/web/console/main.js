@@ -1,13 +1,16 @@
-// Signing in, and which panel shows.
+// Which panel shows.
 
 import { button } from "./actions.js";
-import { api, isSignedIn, signIn, signOut } from "./api.js";
+import { api, become, can, signOut, usesKey, whenSignedOut } from "./api.js";
 import { showChecks } from "./checks.js";
 import { showEarnings } from "./earnings.js";
 import { showOverview } from "./overview.js";
-import { el, failure, row, stack } from "./parts.js";
+import { announce, el, failure, row, soft, stack } from "./parts.js";
+import { askForOwnPassword } from "./password.js";
+import { showPeople } from "./people.js";
 import { showReplays } from "./replays.js";
 import { markCurrent, showAccount } from "./sidebar.js";
+import { askToSignIn } from "./sign-in.js";
 import { showSnapshots } from "./snapshots.js";
 import { showVisitors } from "./visitors.js";
 
@@ -21,7 +24,16 @@ const PANELS = new Map([
   ["checks", showChecks],
   ["snapshots", showSnapshots],
   ["replays", showReplays],
+  ["people", showPeople],
 ]);
+
+/** The console stays hidden until it is known whether anyone must sign in first. */
+function reveal() {
+  byId("change-password").hidden = usesKey();
+  if (!byId("console").hidden) return;
+  byId("console").hidden = false;
+  byId("main").focus({ preventScroll: true });
+}
 
 async function show() {
   const [asked, ...rest] = location.hash.slice(1).split("/");
@@ -34,35 +46,20 @@ async function show() {
   try {
     // Asked each time, since a colleague may have added a placement.
     const setup = await api("console/data/setup");
+    await become(setup.me);
     showAccount(setup.me);
+    reveal();
+    const { role = "viewer" } = document.querySelector(`nav a[href="#${name}"]`).dataset;
+    if (!can(role)) return panel.append(soft("This panel is for admins."));
     if (panel.isConnected) await PANELS.get(name)(panel, setup, ...rest.map(decodeURIComponent));
   } catch (error) {
+    reveal();
     panel.append(failure(error), row(button("Try again", show)));
   }
 }
 
-function start() {
-  byId("sign-in").remove();
-  byId("console").hidden = false;
-  byId("sign-out").addEventListener("click", signOut);
-  addEventListener("hashchange", show);
-  show();
-}
-
-function askForKey() {
-  byId("sign-in").hidden = false;
-  byId("key").focus();
-  byId("sign-in").addEventListener("submit", async (event) => {
-    event.preventDefault();
-    try {
-      await signIn(byId("key").value.trim());
-    } catch (error) {
-      Object.assign(byId("refusal"), { textContent: error.message, hidden: false });
-      return byId("key").select();
-    }
-    if (byId("sign-in")) start();
-  });
-}
-
-if (isSignedIn()) start();
-else askForKey();
+whenSignedOut(askToSignIn);
+byId("sign-out").addEventListener("click", () => signOut().catch(({ message }) => announce(`You are still signed in. ${message}`)));
+byId("change-password").addEventListener("click", askForOwnPassword);
+addEventListener("hashchange", show);
+show();

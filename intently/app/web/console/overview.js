@@ -1,7 +1,7 @@
 // Whether all is well, and the events that are arriving.
 
 import { button, keepFresh } from "./actions.js";
-import { api } from "./api.js";
+import { api, can } from "./api.js";
 import { aside, badge, card, code, el, fill, notice, prose, row, soft, stack, table, thing } from "./parts.js";
 import { inPanelTerms } from "./snapshots.js";
 import { visitorLink } from "./visitors.js";
@@ -65,11 +65,11 @@ function firstSteps(setup, archived) {
 
 function feed(events, traffic, setup) {
   if (events.length) {
-    return table("Events", ["Time:tight", "Event", "Item or words", "Visitor"], events.map((event) => [
+    const personal = can("admin") ? ["Item or words", "Visitor"] : ["Item"];
+    return table("Events", ["Time:tight", "Event", ...personal], events.map((event) => [
       moment(event.timestamp),
       badge(event.type, event.type === "purchase" ? "good" : ""),
-      thing(event),
-      visitorLink(event.user_id ?? event.visitor_id, event.key),
+      ...(can("admin") ? [thing(event), visitorLink(event.user_id ?? event.visitor_id, event.key)] : [event.item_id && thing(event)]),
     ]));
   }
   if (traffic.waiting === null) return soft("Events cannot be shown while the store is down.");

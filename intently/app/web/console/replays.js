@@ -1,7 +1,7 @@
 // Starting a replay, following it, and reading its report.
 
 import { attempt, button, keepFresh } from "./actions.js";
-import { api, call, download } from "./api.js";
+import { api, call, can, download } from "./api.js";
 import { isUnderWay, jobBadge, jobDetail } from "./jobs.js";
 import { aside, card, code, el, fill, soft, stack, table } from "./parts.js";
 import { inFormTerms, replayForm } from "./replay-form.js";
@@ -24,16 +24,15 @@ function subject({ events, catalog, spec: { protocol = "timeline", strategies = 
   ];
 }
 
-/** The report needs the key, so it is fetched and put in a frame in which no script runs. */
+/** The report may need the key, so it is fetched and put in a frame in which no script runs. */
 async function showReport(panel, id) {
   const problems = stack();
   const saving = (label, part, name) =>
     button(label, attempt(problems, () => download(`${pathOf(id)}/${part}`, name)));
   panel.firstElementChild.append(el("a", { href: "#replays" }, "All replays"));
   const report = await (await call(`${pathOf(id)}/report`)).text();
-  panel.firstElementChild.append(
-    saving("Save report", "report", `replay-${id}.html`),
-    saving("Save cases", "cases", `replay-${id}.parquet`));
+  panel.firstElementChild.append(saving("Save report", "report", `replay-${id}.html`));
+  if (can("admin")) panel.firstElementChild.append(saving("Save cases", "cases", `replay-${id}.parquet`));
   const frame = el("iframe", { title: "Replay report", sandbox: "allow-same-origin", src: "console/frame" });
   frame.addEventListener("load", () => (frame.contentDocument.documentElement.innerHTML = report));
   panel.append(problems, frame);
@@ -46,13 +45,14 @@ export function showReplays(panel, setup, id) {
   function action(job) {
     const focus = { "data-focus": job.id };
     if (job.status === "done") return el("a", { href: `#replays/${job.id}`, ...focus }, "Read report");
-    return isUnderWay(job) && button("Cancel", attempt(problems, async () => {
+    return isUnderWay(job) && can("admin") && button("Cancel", attempt(problems, async () => {
       await api(pathOf(job.id), { method: "DELETE" });
       await refresh();
     }), focus);
   }
 
-  panel.append(replayForm(setup, () => refresh()), problems, body);
+  if (can("admin")) panel.append(replayForm(setup, () => refresh()));
+  panel.append(problems, body);
   const refresh = keepFresh(panel, () => api("v1/replays"), ({ replays }) => {
     const rows = replays.map((job) => [
       [moment(job.created_at), aside(code(job.id))],

@@ -1,7 +1,7 @@
 // Which snapshot serves, going back to another, and the trainings that make them.
 
 import { attempt, button, confirmed, keepFresh } from "./actions.js";
-import { api } from "./api.js";
+import { api, can } from "./api.js";
 import { isUnderWay, jobBadge, jobDetail } from "./jobs.js";
 import { announce, aside, badge, card, code, el, fill, notice, prose, soft, stack, table } from "./parts.js";
 import { count, duration, moment } from "./words.js";
@@ -61,7 +61,7 @@ export function showSnapshots(panel, setup) {
     [one.created && moment(one.created), aside(code(one.id))],
     ...COUNTS.map((name) => name in one.counts && count(one.counts[name])),
     learned(one),
-    one.current ? badge("current", "good") : !one.problem && promotion(one, at === 0),
+    one.current ? badge("current", "good") : !one.problem && can("admin") && promotion(one, at === 0),
   ];
 
   const trainingRow = (job, at) => [
@@ -74,8 +74,9 @@ export function showSnapshots(panel, setup) {
     ],
   ];
 
-  panel.firstElementChild.append(
-    button("Train now", attempt(problems, () => train(false)), { class: "primary" }));
+  if (can("admin")) {
+    panel.firstElementChild.append(button("Train now", attempt(problems, () => train(false)), { class: "primary" }));
+  }
   panel.append(problems, body);
   const load = () => Promise.all([api("v1/snapshots"), api("v1/trainings")]);
   const refresh = keepFresh(panel, load, ([{ snapshots, held }, { trainings }]) => {

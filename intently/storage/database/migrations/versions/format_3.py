@@ -53,8 +53,61 @@ def _experiments() -> None:
 
 
 def _accounts() -> None:
-    pass
+    op.create_table(
+        "accounts",
+        sa.Column("key", NAME, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("password_hash", sa.Text, nullable=False),
+        sa.Column("suspended", sa.Boolean, nullable=False),
+        sa.Column("created_at", sa.BigInteger, nullable=False),
+        sa.Column("signed_in_at", sa.BigInteger),
+    )
+    op.create_table(
+        "account_sessions",
+        sa.Column("token_hash", NAME, primary_key=True),
+        sa.Column("account", NAME, nullable=False),
+        sa.Column("started_at", sa.BigInteger, nullable=False),
+        sa.Column("used_at", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "sign_in_attempts",
+        sa.Column("key", NAME, primary_key=True),
+        sa.Column("full_at", sa.BigInteger, nullable=False, index=True),
+    )
 
 
 def _earnings() -> None:
-    pass
+    for table in ("lists", "clicks"):
+        op.add_column(table, sa.Column("rules", sa.Text()))
+    op.add_column("purchases", sa.Column("currency", NAME, nullable=False, server_default=""))
+    op.add_column(
+        "purchases", sa.Column("refunded", sa.Double(), nullable=False, server_default="0")
+    )
+    op.create_table(
+        "subtotals",
+        sa.Column("kind", NAME, nullable=False),
+        sa.Column("tally", sa.BigInteger(), nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("currency", NAME, nullable=False),
+        sa.Column("served", sa.BigInteger(), nullable=False),
+        sa.Column("clicks", sa.BigInteger(), nullable=False),
+        sa.Column("bought", sa.BigInteger(), nullable=False),
+        sa.Column("revenue", sa.Double(), nullable=False),
+        sa.Column("refunded", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("kind", "tally", "name", "currency"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "sales",
+        sa.Column("key", SERIAL, autoincrement=False, nullable=False),
+        sa.Column("click", sa.BigInteger(), nullable=False),
+        sa.Column("tally", sa.BigInteger(), nullable=False),
+        sa.Column("product", NAME, nullable=False),
+        sa.Column("rules", sa.Text()),
+        sa.Column("currency", NAME, nullable=False),
+        sa.Column("amount", sa.Double(), nullable=False),
+        sa.Column("refunded", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("ix_sales_click", "sales", ["click"])

@@ -1,0 +1,1 @@
+"""Signing in: passwords, sessions, and the guards against guessing and forged requests."""

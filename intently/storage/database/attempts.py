@@ -1,0 +1,70 @@
+"""Allowances of wrong passwords, which all replicas share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from intently.core.fields import DAY
+from intently.storage.database import state
+from intently.storage.database.connection import Database, insert_or_update
+from intently.storage.database.schema import Name, metadata
+
+_LOCK = "sign-in-attempts"
+
+attempts = sa.Table(
+    "sign_in_attempts",
+    metadata,
+    sa.Column("key", Name, primary_key=True),
+    sa.Column("full_at", sa.BigInteger, nullable=False, index=True),
+)
+
+
+class Bucket(NamedTuple):
+    """It holds `size` attempts, and regains one in each `interval` of microseconds."""
+
+    key: str
+    size: int
+    interval: int
+
+
+def spend(database: Database, buckets: Sequence[Bucket], time: int) -> int:
+    """Take an attempt from every bucket and return 0, or return the microseconds to wait."""
+    with database.reading() as connection:  # so that a refused flood takes no lock
+        if wait := _wait(_owed(connection, buckets, time)):
+            return wait
+    with database.writing() as connection:
+        state.lock(connection, _LOCK)
+        owed = _owed(connection, buckets, time)
+        if wait := _wait(owed):
+            return wait
+        connection.execute(attempts.delete().where(~attempts.c.full_at.between(time, time + DAY)))
+        rows = [{"key": one.key, "full_at": time + debt} for one, debt in owed.items()]
+        insert_or_update(connection, [attempts.c.key], rows, ["full_at"])
+    return 0
+
+
+def refund(database: Database, buckets: Sequence[Bucket]) -> None:
+    """Give back the attempt that `spend` took."""
+    with database.writing() as connection:
+        state.lock(connection, _LOCK)
+        for bucket in buckets:
+            own = attempts.update().where(attempts.c.key == bucket.key)
+            connection.execute(own.values(full_at=attempts.c.full_at - bucket.interval))
+
+
+def _owed(connection: sa.Connection, buckets: Sequence[Bucket], time: int) -> dict[Bucket, int]:
+    """How long each would take to fill after one more attempt."""
+    keys = [bucket.key for bucket in buckets]
+    full_at = dict(connection.execute(attempts.select().where(attempts.c.key.in_(keys))).all())
+    owed = {}
+    for bucket in buckets:
+        debt = full_at.get(bucket.key, time) - time
+        # Only a clock that was ahead leaves a debt far above the bucket's size.
+        is_real = 0 < debt <= (bucket.size + 1) * bucket.interval
+        owed[bucket] = bucket.interval + (debt if is_real else 0)
+    return owed
+
+
+def _wait(owed: dict[Bucket, int]) -> int:
+    return max(0, *(debt - bucket.size * bucket.interval for bucket, debt in owed.items()))
