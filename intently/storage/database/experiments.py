@@ -23,7 +23,7 @@ experiments = sa.Table(
     sa.Column("stopped_at", sa.BigInteger),
     sa.Column("note", sa.Text),
     sa.Column("adopted", Name),
-    sa.Column("step", sa.BigInteger),
+    sa.Column("change", sa.BigInteger),
     sa.Column("totals", sa.Text),  # of the visitors who have left the ledger
 )
 
@@ -44,7 +44,7 @@ class Record(BaseModel):
     stopped_at: int | None = None
     note: str | None = None
     adopted: str | None = None
-    step: int | None = None  # the adoption's, in the history of changes
+    change: int | None = None  # the adoption's, in the history of changes
 
     @classmethod
     def find(cls, connection: sa.Connection, **values: Any) -> list[Self]:

@@ -47,7 +47,7 @@ def _experiments() -> None:
         sa.Column("stopped_at", sa.BigInteger),
         sa.Column("note", sa.Text),
         sa.Column("adopted", NAME),
-        sa.Column("step", sa.BigInteger),
+        sa.Column("change", sa.BigInteger),
         sa.Column("totals", sa.Text),
     )
 
