@@ -21,6 +21,7 @@ import polars as pl
 
 from intently.app.earnings.recorder import Recorder
 from intently.app.earnings.report import earnings
+from intently.app.engine import Served
 from intently.clock import now
 from intently.core.fields import DAY
 from intently.core.merchandising import Merchandising
@@ -60,9 +61,10 @@ async def serve(storage, lists):
             query = Query(visitor_id=visitor, placement=("home", "for_you")[number % 2])
             items = [{"item_id": f"sku-{random.randrange(10_000)}"} for _ in range(10)]
             reply = {"recommendation_id": secrets.token_hex(12), "items": items}
-            reply["arm"] = plans.plan(query).arm
+            reply["arm"] = arm = plans.plan(query).arm
+            served = Served(reply, plans.splits["home"].id if arm else "", None, {})
             before = perf_counter()
-            recorder.served(query, reply, start + number)
+            recorder.served(query, served, start + number)
             durations.append(perf_counter() - before)
             ids.append(reply["recommendation_id"])
             event = items[0] | {"visitor_id": visitor, "timestamp": start + number, "price": 20}

@@ -16,6 +16,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import PydanticKnownError
 from xxhash import xxh3_64_intdigest
 
 from intently.core.fields import (
@@ -53,9 +54,12 @@ class Kind(IntEnum):
 
 KINDS = {kind.name.lower(): kind for kind in Kind}
 ITEM_TYPES = tuple(name for name, kind in KINDS.items() if kind <= Kind.PURCHASE)
+# It has no Kind, since no profile or model holds one: it only takes its purchase away.
+REFUND = "refund"
+TYPES = (*KINDS, REFUND)
 
 # Every accepted name of a type, in lower case: ours, then GA4's, then Segment's.
-TYPE_NAMES = {name: name for name in KINDS} | {
+TYPE_NAMES = {name: name for name in TYPES} | {
     "view_item": "view",
     "add_to_cart": "cart",
     "remove_from_cart": "uncart",
@@ -67,6 +71,7 @@ TYPE_NAMES = {name: name for name in KINDS} | {
     "product removed": "uncart",
     "product added to wishlist": "wishlist",
     "order completed": "purchase",
+    "order refunded": REFUND,
     "product list viewed": "navigate",
     "products searched": "search",
 }
@@ -91,12 +96,12 @@ def guest_id() -> str:
 def _type(name: object) -> str:
     known = TYPE_NAMES.get(name.strip().lower()) if isinstance(name, str) else None
     if known is None:
-        raise ValueError(f"use one of {', '.join(KINDS)}")
+        raise ValueError(f"use one of {', '.join(TYPES)}")
     return known
 
 
 Type = Annotated[
-    str, BeforeValidator(_type), WithJsonSchema({"type": "string", "examples": list(KINDS)})
+    str, BeforeValidator(_type), WithJsonSchema({"type": "string", "examples": list(TYPES)})
 ]
 Value = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_VALUE_LENGTH)]
 
@@ -107,7 +112,11 @@ class Event(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     type: Type = Field(description="What happened. GA4's and Segment's names work too.")
-    visitor_id: Id = Field(description="One browser or app install.")
+    visitor_id: Id = Field(
+        default_factory=str,
+        validate_default=True,
+        description="One browser or app install. Needed by every type but refund.",
+    )
     item_id: Id | None = Field(
         None, validate_default=True, description=f"Needed by {', '.join(ITEM_TYPES)}."
     )
@@ -120,17 +129,42 @@ class Event(BaseModel):
     session_id: Id | None = Field(None, description="Without it, 30 idle minutes end a session.")
     event_id: IdOrNone = Field(None, description="A repeat counts once, so that you can retry.")
     user_id: IdOrNone = Field(None, description="The customer; the event is kept under this id.")
-    order_id: IdOrNone = Field(None, description="An order's item counts once.")
+    order_id: IdOrNone = Field(
+        None, validate_default=True, description="An order's item counts once. Needed by refund."
+    )
     recommendation_id: IdOrNone = Field(None, description="The list that led to this event.")
     price: Amount | None = None
     quantity: Amount | None = None
     currency: Currency = Field(None, description="Of `price`, such as EUR.")
 
+    @field_validator("visitor_id", mode="before")
+    @classmethod
+    def _names_its_visitor(cls, given: object, info: ValidationInfo) -> object:
+        if given != "":
+            return given
+        if info.data.get("type") != REFUND:
+            raise PydanticKnownError("missing")
+        return "guest"  # whoever books a refund may know only the order
+
+    @field_validator("order_id")
+    @classmethod
+    def _names_its_order(cls, given: str | None, info: ValidationInfo) -> str | None:
+        if not given and info.data.get("type") == REFUND:
+            raise ValueError("a refund event needs it")
+        return given
+
+    @field_validator("quantity")
+    @classmethod
+    def _counts_an_item(cls, given: float | None, info: ValidationInfo) -> float | None:
+        if given is not None and info.data.get("type") == REFUND and not info.data.get("item_id"):
+            raise ValueError("give the item_id too, or neither to refund the whole order")
+        return given
+
     @field_validator("item_id", "value")
     @classmethod
     def _names_its_thing(cls, given: str | None, info: ValidationInfo) -> str | None:
         type_ = info.data.get("type")
-        if not given and type_ and (type_ in ITEM_TYPES) == (info.field_name == "item_id"):
+        if not given and type_ in KINDS and (type_ in ITEM_TYPES) == (info.field_name == "item_id"):
             raise ValueError(f"a {type_} event needs it")
         return given
 
@@ -154,6 +188,9 @@ class Event(BaseModel):
             if client is not None:  # the archive drops it if the shop reports the order too
                 record[REPORTED] = True
             record["key"] = _key("order", self.order_id, item)
+        elif self.type == REFUND:
+            units = "" if self.quantity is None else float(self.quantity)
+            record["key"] = _key(REFUND, self.order_id, item, units, self.event_id or "")
         elif self.event_id:
             record["key"] = _key("event", self.visitor_id, self.event_id, item)
         elif (key := self.retry_key(time)) is not None:

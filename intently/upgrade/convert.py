@@ -14,7 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from intently.app.console.checks import Checked, Refused
-from intently.app.earnings.batch import FORMAT, UNKNOWN_CLIENT
+from intently.app.earnings.batch import UNKNOWN_CLIENT
 from intently.app.jobs.job import TrainingRequest
 from intently.core.erasures import Erasure
 from intently.core.errors import UserError, check_format
@@ -167,7 +167,7 @@ async def _add_served(storage: Storage, old: sqlite3.Connection) -> None:
     try:
         for (body,) in old.execute("SELECT body FROM batches ORDER BY reach"):
             with suppress(ValueError, LookupError, TypeError):  # the old worker dropped these too
-                batch = json.loads(body) | {"format": FORMAT}
+                batch = json.loads(body) | {"format": 2}
                 for row in batch["served"]:
                     row[4] = UNKNOWN_CLIENT if row[4] else None  # it said only whether a page asked
                 await store.add_served(json.dumps(batch).encode())

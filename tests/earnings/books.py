@@ -58,10 +58,10 @@ class Books:
         """By default each visitor has an address of their own."""
         self.time += SECOND
         query = Query(visitor_id=visitor, **query)
-        reply = self.run(self.engine.recommend(query, self.time))
+        served = self.run(self.engine.serve(query, self.time))
         client = self.client(address or visitor) if from_page else None
-        (recorder or self.recorder).served(query, reply, self.time, client)
-        return reply
+        (recorder or self.recorder).served(query, served, self.time, client)
+        return served.reply
 
     def serve(self, *arguments, **query):
         return self.ask(*arguments, **query)["recommendation_id"]

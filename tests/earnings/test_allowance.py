@@ -36,8 +36,8 @@ def test_lists_and_clicks_are_bounded_and_a_crawlers_count_nothing(books):
     for number in range(MAX_LISTS + 20):
         books.click(books.serve(f"v{number}", address="one"), "mug", f"v{number}", address="one")
     query = Query(visitor_id="robot")
-    reply = books.run(books.engine.recommend(query, books.time))
-    books.recorder.served(query, reply, books.time, CRAWLER)
+    served = books.run(books.engine.serve(query, books.time))
+    books.recorder.served(query, served, books.time, CRAWLER)
     assert books.figures("served", "clicks") == (MAX_LISTS, MAX_VISITORS)
 
 
@@ -51,8 +51,8 @@ def test_an_allowance_lasts_from_round_to_round_and_a_member_does_not_use_it_aga
 def test_the_lists_of_unknown_clients_are_a_pages_and_share_no_allowance(books):
     query = Query(visitor_id="ann")
     for _ in range(MAX_LISTS + 1):
-        reply = books.run(books.engine.recommend(query, books.time))
-        books.recorder.served(query, reply, books.time, UNKNOWN_CLIENT)
+        served = books.run(books.engine.serve(query, books.time))
+        books.recorder.served(query, served, books.time, UNKNOWN_CLIENT)
     assert books.figures("served", "shown") == (MAX_LISTS + 1, 0)
 
 

@@ -7,11 +7,10 @@ from operator import itemgetter
 
 from pydantic_core import to_json
 
-from intently.app.earnings.batch import FORMAT, ITEM_SEPARATOR, Batch, Served
-from intently.app.engine import Reply
+from intently.app.earnings.batch import FORMAT, ITEM_SEPARATOR, Batch, Row
+from intently.app.engine import Served
 from intently.core.clients import CRAWLER
 from intently.core.errors import UserError
-from intently.core.placements.split import splits_of
 from intently.core.query import Query
 from intently.storage.live.protocol import Store, StoreUnavailable
 from intently.storage.storage import Storage
@@ -23,30 +22,30 @@ WRITE_SECONDS = 1.0
 # forged ones cannot crowd out the lists.
 MAX_SERVED_BYTES = 32_000_000
 MAX_SHOWN = 50_000
-_ROW_BYTES = 500
+_ROW_BYTES, _RULE_BYTES = 500, 150
 
 _item_id = itemgetter("item_id")
 
 
 class Recorder:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, store: Store | None = None) -> None:
+        """It closes the `store`. By default it opens one when there is something to write."""
         self._storage, self._pseudonym = storage, storage.pseudonyms
-        self._store: Store | None = None
-        splits = splits_of(storage.settings.placements)
-        self._tests = {name: one.id for name, one in splits.items()}
-        self._served: list[Served] = []  # with plain ids, until they are written
+        self._store = store
+        self._served: list[Row] = []  # with plain ids, until they are written
         self._shown: set[str] = set()
         self._room = MAX_SERVED_BYTES
         self._unsent = b""
         self._failing = False
         self._writing = asyncio.Lock()
 
-    def served(self, query: Query, reply: Reply, time: int, client: int | None = None) -> None:
+    def served(self, query: Query, served: Served, time: int, client: int | None = None) -> None:
         """`client` is given for a request with the public key."""
         if query.at or client == CRAWLER or self._room < 0:
             return
+        reply = served.reply
         items = ITEM_SEPARATOR.join(map(_item_id, reply["items"]))
-        self._room -= _ROW_BYTES + len(items)
+        self._room -= _ROW_BYTES + len(items) + _RULE_BYTES * len(served.rules)
         self._served.append(
             (
                 reply["recommendation_id"],
@@ -57,6 +56,8 @@ class Recorder:
                 items,
                 query.visitor_id,
                 query.user_id,
+                served.test,
+                served.rules,
             )
         )
 
@@ -66,20 +67,24 @@ class Recorder:
 
     async def write(self) -> None:
         """Add what has been recorded to the live store. If that fails, the next call retries."""
+        try:
+            await self.flush()
+            self._failing = False
+        except (StoreUnavailable, UserError) as error:
+            if not self._failing:
+                log.warning("Served lists cannot be recorded for now. %s", error)
+            self._failing = True
+
+    async def flush(self) -> None:
+        """As `write`, but a failure is raised."""
         async with self._writing:
-            try:
-                if self._unsent:
-                    await self._send()
-                if self._served or self._shown:
-                    taken = self._served, self._shown
-                    self._served, self._shown, self._room = [], set(), MAX_SERVED_BYTES
-                    self._unsent = await asyncio.to_thread(self._packed, *taken)
-                    await self._send()
-                self._failing = False
-            except (StoreUnavailable, UserError) as error:
-                if not self._failing:
-                    log.warning("Served lists cannot be recorded for now. %s", error)
-                self._failing = True
+            if self._unsent:
+                await self._send()
+            if self._served or self._shown:
+                taken = self._served, self._shown
+                self._served, self._shown, self._room = [], set(), MAX_SERVED_BYTES
+                self._unsent = await asyncio.to_thread(self._packed, *taken)
+                await self._send()
 
     async def close(self) -> None:
         await self.write()
@@ -92,15 +97,15 @@ class Recorder:
         await self._store.add_served(self._unsent)
         self._unsent = b""
 
-    def _packed(self, served: list[Served], shown: set[str]) -> bytes:
+    def _packed(self, served: list[Row], shown: set[str]) -> bytes:
         rows = list(map(self._without_ids, served))
-        return to_json(Batch(format=FORMAT, tests=self._tests, served=rows, shown=list(shown)))
+        return to_json(Batch(format=FORMAT, served=rows, shown=list(shown)))
 
-    def _without_ids(self, row: Served) -> Served:
-        list_id, time, placement, arm, client, items, visitor, customer = row
-        if arm or (visitor and customer):
+    def _without_ids(self, row: Row) -> Row:
+        list_id, time, placement, arm, client, items, visitor, customer, test, rules = row
+        if test or (visitor and customer):
             visitor = visitor and self._pseudonym(visitor).hex()
             customer = customer and self._pseudonym(customer).hex()
         else:
             visitor = customer = None
-        return list_id, time, placement, arm, client, items, visitor, customer
+        return list_id, time, placement, arm, client, items, visitor, customer, test, rules

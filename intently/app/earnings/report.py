@@ -1,29 +1,23 @@
-"""What the lists earned, by placement and by the day on which they were served."""
+"""What the lists earned, by placement, rule and product, and by the day of their serving."""
 
 from collections import defaultdict
+from contextlib import closing
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from intently.app.earnings.outcomes import Clicks, Samples, open_clicks, samples
+from intently.app.earnings.days import day_of, to_date, to_day
+from intently.app.earnings.figures import Figures, Sales, Total
+from intently.app.earnings.outcomes import Samples, open_clicks, samples
+from intently.app.earnings.totals import Tally, Totals, summed
 from intently.app.earnings.verdict import Estimate, Measure, estimate, verdict, winner
-from intently.core.fields import DAY, to_datetime
 from intently.core.placements.split import Split, splits_of
 from intently.storage.database import earnings as tables
-from intently.storage.database.earnings import COUNTS
+from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.storage import Storage
 
-
-class Figures(BaseModel):
-    served: int
-    shown: int
-    clicks: int
-    bought: int = Field(description="The clicks that led to a purchase.")
-    click_rate: float | None = Field(description="Clicks for each list shown.")
-    conversion: float | None = Field(description="The share of clicks that led to a purchase.")
-    revenue: float
+PRODUCTS = 100
 
 
 class Day(Figures):
@@ -49,70 +43,117 @@ class PlacementEarnings(Figures):
     test: SplitTest | None
 
 
+class RuleEarnings(Sales):
+    """Those of the items that the rule put forward."""
+
+    rule: str
+    served: int = Field(description="The lists in which it put an item forward.")
+
+
+class ProductEarnings(Sales):
+    item_id: str
+    title: str | None
+
+
 class Earnings(Figures):
     first_day: date
     last_day: date
-    currency: str | None
+    timezone: str = Field(description="That of the days: the shop's.")
+    currency: str | None = Field(description="That of every `revenue` outside `revenues`.")
+    days: list[Day] = Field(description="Those on which a list was served.")
     placements: list[PlacementEarnings]
+    rules: list[RuleEarnings]
+    products: list[ProductEarnings]
+    product_count: int = Field(description="How many were clicked, listed here or not.")
 
 
-class _Tally(NamedTuple):
-    day: int
-    placement: str
-    test: str
-    arm: str
-    counts: dict[str, float]
+def earnings(
+    storage: Storage,
+    days: int,
+    time: int,
+    *,
+    last_day: date | None = None,
+    currency: str | None = None,
+    products: int | None = PRODUCTS,
+) -> Earnings:
+    """The `days` that end with `last_day`, or else with that of `time`.
 
-
-def earnings(storage: Storage, days: int, time: int) -> Earnings:
-    """The `days` that end with that of `time`. A split test covers its own run."""
-    settings, first, last = storage.settings, time // DAY - days + 1, time // DAY
+    It lists so many `products`, or all for None. A split test covers its own run.
+    """
+    settings = storage.settings
+    last = to_day(last_day) if last_day else day_of(time, settings.timezone)
+    first = last - days + 1
     with tables.reading(storage.database) as connection:
+        totals = Totals(connection, settings.currency)
+        tallies = totals.between(first, last)
+        by_rule = totals.by_name(tables.RULE, first, last)
+        by_product = totals.by_name(tables.PRODUCT, first, last)
         clicked = open_clicks(connection)
-        tallies = _tallies(connection, clicked)
         tests = {
-            name: _test(split, samples(connection, split, clicked), tallies)
+            name: _test(split, samples(connection, split, clicked), totals)
             for name, split in splits_of(settings.placements).items()
         }
-    tallies = [one for one in tallies if first <= one.day <= last]
+    currency = currency or totals.currencies.main
+    by_placement: dict[str, list[Tally]] = {name: [] for name in tests}
+    for one in tallies:
+        by_placement.setdefault(one.placement, []).append(one)
     placements = [
-        _placement(name, [one for one in tallies if one.placement == name], tests.get(name))
-        for name in {one.placement for one in tallies} | set(tests)
+        PlacementEarnings(
+            placement=name,
+            days=_days(its, currency),
+            test=tests.get(name),
+            **summed(its).fields(currency),
+        )
+        for name, its in by_placement.items()
     ]
+    best = dict(_best_first(by_product, currency)[:products])
+    titles = _titles(storage, list(best))
     return Earnings(
-        **_figures(tallies),
-        first_day=_date(first),
-        last_day=_date(last),
-        currency=settings.currency,
+        **summed(tallies).fields(currency),
+        first_day=to_date(first),
+        last_day=to_date(last),
+        timezone=settings.timezone,
+        currency=currency,
+        days=_days(tallies, currency),
         placements=sorted(placements, key=lambda one: (-one.revenue, -one.served, one.placement)),
+        rules=[RuleEarnings(rule=name, **its) for name, its in _best_first(by_rule, currency)],
+        products=[
+            ProductEarnings(item_id=name, title=titles.get(name), **its)
+            for name, its in best.items()
+        ],
+        product_count=len(by_product),
     )
 
 
-def _tallies(connection: sa.Connection, clicked: list[Clicks]) -> list[_Tally]:
-    """By day, with the clicks that are not in them yet."""
-    found = {
-        id_: _Tally(day, placement, test, arm, dict(zip(COUNTS, counts, strict=True)))
-        for id_, day, placement, test, arm, *counts in connection.execute(
-            sa.select(tables.tallies).order_by("day")
-        )
-    }
-    for one in clicked:
-        counts = found[one.tally].counts
-        counts["clicks"] += one.clicks
-        counts["bought"] += one.bought
-        counts["revenue"] += one.revenue
-    return list(found.values())
+def product_earnings(storage: Storage, item_id: str, first: date, last: date) -> dict[str, Any]:
+    """The fields of `Sales` for this product on these days, and their `currency`."""
+    with tables.reading(storage.database) as connection:
+        totals = Totals(connection, storage.settings.currency)
+        found = totals.by_name(tables.PRODUCT, to_day(first), to_day(last), item_id)
+    currency = totals.currencies.main
+    sales = Sales(**found.get(item_id, Total()).fields(currency))
+    return sales.model_dump() | {"currency": currency}
 
 
-def _placement(name: str, tallies: list[_Tally], test: SplitTest | None) -> PlacementEarnings:
+def _days(tallies: list[Tally], currency: str | None) -> list[Day]:
     by_day = defaultdict(list)
     for one in tallies:
         by_day[one.day].append(one)
-    days = [Day(day=_date(day), **_figures(found)) for day, found in by_day.items()]
-    return PlacementEarnings(placement=name, days=days, test=test, **_figures(tallies))
+    return [Day(day=to_date(day), **summed(its).fields(currency)) for day, its in by_day.items()]
 
 
-def _test(split: Split, found: Samples, tallies: list[_Tally]) -> SplitTest:
+def _best_first(totals: dict[str, Total], currency: str | None) -> list[tuple[str, dict[str, Any]]]:
+    rows = ((name, total.fields(currency)) for name, total in totals.items())
+    return sorted(rows, key=lambda row: (-row[1]["revenue"], -row[1]["clicks"], row[0]))
+
+
+def _titles(storage: Storage, products: list[str]) -> dict[str, str]:
+    with closing(CatalogDatabase(storage)) as catalog:
+        found = catalog.products(products).items()
+    return {name: str(title) for name, one in found if (title := one.fields.get("title"))}
+
+
+def _test(split: Split, found: Samples, totals: Totals) -> SplitTest:
     estimates = estimate(found)
     arms = [
         ArmEarnings(
@@ -120,27 +161,8 @@ def _test(split: Split, found: Samples, tallies: list[_Tally]) -> SplitTest:
             strategy=placement.strategy,
             visitors=found[arm]["clicked"].visitors,
             per_visitor=estimates[arm],
-            **_figures([one for one in tallies if (one.test, one.arm) == (split.id, arm)]),
+            **totals.of_arm(split.id, arm).model_dump(),
         )
         for arm, placement in split.arms.items()
     ]
     return SplitTest(arms=arms, winner=winner(estimates), verdict=verdict(estimates))
-
-
-def _figures(tallies: list[_Tally]) -> dict[str, Any]:
-    totals = (sum(one.counts[name] for one in tallies) for name in COUNTS)
-    served, shown, reported, clicks, bought, revenue = totals
-    return {
-        "served": served,
-        "shown": shown,
-        "clicks": clicks,
-        "bought": bought,
-        # If no page reports showings, only clicked lists count as shown, and the rate is 100%.
-        "click_rate": clicks / shown if reported else None,
-        "conversion": bought / clicks if clicks else None,
-        "revenue": round(revenue, 2),
-    }
-
-
-def _date(day: int) -> date:
-    return to_datetime(day * DAY).date()

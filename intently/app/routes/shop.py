@@ -62,10 +62,10 @@ async def recommend(request: Request) -> Response:
     if public:
         await price_purchases(query.events or (), service, time)
         client = service.clients.client(request, time)
-    answer = await service.engine.recommend(query, time, client)
-    service.recorder.served(query, answer, time, client)
-    placement = service.settings.placements.get(query.placement)
-    metrics.count_list(query, answer, placement.n if placement else None)
+    served = await service.engine.serve(query, time, client)
+    service.recorder.served(query, served, time, client)
+    answer = served.reply
+    metrics.count_list(query, answer, served.n)
     request.scope["strategy"] = answer["strategy"]
     return reply(answer)
 

@@ -2,6 +2,7 @@
 
 An entry is a header (key, time, hash of the session or 0, kind, length of the text; little
 endian) and the text: the item id, menu entry, preference, or search words.
+An entry with no text is read as no event. A refund leaves one, so that its repeat is known.
 """
 
 import struct
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from intently.core.events import KINDS, Kind, digest
+from intently.core.events import KINDS, REFUND, Kind, digest
 from intently.core.fields import DAY
 
 PROFILE_EVENTS = 500
@@ -43,8 +44,11 @@ def session_hash(visitor_id: str, session_id: str | None) -> int:
 
 def to_write(record: dict[str, Any]) -> Write:
     """What to store for an `Event.record()`."""
-    kind = KINDS[record["type"]]
-    thing: str = record["item_id" if kind <= Kind.PURCHASE else "value"]
+    if record["type"] == REFUND:
+        kind, thing = Kind.CONTEXT, ""
+    else:
+        kind = KINDS[record["type"]]
+        thing = record["item_id" if kind <= Kind.PURCHASE else "value"]
     text = (" ".join(thing.lower().split()) if kind == Kind.SEARCH else thing).encode()
     session = session_hash(record["visitor_id"], record.get("session_id"))
     header = HEADER.pack(record["key"], record["timestamp"], session, kind, len(text))

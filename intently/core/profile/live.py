@@ -52,6 +52,14 @@ def as_of(events: LongTable, time: int) -> LongTable:
     return kept
 
 
+@kernel
+def without(events: LongTable, keys: Longs) -> LongTable:
+    """The events whose keys are not among these sorted ones."""
+    own = events[:, KEY].copy()
+    kept: LongTable = events[np.searchsorted(keys, own) == np.searchsorted(keys, own, "right")]
+    return kept
+
+
 @step
 def _number(entries: Bytes, start: int, size: int) -> int:
     value = 0

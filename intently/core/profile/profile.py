@@ -65,6 +65,8 @@ class Profile:
             if not stored:
                 continue
             table = live.parse(stored, models)
+            if models.refunded is not None:
+                table = live.without(table, models.refunded)
             if hidden:
                 table = table[table[:, TIME] > hidden]
             tables.append(self._resolved(live.as_of(table, time) if replayed else table, stored))

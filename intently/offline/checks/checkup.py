@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,10 +14,11 @@ from pydantic import BaseModel
 from intently.app.reading import AS_IS, Reading
 from intently.clock import now
 from intently.core.errors import FieldError, UserError
-from intently.core.events import KINDS
+from intently.core.events import TYPES
 from intently.core.fields import to_datetime
 from intently.core.snapshot.summary import Finding
 from intently.offline.archive.archive import Archive
+from intently.offline.archive.refunds import without_refunds
 from intently.offline.archive.sessions import OWNER, TIME_ORDER, with_sessions
 from intently.offline.archive.table import scan_parts, split_known
 from intently.offline.checks.overlap import LogSource, imported
@@ -93,7 +95,8 @@ def check_up(
         report("Checking", 0, 2)
         data = _overview(nw.from_native(events))
         report("Checking", 1, 2)
-        checks = run_checks(nw.from_native(events), items, storage, sources, earlier)
+        kept, _ = without_refunds(nw.from_native(events), cache(items.product_of))
+        checks = run_checks(kept, items, storage, sources, earlier)
         report("Checking", 2, 2)
     return Checkup(files=files, catalog=listed, data=data, checks=checks)
 
@@ -128,7 +131,7 @@ def _overview(events: Frame) -> Overview:
     first, last = collect(events.select(first=TIME.min(), last=TIME.max())).row(0)
     return Overview(
         events=sum(types.values()),
-        types={name: types[name] for name in KINDS if name in types},
+        types={name: types[name] for name in TYPES if name in types},
         first=to_datetime(first) if types else None,
         last=to_datetime(last) if types else None,
         visitors=count(events.select(OWNER).unique()),

@@ -1,5 +1,6 @@
 """Anyone can report a showing or a click. It counts once, and only for a list that was served."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -11,7 +12,7 @@ from intently.core.fields import MINUTE
 from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.connection import insert_or_update
-from intently.storage.database.earnings import WINDOW, claims, clicks, lists
+from intently.storage.database.earnings import NAME_SEPARATOR, WINDOW, claims, clicks, lists
 from intently.storage.database.list_items import has_any
 from intently.storage.storage import Storage
 
@@ -89,6 +90,10 @@ class Claims:
         items = served.items
         if not (has_any(items, [claim.item]) or has_any(items, self._names_of(product))):
             return None
+        by_item = json.loads(served.rules) if served.rules else {}
+        rules = {
+            one for item in by_item if self.product_of(item) == product for one in by_item[item]
+        }
         return {
             "list": claim.list,
             "product": product,
@@ -98,6 +103,7 @@ class Claims:
             "visitor": claim.visitor,
             "customer": claim.customer,
             "counted": served.counted and claim.counted,
+            "rules": NAME_SEPARATOR.join(sorted(rules)) or None,
         }
 
 

@@ -61,15 +61,20 @@ def _read_archive(storage: Storage, ledger: Ledger, claims: Claims) -> None:
     # Another import may hold the same orders. An archive from a backup may have lower positions.
     if undone or position > manifest.next_position:
         position = 0
-    elif position == manifest.next_position:
+    elif position == manifest.next_position and credited.purged == manifest.purged.events:
         return
 
     # Imported here, so that a round with no new events does not load polars.
     from intently.offline.archive.archive import Archive
     from intently.offline.earnings.events import Events
+    from intently.offline.earnings.refunds import file_refunds, forget_sales
 
     archive = Archive(storage)
     Events(ledger, archive, claims).file(manifest, position)
+    file_refunds(ledger, archive, claims.product_of, position)
+    if credited.purged != manifest.purged.events:
+        forget_sales(ledger, archive)
     with ledger.writing() as connection:
         credited.position, credited.imports = manifest.next_position, imports
+        credited.purged = manifest.purged.events
         credited.save(connection)

@@ -31,7 +31,7 @@ _CLICKED = pl.col("type").is_in([one for one in ITEM_TYPES if one != "uncart"]) 
 )
 _COLUMNS = (
     *("key", "timestamp", "visitor_id", "user_id", "item_id"),
-    *("recommendation_id", "price", "quantity", "client"),
+    *("recommendation_id", "price", "quantity", "currency", "client"),
 )
 
 
@@ -83,8 +83,7 @@ class Events:
             if list_id:
                 clicks.append(Claim(list_id, item, time, visitor, customer, row["counted"]))
             if row["bought"] and row["counted"]:
-                price, quantity = row["price"], row["quantity"]
-                price = (self._claims.catalog.price(item, time) or 0) if price is None else price
+                (price, currency), quantity = self._price(row, time), row["quantity"]
                 from_page = source is None or row["client"] is not None
                 bought.append(
                     {
@@ -92,6 +91,7 @@ class Events:
                         "time": time,
                         "product": self._claims.product_of(item),
                         "amount": min(price * (1 if quantity is None else quantity), MAX_AMOUNT),
+                        "currency": currency,
                         "list": list_id,
                         "visitor": visitor,
                         "customer": customer,
@@ -103,6 +103,19 @@ class Events:
         self._claims.file(clicks)
         with self._ledger.writing() as connection:
             _file_purchases(connection, bought)
+
+    def _price(self, purchase: dict[str, Any], time: int) -> tuple[float, str]:
+        """The price and its currency. What the purchase lacks is the item's, or the shop's."""
+        price, currency = purchase["price"], purchase["currency"]
+        if price is None or currency is None:
+            listed = self._claims.catalog.priced(purchase["item_id"], time)
+            # An older catalog may hold anything under this name.
+            code = str(listed.get("currency")).upper()
+            own = code if re.fullmatch("[A-Z]{3}", code) else self._ledger.settings.currency
+            if price is None:
+                price, currency = listed.get("price") or 0, own or currency
+            currency = currency or own
+        return price, currency or ""
 
     def _judge_clients(self, position: int) -> tuple[int, pl.Series]:
         """The position to read from, and the keys from there on that are past an allowance.
@@ -146,7 +159,7 @@ def _file_purchases(connection: sa.Connection, rows: list[dict[str, Any]]) -> No
     insert = upsert(connection, purchases)
     new, old = insert.excluded, purchases.c
     confirmed = old.source.is_(None) & new.source.is_not(None)
-    replaced = "time", "amount", "visitor", "customer", "source", "counted"
+    replaced = "time", "amount", "currency", "visitor", "customer", "source", "counted"
     changes = {name: sa.case((confirmed, new[name]), else_=old[name]) for name in replaced}
     added = {name: sa.func.coalesce(old[name], new[name]) for name in ("page", "list")}
     execute(

@@ -11,12 +11,22 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from intently.app.earnings.days import day_of
 from intently.clock import now
 from intently.core.batched import batched
 from intently.core.fields import DAY
 from intently.storage.database import state
-from intently.storage.database.connection import insert_or_update
-from intently.storage.database.earnings import COUNTS, WINDOW, Credited, logins, reading, tallies
+from intently.storage.database.connection import insert_or_update, upsert
+from intently.storage.database.earnings import (
+    COUNTS,
+    SUBTOTALS,
+    WINDOW,
+    Credited,
+    logins,
+    reading,
+    subtotals,
+    tallies,
+)
 from intently.storage.database.erasures import read_erasures
 from intently.storage.live.protocol import SERVED_LIFETIME
 from intently.storage.storage import Storage
@@ -26,6 +36,7 @@ ROWS_AT_ONCE = 2000
 
 _T = TypeVar("_T")
 Counts = Mapping[int, Counter[str]]  # by tally
+Subtotals = dict[tuple[str, int, str, str], Counter[str]]  # by kind, tally, name and currency
 
 
 class Overtaken(Exception):
@@ -41,7 +52,7 @@ class Ledger:
             self.credited = Credited.load(connection)
             self.credited.latest_time = max(time, self.credited.latest_time)
             self.credited.save(connection)
-        self.erasures = read_erasures(storage)
+        self.erasures, self.settings = read_erasures(storage), storage.settings
         retention = (storage.settings.retention_days or 0) * DAY
         self._kept_for = min(SERVED_LIFETIME, retention or SERVED_LIFETIME)
         self.since = max(time - self._kept_for, 0)
@@ -74,8 +85,9 @@ class Ledger:
         """The rows with one of these values, of which there are at most a chunk's worth."""
         return self.read(sa.select(key.table).where(key.in_(values), *where)) if values else []
 
-    def tally(self, day: int, placement: str, test: str, arm: str) -> int:
-        """The id of this tally, which is made if need be. Call it outside a transaction."""
+    def tally(self, time: int, placement: str, test: str, arm: str) -> int:
+        """The id of this time's tally, which is made if need be. Call it outside a transaction."""
+        day = day_of(time, self.settings.timezone)
         if (key := (day, placement, test, arm)) not in self._tallies:
             names = {"day": day, "placement": placement, "test": test, "arm": arm}
             with self.writing() as connection:
@@ -113,6 +125,16 @@ def add_to_tallies(connection: sa.Connection, counts: Counts) -> None:
         {"_id": id_} | {f"_{name}": one[name] for name in COUNTS} for id_, one in counts.items()
     ]
     execute(connection, tallies.update().filter_by(id=sa.bindparam("_id")).values(sums), rows)
+
+
+def add_to_subtotals(connection: sa.Connection, added: Subtotals) -> None:
+    key, insert = [one.name for one in subtotals.primary_key], upsert(connection, subtotals)
+    rows = [
+        dict(zip(key, names, strict=True)) | {name: one[name] for name in SUBTOTALS}
+        for names, one in added.items()
+    ]
+    sums = {name: subtotals.c[name] + insert.excluded[name] for name in SUBTOTALS}
+    execute(connection, insert.on_conflict_do_update(index_elements=key, set_=sums), rows)
 
 
 def file_logins(

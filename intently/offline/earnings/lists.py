@@ -10,13 +10,20 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from intently.app.earnings.batch import BATCH, FORMAT, ITEM_SEPARATOR, UNKNOWN_CLIENT, Batch
+from intently.app.earnings.batch import FORMAT, ITEM_SEPARATOR, UNKNOWN_CLIENT, Batch, parse_batch
 from intently.core.clients import MAX_LISTS, MAX_VISITORS
 from intently.core.errors import check_format
-from intently.core.fields import DAY
-from intently.offline.earnings.ledger import Ledger, add_to_tallies, chunks, execute, file_logins
+from intently.offline.earnings.ledger import (
+    Ledger,
+    Subtotals,
+    add_to_subtotals,
+    add_to_tallies,
+    chunks,
+    execute,
+    file_logins,
+)
 from intently.storage.database.connection import insert_or_update
-from intently.storage.database.earnings import allowances, lists, members, proxies
+from intently.storage.database.earnings import RULE, allowances, lists, members, proxies
 from intently.storage.database.list_items import item_hashes
 
 log = logging.getLogger("intently")
@@ -32,6 +39,7 @@ class _List(NamedTuple):
     items: str
     visitor: bytes | None
     customer: bytes | None
+    rules: dict[str, list[str]]
 
     @property
     def member(self) -> bytes | None:
@@ -41,7 +49,7 @@ class _List(NamedTuple):
 def read_batch(body: bytes) -> Batch | None:
     """None if it is damaged. One from a later release is refused, and waits for an upgrade."""
     try:
-        return BATCH.validate_json(body)
+        return parse_batch(body)
     except ValidationError:
         with suppress(ValueError, LookupError, TypeError):
             check_format("A batch of served lists", json.loads(body)["format"], FORMAT)
@@ -53,12 +61,11 @@ def file_lists(ledger: Ledger, batches: Sequence[Batch]) -> None:
     """A list that is in the ledger already counts nothing, and uses no allowance."""
     served: dict[str, _List] = {}
     for batch in batches:
-        for list_id, time, placement, arm, client, items, *named in batch["served"]:
+        for list_id, time, placement, arm, client, items, *named, test, rules in batch["served"]:
             people = [bytes.fromhex(one) if one else None for one in named]
             visitor, customer = (None, None) if ledger.is_erased(time, *people) else people
-            test = batch["tests"].get(placement, "") if arm else ""
             about = ledger.dated(time), placement, test, arm or "", client, items
-            served[list_id] = _List(bytes.fromhex(list_id), *about, visitor, customer)
+            served[list_id] = _List(bytes.fromhex(list_id), *about, visitor, customer, rules)
     for some in chunks(served.values()):
         known = {row.id for row in ledger.find(lists.c.id, [one.id for one in some])}
         _file(ledger, [one for one in some if one.id not in known])
@@ -67,17 +74,20 @@ def file_lists(ledger: Ledger, batches: Sequence[Batch]) -> None:
 def _file(ledger: Ledger, new: list[_List]) -> None:
     allowed, rows = _Allowances(ledger, new), []
     counts: dict[int, Counter[str]] = defaultdict(Counter)
+    by_rule: Subtotals = defaultdict(Counter)
     joined: dict[tuple[str, bytes], _List] = {}
     for one in new:
         counted = allowed.admit(one)
         member = one.member if counted else None
         if member and one.time <= joined.get((one.test, member), one).time:
             joined[one.test, member] = one
-        tally = ledger.tally(one.time // DAY, one.placement, one.test, one.arm)
+        tally = ledger.tally(one.time, one.placement, one.test, one.arm)
         # A page reports what it shows. A server cannot, so its lists count as shown.
         shown = bool(one.items) and one.client is None
         if counted:
             counts[tally].update(("served", "shown", "reported") if shown else ("served",))
+            for rule in {name for names in one.rules.values() for name in names}:
+                by_rule[RULE, tally, rule, ""]["served"] += 1
         rows.append(
             {
                 "id": one.id,
@@ -89,11 +99,13 @@ def _file(ledger: Ledger, new: list[_List]) -> None:
                 "shown": shown,
                 "reported": shown,
                 "counted": counted,
+                "rules": json.dumps(one.rules) if one.rules else None,
             }
         )
     with ledger.writing() as connection:
         execute(connection, lists.insert(), rows)
         add_to_tallies(connection, counts)
+        add_to_subtotals(connection, by_rule)
         allowed.save(connection)
         _file_members(connection, joined.values())
         file_logins(connection, ((one.customer, one.visitor, one.time) for one in new))

@@ -129,8 +129,11 @@ class Cells:
         self.refuse(name, ids.str.contains(r"[\x00-\x1f]"), "an id holds no control characters")
         return ids
 
-    def amounts(self, cells: pl.Series) -> pl.Series:
-        """Numbers of 0 or more. Negative ones come back too, so that they can be left out."""
+    def amounts(self, cells: pl.Series, unsigned: pl.Series | None = None) -> pl.Series:
+        """Numbers of 0 or more. Negative ones come back too, so that they can be left out.
+
+        In the `unsigned` rows, a minus sign is dropped.
+        """
         name = cells.name
         if cells.dtype.is_numeric():
             amounts = cells.cast(pl.Float64).fill_nan(None)
@@ -138,6 +141,8 @@ class Cells:
         else:
             text = bare(self.text(cells, [*PLACEHOLDERS, "-"]))
             amounts, given = to_numbers(text, self._mark(text)), text.is_not_null()
+        if unsigned is not None:
+            amounts = amounts.abs().zip_with(unsigned, amounts)
         usable = (amounts.is_finite() & (amounts >= 0)).fill_null(False)
         self.refuse(name, given & ~usable, "write a number of 0 or more, such as 1234.5")
         return amounts

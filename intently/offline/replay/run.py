@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
+from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import narwhals as nw
 import polars as pl
 
 from intently.app.jobs.replay_spec import ReplaySpec
@@ -15,6 +17,7 @@ from intently.core.fields import to_datetime
 from intently.core.shop import DEFAULT_INTERNAL_FIELDS
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.page_events import uncounted
+from intently.offline.archive.refunds import without_refunds
 from intently.offline.cases.history import NoCases, order_history
 from intently.offline.ingest.catalog.reading import read_catalog
 from intently.offline.ingest.events.reading import read_logs
@@ -51,18 +54,15 @@ def replay(
         if not archive:
             log, logs = read_logs(expand(events, catalog), Path(folder), reading_log, spec.reading)
         else:
-            logs = []
-            log = archive.scan().filter(~pl.col("key").is_in(uncounted(archive).implode()))
+            log, logs = archived_events(archive), []
         notes = [note for one in logs for note in _notes(one.path, one.account)]
         items: list[Item] = []
         if catalog:
             items = list(read_catalog(catalog, reading_catalog, spec.reading, account := Account()))
             notes += _notes(catalog, account)
         logged = [item for one in logs for item in one.items]
-        if archive and not catalog:
-            with closing(CatalogDatabase(storage)) as database:
-                items = [Item.as_stored(fields) for fields in database.items()]
-                logged = [Item.as_stored(fields) for fields in database.logged()]
+        if storage and archive and not catalog:
+            items, logged = archived_items(storage)
         found = replay_table(
             spec,
             settings.training,
@@ -75,6 +75,32 @@ def replay(
         )
     found.result.notes[:0] = notes
     return found
+
+
+def archived_events(archive: Archive) -> pl.LazyFrame:
+    """Those that training counts. Collect them within `archive.reading()`."""
+    return archive.scan().filter(~pl.col("key").is_in(uncounted(archive).implode()))
+
+
+def archived_items(storage: Storage) -> tuple[list[Item], list[Item]]:
+    """The shop's catalog, and what its logs said of items."""
+    with closing(CatalogDatabase(storage)) as database:
+        items = [Item.as_stored(fields) for fields in database.items()]
+        return items, [Item.as_stored(fields) for fields in database.logged()]
+
+
+def as_of_the_log(items: Sequence[Item], logged: Sequence[Item]) -> CatalogDatabase:
+    """A catalog in memory, without today's availability: that was different at the log's time."""
+    catalog = CatalogDatabase()
+    catalog.put(item.model_copy(update={"available": None}) for item in items)
+    catalog.put_logged(logged)
+    return catalog
+
+
+def history_of(events: pl.LazyFrame, catalog: CatalogDatabase) -> pl.DataFrame:
+    """`order_history`, without the purchases that were refunded."""
+    kept, _ = without_refunds(nw.from_native(events), cache(catalog.product_of))
+    return order_history(kept.to_native(), catalog)
 
 
 def _notes(path: Path, account: Account) -> Iterator[str]:
@@ -99,11 +125,8 @@ def replay_table(
 ) -> Replay:
     # By default one thread, since with several the same seed gives different results.
     training = training.model_copy(update={"seed": spec.seed, "threads": training.threads or 1})
-    with closing(CatalogDatabase()) as catalog:
-        # Today's availability is dropped, since it was different at the time of the log.
-        catalog.put(item.model_copy(update={"available": None}) for item in items)
-        catalog.put_logged(logged)
-        history = order_history(events, catalog)
+    with closing(as_of_the_log(items, logged)) as catalog:
+        history = history_of(events, catalog)
         if history.is_empty():
             raise NoCases("There are no events to replay. Give a log, or import one first.")
         player = Player(spec, training, catalog, scratch, report, internal_fields)

@@ -2,6 +2,7 @@
 
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 import narwhals as nw
@@ -14,6 +15,7 @@ from intently.offline.archive import page_events
 from intently.offline.archive.archive import Archive
 from intently.offline.archive.draining import drain
 from intently.offline.archive.purging import purge
+from intently.offline.archive.refunds import without_refunds
 from intently.offline.checks.outliers import find_outliers
 from intently.offline.checks.overlap import imported
 from intently.offline.checks.run import run_checks
@@ -70,6 +72,9 @@ def train_and_publish(
             origin = _origin(storage)
             reader = SparkArchive(spark, archive) if spark else archive
             events, sources = nw.from_native(reader.scan()), imported(archive, reader.rows)
+            events, refunded = without_refunds(events, cache(catalog.product_of))
+            if len(refunded):
+                notes.append(f"Refunded purchases, which were left out: {len(refunded):,}.")
             events, personal = page_events.split(events, keys := page_events.uncounted(archive))
             if len(keys):
                 notes.append(f"Events from pages that shape only their own lists: {len(keys):,}.")
@@ -89,7 +94,9 @@ def train_and_publish(
             raise UserError("There is nothing to train on. Give a log: intently train EVENTS.csv")
         ids = models.catalog.ids
         models = replace(
-            models, showings=count_showings(storage.database, ids.texts(range(len(ids))))
+            models,
+            showings=count_showings(storage.database, ids.texts(range(len(ids)))),
+            refunded=refunded.to_numpy(writable=True) if len(refunded) else None,
         )
         summary.checks, summary.notes = checks, notes + summary.notes
         _refuse(storage, summary, list(gate.faults(models, summary, catalog)), "")

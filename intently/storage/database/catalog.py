@@ -204,10 +204,14 @@ class CatalogDatabase:
 
     def price(self, name: str, time: int) -> float | None:
         """What an item or alias costs at this time: a variant's own price, or its product's."""
+        return self.priced(name, time).get("price")
+
+    def priced(self, name: str, time: int) -> dict[str, Any]:
+        """The fields of an item or alias at this time, with those of its parent."""
         with self.reading() as connection:
             found = connection.execute(_ITEM_AND_PARENT, {"name": name}).first()
         own, parent = (from_json(fields or "{}") for fields in found or (None, None))
-        return priced(inherited(parent, own), time).get("price")
+        return priced(inherited(parent, own), time)
 
     def product_of(self, name: str) -> str:
         """The product that an id or an alias counts for. An unknown name is its own product."""

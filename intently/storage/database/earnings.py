@@ -27,6 +27,7 @@ class Credited(Document, name="earnings"):
     imports: list[int] = Field(default_factory=list)
     erasures: int = 0
     latest_time: int = 0  # of any round so far
+    purged: int = 0  # the events that had left the archive when `sales` last followed it
 
 
 def _required(name: str, kind: Any, **more: Any) -> sa.Column[Any]:
@@ -49,8 +50,45 @@ tallies = sa.Table(
     _required("reported", sa.BigInteger, default=0),  # known as shown by more than a click
     _required("clicks", sa.BigInteger, default=0),
     _required("bought", sa.BigInteger, default=0),
+    # Only from formats 1 and 2, which kept no currency. Later revenue is in `subtotals`.
     _required("revenue", sa.Double, default=0),
     sa.UniqueConstraint("day", "placement", "test", "arm"),
+)
+
+# The kinds of subtotal: the money of all of a tally's lists, and the figures of a rule or product.
+LISTS, RULE, PRODUCT = "lists", "rule", "product"
+SUBTOTALS = "served", "clicks", "bought", "revenue", "refunded"
+NAME_SEPARATOR = "\x1f"  # no name holds a control character
+
+# Counts are in the row whose currency is empty, with the money whose currency nobody named.
+subtotals = sa.Table(
+    "subtotals",
+    metadata,
+    _required("kind", Name, primary_key=True),
+    _required("tally", sa.BigInteger, primary_key=True),
+    _required("name", Name, primary_key=True),
+    _required("currency", Name, primary_key=True),
+    _required("served", sa.BigInteger),
+    _required("clicks", sa.BigInteger),
+    _required("bought", sa.BigInteger),
+    _required("revenue", sa.Double),  # after refunds
+    _required("refunded", sa.Double),
+    sqlite_with_rowid=False,
+)
+
+# The purchases that are in a tally, for a refund that comes later. They name nobody, and each
+# stays for as long as the archive has its purchase.
+sales = sa.Table(
+    "sales",
+    metadata,
+    _required("key", Serial, primary_key=True, autoincrement=False),
+    _required("click", sa.BigInteger, index=True),  # the least key among one click's purchases
+    _required("tally", sa.BigInteger),
+    _required("product", Name),
+    sa.Column("rules", sa.Text),
+    _required("currency", Name),
+    _required("amount", sa.Double),
+    _required("refunded", sa.Double),
 )
 
 # Lists that can still be clicked. One past its client's allowance is kept but not `counted`,
@@ -67,6 +105,7 @@ lists = sa.Table(
     _required("shown", sa.Boolean),
     _required("reported", sa.Boolean),
     _required("counted", sa.Boolean, default=True),
+    sa.Column("rules", sa.Text),  # JSON: for an item, the rules that put it forward
 )
 
 # Clicks and showings (which have no item) whose list has not been filed yet.
@@ -98,6 +137,7 @@ clicks = sa.Table(
     _required("visitor", sa.LargeBinary),
     sa.Column("customer", sa.LargeBinary),
     _required("counted", sa.Boolean, default=True),
+    sa.Column("rules", sa.Text),  # those that put the product forward
     sa.UniqueConstraint("list", "product"),
     # With these, a purchase finds its last click without reading the others.
     sa.Index("clicks_by_visitor", "visitor", *_IN_ORDER),
@@ -128,7 +168,11 @@ purchases = sa.Table(
     sa.Column("page", sa.LargeBinary),  # the visitor of the page that reported it
     sa.Column("source", sa.BigInteger),  # the import; null while only a page has reported it
     _required("counted", sa.Boolean, default=True),
+    _required("currency", Name, server_default=""),  # empty if nobody named it
+    _required("refunded", sa.Double, server_default="0"),  # the share of `amount`, from 0 to 1
 )
+KEPT = purchases.c.amount * (1 - purchases.c.refunded)
+STANDS = purchases.c.counted & (purchases.c.refunded < 1)
 
 # The browsers that a customer was logged in with.
 logins = sa.Table(
@@ -165,6 +209,12 @@ allowances = sa.Table(
 proxies = sa.Table(
     "proxies", metadata, _required("client", Serial, primary_key=True, autoincrement=False)
 )
+
+
+def subjects(product: str, rules: str | None) -> list[tuple[str, str]]:
+    """The kind and name of each subtotal that a click counts for."""
+    names = rules.split(NAME_SEPARATOR) if rules else []
+    return [(PRODUCT, product), *((RULE, name) for name in names)]
 
 
 @contextmanager
@@ -223,6 +273,27 @@ def earning_click() -> sa.ColumnElement[int]:
     latest = sa.select(found.c.id).order_by(time.desc().nulls_last(), found.c.id.desc()).limit(1)
     named = in_time.where(clicks.c.list == bought.list)
     return sa.func.coalesce(named.scalar_subquery(), latest.scalar_subquery())
+
+
+def earned_by_click() -> sa.Subquery:
+    """click, currency, amount, refunded and bought (0 or 1): a row for each click that counts and
+    each currency that it earned. The currency is empty if it earned nothing."""
+    own = purchases.c
+    # A click counts if it is within its client's allowance, or if a purchase followed from it.
+    either = sa.union_all(
+        sa.select(
+            earning_click().label("click"),
+            own.currency,
+            KEPT.label("amount"),
+            (own.amount * own.refunded).label("refunded"),
+            sa.case((STANDS, 1), else_=0).label("bought"),
+        ).where(own.counted),
+        sa.select(clicks.c.id, *map(sa.literal, ("", 0.0, 0.0, 0))).where(clicks.c.counted),
+    ).subquery()
+    sums = (sa.func.sum(one).label(one.name) for one in either.c["amount", "refunded"])
+    groups = either.c["click", "currency"]
+    bought = sa.func.max(either.c.bought).label("bought")
+    return sa.select(*groups, *sums, bought).group_by(*groups).subquery()
 
 
 def buying_member(test: str) -> sa.ColumnElement[bytes]:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from intently.core.events import ITEM_TYPES
+from intently.core.events import ITEM_TYPES, REFUND
 from intently.offline.ingest.cells import PLACEHOLDERS, Cells
 from intently.offline.ingest.columns import letters
 from intently.offline.ingest.events import names
@@ -15,7 +15,7 @@ from intently.offline.ingest.platforms.logs import GA4_NESTED, PLAIN, Platform
 from intently.offline.ingest.sheet import LINE
 
 _ENTRY = "entry number"
-_ON_ITEM = pl.col("ours").is_in(ITEM_TYPES)
+_ON_ITEM = pl.col("ours").is_in([*ITEM_TYPES, REFUND])
 
 
 class FlatRows:

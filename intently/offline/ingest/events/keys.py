@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from intently.core.events import ITEM_TYPES, KEY_SEPARATOR, digest
+from intently.core.events import ITEM_TYPES, KEY_SEPARATOR, REFUND, digest
 from intently.offline.archive.table import EVENTS
 
 # About this many rows are in memory at once, whatever the size of the log.
@@ -15,6 +15,7 @@ PART_ROWS = 250_000
 _RUN_GROUP_ROWS = 8192
 
 ORDERED = (pl.col("type") == "purchase") & pl.col("order_id").is_not_null()
+_REFUND = pl.col("type") == REFUND
 _NAMED = ORDERED | pl.col("event_id").is_not_null()
 
 
@@ -30,9 +31,15 @@ def with_keys(rows: pl.DataFrame) -> pl.DataFrame:
     item = pl.col("item_id").fill_null("")
     visitor = pl.col("written_visitor").fill_null("")
     thing = pl.when(pl.col("type").is_in(ITEM_TYPES)).then("item_id").otherwise("value")
+    units, event = (
+        pl.col("quantity").cast(pl.String).fill_null(""),
+        pl.col("event_id").fill_null(""),
+    )
     texts = rows.select(
         pl.when(ORDERED)
         .then(joined("order", "order_id", item))
+        .when(_REFUND)
+        .then(joined(REFUND, "order_id", item, units, event))
         .when(_NAMED)
         .then(joined("event", visitor, "event_id", item))
         .otherwise(joined("row", visitor, "type", thing, "written_time"))
@@ -86,7 +93,7 @@ def _count_equal_rows(rows: pl.DataFrame) -> pl.DataFrame:
     person = pl.coalesce("visitor_id", pl.col("timestamp").cast(pl.String))
     first = pl.when(_NAMED).then(position.min().over("key", person)).otherwise(position)
     before = pl.col("first").rank("dense").over("key").cast(pl.Int64) - 1
-    key = pl.col("key") ^ pl.when(ORDERED).then(0).otherwise(before)
+    key = pl.col("key") ^ pl.when(ORDERED | _REFUND).then(0).otherwise(before)
     return rows.with_columns(first=first).with_columns(key=key).drop("first")
 
 

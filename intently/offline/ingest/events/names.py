@@ -1,6 +1,6 @@
 """What other tools call our event fields and types. `platforms/logs.py` has the exceptions."""
 
-from intently.core.events import TYPE_NAMES
+from intently.core.events import REFUND, TYPE_NAMES
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -56,14 +56,13 @@ _DATE_AND_TIME = (
 # What a log may say of an item.
 FEATURES = ("title", "category", "brand")
 
-RETURN = "return"
 _TYPES = {
     "view": "viewed pv click detail_view product_view item_view view_product",
     "cart": "addtocart add_cart cart_add basket add_to_basket",
     "uncart": "cart_remove remove_from_basket",
     "wishlist": "fav favorite favourite",
     "purchase": "transaction buy bought purchased order ordered sale",
-    RETURN: "return returned refund refunded order_refunded cancel cancelled canceled cancellation",
+    REFUND: "return returned refund refunded order_refunded cancel cancelled canceled cancellation",
 }
 TYPES = TYPE_NAMES | {name: ours for ours, names in _TYPES.items() for name in _names(names)}
 # A column whose name holds one of these may well hold types.

@@ -3,6 +3,7 @@
 import polars as pl
 
 from intently.core.emails import customer_id
+from intently.core.events import REFUND
 from intently.core.placeholders import PLACEHOLDER_PATTERN, PLACEHOLDERS
 from intently.offline.ingest.cells import Cells
 from intently.offline.ingest.events import names
@@ -61,7 +62,7 @@ def read_ids(
             blank = visitors.is_null() & (emails.is_null() | ("visitor_id" in columns))
             for name in (*_PEOPLE, "session_id"):
                 blank &= cells.stripped(rows[name], ()).is_null()
-            cells.leave_out(blank, "no visitor")
+            cells.leave_out(blank & rows["ours"].ne_missing(REFUND), "no visitor")
         if platform.unique_sessions:
             visitors = visitors.fill_null("session:" + ids["session_id"])
         visitors = visitors.fill_null("order:" + ids["order_id"])

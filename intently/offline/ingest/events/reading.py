@@ -11,6 +11,7 @@ import polars as pl
 from intently.app.reading import AS_IS, Reading
 from intently.core.catalog.item import Item
 from intently.core.errors import UserError
+from intently.core.events import REFUND
 from intently.offline.archive.table import scan_parts, split_known
 from intently.offline.ingest.events.keys import unique_parts, with_keys
 from intently.offline.ingest.events.layout import FIELDS, LAYOUT
@@ -83,7 +84,8 @@ def _batches(sheet: Sheet, rows: EventRows, log: LogFile, report: Report) -> Ite
     features: list[pl.DataFrame] = []
     for batch in sheet.batches(rows.columns):
         if len(events := rows.read(batch.rows)):
-            features.append(_last_features(events))
+            # A refund's price may be what was paid back, and not the item's.
+            features.append(_last_features(events.filter(pl.col("type") != REFUND)))
             # Merging only once the rest outgrows the first keeps the work in line with the log.
             if sum(map(len, features[1:])) >= len(features[0]):
                 features = [_last_features(pl.concat(features))]

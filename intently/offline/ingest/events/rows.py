@@ -3,7 +3,7 @@
 import polars as pl
 
 from intently.core.errors import UserError
-from intently.core.events import ITEM_TYPES, KINDS
+from intently.core.events import ITEM_TYPES, KINDS, REFUND, TYPES
 from intently.core.fields import MAX_VALUE_LENGTH
 from intently.offline.ingest.cells import NULLS, PLACEHOLDERS, Cells
 from intently.offline.ingest.columns import letters
@@ -14,6 +14,8 @@ from intently.offline.ingest.events.people import read_ids
 from intently.offline.ingest.platforms.logs import PLAIN, recognise
 from intently.offline.ingest.sheet import LINE, Sheet
 from intently.offline.ingest.times import read_split_times, read_times
+
+_RETURNS = "returns and cancellations"
 
 
 class EventRows:
@@ -40,12 +42,15 @@ class EventRows:
         theirs, types = cells.text(rows["type"]), rows["ours"]
         self._flat.types.leave_out_others(theirs, types)
         self._any_known_type |= types.is_not_null().any()
-        cells.refuse("type", types.is_null(), f"use one of {', '.join(KINDS)}")
+        cells.refuse("type", types.is_null(), f"use one of {', '.join(TYPES)}")
         self._leave_out_unsold(rows, types)
         ids = read_ids(cells, rows, self._optional(rows["email"]), self._platform)
         ids["recommendation_id"] = cells.ids(rows["recommendation_id"])
         things = self._things(rows, types)
-        amounts = {name: cells.amounts(rows[name]) for name in ("price", "quantity")}
+        refund = types.eq_missing(REFUND)
+        cells.leave_out(refund & ids["order_id"].is_null(), _RETURNS)
+        # A refund's amounts are often written as negative.
+        amounts = {name: cells.amounts(rows[name], refund) for name in ("price", "quantity")}
         features = {name: self._optional(rows[name]) for name in names.FEATURES}
         currency = self._optional(rows["currency"]).str.to_uppercase().str.extract("^([A-Z]{3})$")
         others = {"type": types, "currency": currency, "record": rows["record"]}
@@ -80,6 +85,7 @@ class EventRows:
         # NULL is an empty cell beside an item, but someone may well search for it.
         values = values.set((on_item & values.is_in(NULLS)).fill_null(False), None)
         no_item, no_value = on_item & items.is_null(), ~on_item & values.is_null()
+        no_value &= types != REFUND
         cells.leave_out(no_item & (unset | self._platform.tagged), "no item")
         if self._platform.tagged or "value" not in self._sheet.columns:
             cells.leave_out(no_value, "no search term or list name")
@@ -110,8 +116,7 @@ class EventRows:
         unsold |= self._optional(rows["cancelled_at"]).is_not_null()
         unsold |= (number("quantity") < 0) | (number("price") < 0)
         bought = types == "purchase"
-        returned = (types == names.RETURN) | (bought & unsold)
-        self._cells.leave_out(returned, "returns and cancellations")
+        self._cells.leave_out(bought & unsold, _RETURNS)
         self._cells.leave_out(bought & status.is_in(unpaid), "unpaid orders")
         if self._flat.only_type:
             self._cells.leave_out(bought & (number("quantity") == 0), "a quantity of 0")

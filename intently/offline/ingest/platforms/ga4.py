@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from intently.core.events import ITEM_TYPES
+from intently.core.events import ITEM_TYPES, REFUND
 from intently.offline.ingest.events.names import GA4_PLACEHOLDERS
 
 NESTED = ("event_params", "items", "ecommerce")
@@ -30,7 +30,9 @@ def flatten(rows: pl.DataFrame, types: pl.Series) -> pl.DataFrame:
     order = _field(pl.col("ecommerce"), schema.get("ecommerce"), "transaction_id")
     rows = rows.with_columns(ours=types).with_columns(
         session_id=parameter("ga_session_id"),
-        order_id=pl.when(ours == "purchase").then(pl.coalesce(order, parameter("transaction_id"))),
+        order_id=pl.when(ours.is_in(["purchase", REFUND])).then(
+            pl.coalesce(order, parameter("transaction_id"))
+        ),
         value=pl.when(ours == "search")
         .then(parameter("search_term"))
         .when(ours == "navigate")
@@ -42,7 +44,9 @@ def flatten(rows: pl.DataFrame, types: pl.Series) -> pl.DataFrame:
         listed = _field(pl.col("items").list.first(), entry, "item_list_name")
         rows = rows.with_columns(
             value=pl.coalesce("value", pl.when(ours == "navigate").then(listed)),
-            items=pl.when(ours.is_in(ITEM_TYPES) & (pl.col("items").list.len() > 0)).then("items"),
+            items=pl.when(
+                ours.is_in([*ITEM_TYPES, REFUND]) & (pl.col("items").list.len() > 0)
+            ).then("items"),
         )
         rows = rows.drop("event_params").explode("items")
 
