@@ -122,6 +122,16 @@ def test_one_click_changes_the_profile_and_the_personal_strategies(page):
     expect(cards(page, "bought_together")).to_have_count(4)
 
 
+def test_a_card_of_the_sale_adds_to_the_cart(page):
+    page.goto("/")
+    sale = page.get_by_role("region", name="On sale")
+    expect(sale.locator("del")).to_have_count(12)
+    title = sale.locator("[part=title]").first.inner_text()
+    sale.get_by_role("button", name=f"Add to cart: {title}").click()
+    expect(page.locator("#count")).to_have_text("1")
+    expect(page.locator("#profile").get_by_alt_text(title)).to_be_visible()
+
+
 def test_every_strategy_in_the_panel_gives_a_list(page, demo):
     page.goto(f"/shop/product?id={demo.products[0]['item_id']}")
     choice = page.get_by_label("Strategy 1")
@@ -177,14 +187,14 @@ def test_two_tabs_share_one_cart(page, demo):
     page.goto(product_page(first))
     other, cart = second_tab(page, product_page(second)), second_tab(page, "/shop/cart")
     for count, tab in enumerate((page, other), 1):
-        tab.get_by_role("button", name="Add to cart").click()
+        tab.get_by_role("button", name="Add to cart", exact=True).click()
         for one in (page, other):
             expect(one.locator("#count")).to_have_text(str(count))
     expect(cart.locator(".lines a")).to_have_text([first["title"], second["title"]])
     cart.get_by_role("button", name="Check out").click()
     expect(page.locator("#count")).to_have_text("0")
     page.goto(product_page(third))
-    page.get_by_role("button", name="Add to cart").click()
+    page.get_by_role("button", name="Add to cart", exact=True).click()
     expect(cart.locator(".lines a")).to_have_text([third["title"]])
 
 
@@ -206,7 +216,7 @@ def test_a_second_tab_follows_a_withdrawal(page, demo):
     other = second_tab(page, product_page(demo.products[0]))
     page.get_by_label("Consent to tracking").uncheck()
     expect(other.get_by_label("Consent to tracking")).not_to_be_checked()
-    other.get_by_role("button", name="Add to cart").click()
+    other.get_by_role("button", name="Add to cart", exact=True).click()
     other.get_by_role("link", name="Cart 1").click()
     expect(other.locator("#profile")).to_contain_text("Without consent")
     assert page.context.cookies() == []
@@ -228,7 +238,7 @@ def test_search_forgives_a_typo_is_tracked_and_its_text_stays_text(page, demo):
 def test_an_order_reaches_the_profile_and_a_new_visitor_has_none(page, demo):
     product = demo.products[1]
     page.goto(f"/shop/product?id={product['item_id']}")
-    page.get_by_role("button", name="Add to cart").click()
+    page.get_by_role("button", name="Add to cart", exact=True).click()
     page.get_by_role("link", name="Cart 1").click()
     expect(cards(page, "cart")).to_have_count(4)
     expect(page.locator(".total")).to_contain_text(f"${product['price']:.2f}")

@@ -8,9 +8,11 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse
 from xxhash import xxh3_64_hexdigest
 
+from intently.app.web.script import joined_script
+
 router = APIRouter(tags=["Pages"])
 
-_SCRIPT = files("intently.app.web").joinpath("intently.js").read_bytes()
+_SCRIPT = joined_script()
 _TAG = f'"{xxh3_64_hexdigest(_SCRIPT)}"'
 # The address has no version, so an upgrade reaches browsers only as their copies expire.
 _FOR_AN_HOUR = {"Cache-Control": "public, max-age=3600"}

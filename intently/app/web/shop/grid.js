@@ -1,6 +1,6 @@
 // A category's or a search's products, which Intently puts in order after every event.
 
-import { el, money, picture, products, productUrl } from "./parts.js";
+import { el, picture, priceTag, products, productUrl } from "./parts.js";
 import { addToCart, live, visit } from "./visit.js";
 
 function card(product, listId, reason, rise) {
@@ -19,7 +19,7 @@ function card(product, listId, reason, rise) {
   return el("li", {},
     link,
     rise > 0 && el("span", { class: "rise" }, `Up ${rise}`),
-    el("p", { class: "buy" }, money(product.price), el("button", add, carted ? "In cart" : "Add")),
+    el("p", { class: "buy" }, priceTag(product), el("button", add, carted ? "In cart" : "Add")),
     reason && el("p", { class: "reason" }, reason.text));
 }
 

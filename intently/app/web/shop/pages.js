@@ -2,8 +2,8 @@
 
 import { grid } from "./grid.js";
 import {
-  categoryUrl, department, distinct, el, leaf, menuLink, money, picture, products, productUrl,
-  strip, within,
+  categoryUrl, department, distinct, el, leaf, menuLink, money, picture, priceTag, products,
+  productUrl, strip, within,
 } from "./parts.js";
 import { addToCart, checkOut, follow, inCart, removeFromCart } from "./visit.js";
 
@@ -26,6 +26,7 @@ function home() {
         el("p", {}, "Open any product, and watch the lists change. No login, no history needed.")),
       el("div", { class: "doors" }, doors)),
     strip("for_you", "For you", { n: 8 }),
+    strip("on_sale", "On sale", { n: 12, layout: "carousel", explain: null }),
     strip("trending", "Trending"),
     strip("recently_viewed", "Recently viewed"),
     strip("buy_again", "Buy again"),
@@ -59,7 +60,7 @@ function product(asked) {
         el("nav", { "aria-label": "Breadcrumb" },
           menuLink(department(shown.category)), " / ", menuLink(shown.category)),
         el("h1", {}, shown.title),
-        el("p", { class: "price" }, money(shown.price)),
+        el("p", { class: "price" }, priceTag(shown)),
         el("button", { class: "primary", onclick: () => addToCart(shown) }, "Add to cart"))),
     strip("similar", "Similar items", about),
     strip("bought_together", "Often bought together", about),

@@ -19,10 +19,18 @@ export const distinct = (values) => [...new Set(values)].sort();
 export const within = (path) =>
   listed.filter(({ category }) => category === path || department(category) === path);
 
+/** The price, after the old one if it is reduced. */
+export function priceTag({ price, regular_price }) {
+  if (!regular_price) return money(price);
+  const spoken = (text) => el("span", { class: "spoken" }, text);
+  return el("span", {}, spoken("Was "), el("del", {}, money(regular_price)), spoken(", now"), " ", money(price));
+}
+
 export function menuLink(path, current, label = leaf(path)) {
   return el("a", { href: categoryUrl(path), "aria-current": `${path === current}` }, label);
 }
 
 export function strip(placement, heading, more = {}) {
-  return el("intently-recommendations", { placement, heading, n: 4, explain: "", ...more });
+  const usual = { n: 4, explain: "", "add-to-cart": "event" };
+  return el("intently-recommendations", { placement, heading, ...usual, ...more });
 }
