@@ -50,7 +50,7 @@ def listing(
     if query.fields:
         described = _described(answer.ids, plan, filters, profile.time)
         for item, fields in zip(items, described, strict=True):
-            fields = _completed(fields | {"item_id": item["item_id"]}, query.fields, shop)
+            fields = completed(fields | {"item_id": item["item_id"]}, query.fields, shop)
             item |= {name: fields.get(name) for name in query.fields}
     if query.explain:
         for item, pick in zip(items, answer.picks, strict=True):
@@ -74,7 +74,8 @@ def _described(ids: list[str], plan: Plan, filters: Filters, time: int) -> list[
     return described
 
 
-def _completed(fields: Fields, wanted: Sequence[str], shop: Shop) -> Fields:
+def completed(fields: Fields, wanted: Sequence[str], shop: Shop) -> Fields:
+    """An item's fields, with those that the shop's settings make up for."""
     # A product with variants is described by one of them, which names it as its group.
     fields["has_variants"] = fields.get("group_id") == fields["item_id"]
     if shop.currency:

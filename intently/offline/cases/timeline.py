@@ -56,6 +56,19 @@ def next_view_requests(history: pl.DataFrame, cut: int) -> pl.DataFrame:
     return _requests(views.drop_nulls("next").with_columns(targets=pl.concat_list("next")))
 
 
+def search_requests(history: pl.DataFrame, cut: int) -> pl.DataFrame:
+    """After each search. Its targets are the items viewed or taken before the session's next."""
+    is_search = pl.col("type") == "search"
+    later = _after(history, cut).with_columns(search=is_search.cum_sum().over("session"))
+    targets = (
+        later.filter(pl.col("type").is_in(["view", "cart", "purchase"]))
+        .group_by("session", "search")
+        .agg(targets=pl.col("item_id").unique(maintain_order=True))
+    )
+    searches = later.filter(is_search).with_columns(views=1)
+    return _requests(searches.join(targets, on=["session", "search"]))
+
+
 def with_known(requests: pl.DataFrame, history: pl.DataFrame, cut: int) -> pl.DataFrame:
     trained = history.filter(pl.col("timestamp") < cut)["owner"].unique().implode()
     known = pl.col("visitor_id").is_in(trained) | pl.col("owner").is_in(trained)

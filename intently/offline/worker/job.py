@@ -20,6 +20,7 @@ _NICENESS = 10
 # Each has `run(jobs, job)`, which finishes the job.
 _MODULES: dict[Kind, str] = {
     "replay": "intently.offline.worker.replay_job",
+    "draft": "intently.offline.worker.draft_job",
     "training": "intently.offline.worker.training_job",
 }
 

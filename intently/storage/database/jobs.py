@@ -26,7 +26,7 @@ from intently.storage.database.trusted_clock import redate
 from intently.storage.errors import StorageUnavailable
 from intently.storage.storage import Storage
 
-Kind = Literal["replay", "training"]
+Kind = Literal["replay", "training", "draft"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 # A job whose worker stopped runs again, but not for ever: it may be what stops workers.

@@ -1,6 +1,6 @@
 """The placements, rules and running experiments that people have stored, and their history."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Literal, cast, get_args
@@ -99,11 +99,7 @@ class Stored(Document, name="merchandising"):
         return things
 
     def written(self, kind: Kind, name: str) -> Written:
-        if (thing := self.of(kind).get(name)) is None:
-            return None
-        keys = thing._asdict() if isinstance(thing, Running) else thing
-        found: Written = _ANY.dump_python(keys, mode="json", exclude_unset=True)
-        return found
+        return as_written(self.of(kind).get(name))
 
     def put(self, kind: Kind, name: str, written: Written) -> None:
         if written is None:
@@ -125,6 +121,12 @@ class Stored(Document, name="merchandising"):
         rules = {name: _within(rule, known) for name, rule in self.rules.items()}
         experiments = {name: one for name, one in self.experiments.items() if name in known}
         return Merchandising(placements=placements, rules=rules, experiments=experiments)
+
+
+def as_written(thing: Placement | Rule | Running | None) -> Written:
+    keys = thing._asdict() if isinstance(thing, Running) else thing
+    found: Written = _ANY.dump_python(keys, mode="json", exclude_unset=True)
+    return found
 
 
 def _within(rule: Rule, known: set[str]) -> Rule:
@@ -225,16 +227,21 @@ def _check_placement(name: str, old: Stored, new: Stored, shop: Shop, known: lis
 
 def _check_rule(name: str, old: Stored, new: Stored, shop: Shop, known: list[str]) -> None:
     if rule := new.rules.get(name):
-        had = name in old.rules and old.rules[name].placements
-        for index, placement in enumerate(rule.placements or ()):
-            if placement not in known and placement not in (had or ()):
-                raise FieldError(f"placements[{index}]", f"use one of {', '.join(known)}")
+        check_placements(rule, known, old.rules.get(name))
     before, after = _testing(name, old, shop), _testing(name, new, shop)
     for placement in after:
         if not rule or (placement in before and name in old.rules):
             raise Conflict(
                 f"The experiment on {placement} tests the rule {name}. Stop the experiment first."
             )
+
+
+def check_placements(rule: Rule, known: Collection[str], old: Rule | None = None) -> None:
+    """Raise if the rule names a placement that is not known, unless its `old` form did too."""
+    had = (old and old.placements) or ()
+    for index, placement in enumerate(rule.placements or ()):
+        if placement not in known and placement not in had:
+            raise FieldError(f"placements[{index}]", f"use one of {', '.join(known)}")
 
 
 def _testing(rule: str, stored: Stored, shop: Shop) -> list[str]:
