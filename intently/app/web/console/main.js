@@ -2,13 +2,17 @@
 
 import { button } from "./actions.js";
 import { api, become, can, signOut, usesKey, whenSignedOut } from "./api.js";
+import { showCatalog } from "./catalog.js";
 import { showChecks } from "./checks.js";
 import { showEarnings } from "./earnings.js";
+import { showHistory } from "./history.js";
 import { showOverview } from "./overview.js";
 import { announce, el, failure, row, soft, stack } from "./parts.js";
 import { askForOwnPassword } from "./password.js";
 import { showPeople } from "./people.js";
+import { showPlacements } from "./placements.js";
 import { showReplays } from "./replays.js";
+import { showRules } from "./rules.js";
 import { markCurrent, showAccount } from "./sidebar.js";
 import { askToSignIn } from "./sign-in.js";
 import { showSnapshots } from "./snapshots.js";
@@ -19,6 +23,10 @@ const byId = (id) => document.getElementById(id);
 // Each takes a panel whose first row holds its heading, the setup, and the address's other parts.
 const PANELS = new Map([
   ["overview", showOverview],
+  ["placements", showPlacements],
+  ["rules", showRules],
+  ["catalog", showCatalog],
+  ["history", showHistory],
   ["earnings", showEarnings],
   ["visitors", showVisitors],
   ["checks", showChecks],

@@ -2,7 +2,7 @@
 
 import { button, keepFresh } from "./actions.js";
 import { api, can } from "./api.js";
-import { aside, badge, card, code, el, fill, notice, prose, row, soft, stack, table, thing } from "./parts.js";
+import { aside, badge, card, code, el, fill, notice, prose, row, soft, stack, table, thing, tile } from "./parts.js";
 import { inPanelTerms } from "./snapshots.js";
 import { visitorLink } from "./visitors.js";
 import { ago, count, counted, duration, moment } from "./words.js";
@@ -10,10 +10,6 @@ import { ago, count, counted, duration, moment } from "./words.js";
 const KEPT = 50;
 const peopleOf = (event) => [event.visitor_id, event.user_id].filter(Boolean);
 const link = (name, text) => el("a", { href: `#${name}`, "data-focus": name }, text);
-
-const tile = (name, figure, note, tone = "") =>
-  el("div", { class: "card", role: "group", "aria-label": name },
-    aside(name), el("div", { class: `figure ${tone}` }, figure), aside(note));
 
 function tiles({ traffic, ready, snapshots }, setup) {
   const { waiting, archived, latest, time } = traffic;

@@ -49,6 +49,17 @@ export const empty = (title, text, ...actions) =>
 export const address = (...parts) => `#${parts.map(encodeURIComponent).join("/")}`;
 export const linkButton = (text, href, kind = "") => el("a", { class: `button ${kind}`, href }, text);
 
+/** Turns the heading of the panel `name` into the way back from one of its things. */
+export function subtitle(panel, name, title) {
+  const heading = panel.querySelector("h1");
+  fill(heading, el("a", { class: "crumb", href: address(name) }, heading.textContent), el("span", { class: "crumb" }, " / "), el("bdi", {}, title));
+  if (panel.isConnected) document.title = `${title} · ${document.title}`;
+}
+
+export const tile = (name, figure, note, tone = "") =>
+  el("div", { class: "card", role: "group", "aria-label": name },
+    aside(name), el("div", { class: `figure ${tone}` }, figure), aside(note));
+
 /** A column is its name, or "name:class". */
 export function table(label, columns, rows, kind = "stacked") {
   const heads = columns.map((column) => column.split(":"));

@@ -144,7 +144,7 @@ const itemLine = (item) => [picture(item), el("bdi", {}, titleOf(item))];
 
 function itemChip(id, item) {
   const node = el("span", { class: "item" }, itemLine(item ?? { item_id: id }));
-  if (!item) data("item", { id }).then((found) => node.replaceChildren(...itemLine(found.fields)), () => {});
+  if (!item) data("item", { id }).then((found) => node.replaceChildren(...itemLine(found.item)), () => {});
   return node;
 }
 

@@ -2,9 +2,6 @@
 
 import { address, badge, el } from "./parts.js";
 
-/** What a card needs of a list's items. */
-export const CARD_FIELDS = ["title", "image_url", "price", "regular_price", "currency", "brand"];
-
 export const titleOf = (item) => `${item.title ?? item.item_id}`;
 
 export function money(amount, currency) {

@@ -1,0 +1,109 @@
+// The page on which a placement or a rule is edited: its form beside a preview and a replay.
+
+import { attempt, button, confirmed } from "./actions.js";
+import { can } from "./api.js";
+import { clearErrors, labelled, showErrors, showUnfinished, unfinished } from "./controls.js";
+import { draftReplay } from "./draft-replay.js";
+import { draftOf, keepDraft } from "./drafts.js";
+import { address, el, failure, fill, linkButton, notice, row, stack, subtitle } from "./parts.js";
+import { preview } from "./preview.js";
+import { save } from "./stored.js";
+
+const UNNAMED = "This draft";
+
+/**
+ * `kind` is "rule" or "placement". `saved` is the stored thing, and is absent for a new one, which
+ * begins as `start`. `fields(value)` builds the form, `suggestName(value)` names a new thing, and
+ * `placementsOf(value, name)` lists where it can be previewed. `locked` says why nobody can edit it
+ * here, `actions` go beside the heading, and `notes` below it.
+ */
+export function editor(panel, setup, { kind, saved, start, fields, suggestName, placementsOf, locked, actions, notes }) {
+  const [list, slot] = [`${kind}s`, saved?.name ?? ""];
+  const editable = !locked && can("merchandiser");
+  const title = saved?.name ?? `New ${kind}`;
+  subtitle(panel, list, title);
+  panel.firstElementChild.append(row(actions));
+  const body = stack();
+  panel.append(stack(locked && notice("info", locked), notes), body);
+  open(editable && draftOf(setup, kind, slot));
+
+  function open(draft) {
+    const form = fields(draft?.value ?? saved ?? start);
+    const nameInput = el("input", { maxlength: 100, autocomplete: "off", value: draft?.name, required: !suggestName });
+    const [problems, state] = [stack(), el("span", { class: "soft small" })];
+    const untouched = draft ? null : JSON.stringify(["", form.value()]);
+    const typedName = () => nameInput.value.trim().toWellFormed();
+    const previewName = () => saved?.name ?? UNNAMED;
+    const overtaken = draft && saved && draft.version !== saved.version;
+    let [touched, attempted] = [Boolean(draft), false];
+
+    /** What the preview and the replay send, or null while the form lacks something. */
+    function drafts() {
+      const value = form.value();
+      const placements = placementsOf(value, previewName());
+      const complete = !unfinished(form.node).length;
+      return { value, placements, complete, drafts: complete && isChanged() ? { [list]: { [previewName()]: value } } : null };
+    }
+
+    const isChanged = () => !saved || JSON.stringify([typedName(), form.value()]) !== untouched;
+    const atFields = (error) => showErrors(node, error, `${list}.${previewName()}.`);
+
+    function onchange(event) {
+      if (event?.isTrusted || node.contains(document.activeElement)) touched = true;
+      const unsaved = touched && JSON.stringify([typedName(), form.value()]) !== untouched;
+      if (touched) keepDraft(setup, kind, slot, unsaved && { name: typedName(), value: form.value(), version: saved?.version });
+      state.textContent = unsaved ? "Not saved yet" : "";
+      if (suggestName) nameInput.placeholder = suggestName(form.value());
+      if (attempted) showUnfinished(node);
+      replay?.draftChanged();
+      looking.draftChanged();
+    }
+
+    async function onsave() {
+      attempted = true;
+      if (showUnfinished(node)) return node.querySelector("[aria-invalid]").focus();
+      const name = saved?.name ?? (typedName() || nameInput.placeholder);
+      try {
+        await save(kind, name, form.value(), saved?.version ?? 0);
+      } catch (error) {
+        const nameTaken = !saved && error.status === 409;
+        const others = showErrors(node, nameTaken ? { errors: [{ field: "name", message: error.message }] } : error);
+        node.querySelector("[aria-invalid]")?.focus();
+        const overwrites = saved && error.status === 409 && button("Reload, and keep my draft", () => location.reload(), { class: "link" });
+        return fill(problems, others.map((message) => failure({ message })), overwrites);
+      }
+      keepDraft(setup, kind, slot, null);
+      if (panel.isConnected) location.hash = list;
+    }
+
+    async function discard() {
+      if (state.textContent && !(await confirmed("Discard this draft?", "What is live stays as it is.", "Discard", "danger"))) return;
+      keepDraft(setup, kind, slot, null);
+      location.hash = list;
+    }
+
+    // Enter in a field does not save, since a slip would go live.
+    const node = el("form", { class: "card", novalidate: true, "aria-label": title, onchange, oninput: onchange, onsubmit: (event) => event.preventDefault() },
+      el("fieldset", { class: "stack", disabled: !editable },
+        !saved && labelled("name", "Name", nameInput, suggestName ? "Earnings and the history show it." : "Pages ask for the list by this name, such as home_picks."),
+        form.node),
+      el("footer", {}, problems, editable
+        ? row(button("Save and publish", attempt(problems, onsave), { class: "primary" }), button("Discard", discard), state)
+        : row(linkButton("Back", address(list)), el("span", { class: "soft small" }, "Read-only"))));
+    const looking = preview(setup, drafts, { refused: atFields, accepted: () => attempted || clearErrors(node), title: (name) => (name === UNNAMED ? `the new ${kind}` : name) });
+    const replay = editable ? draftReplay(() => ({ ...drafts(), placement: looking.placement() }), atFields) : null;
+
+    body.replaceChildren(
+      stack(
+        draft && notice("", "This is your unsaved draft.", button(saved ? "Go back to what is live" : "Start afresh", () => {
+          keepDraft(setup, kind, slot, null);
+          open(null);
+          document.getElementById("main").focus();
+        }, { class: "link" })),
+        overtaken && notice("warn", `${saved.author} has changed this ${kind} since you began. Saving replaces their change.`)),
+      el("div", { class: "editor" }, node, stack(looking.node, replay?.node)));
+    state.textContent = draft ? "Not saved yet" : "";
+    if (suggestName) nameInput.placeholder = suggestName(form.value());
+    looking.draftChanged();
+  }
+}
