@@ -9,15 +9,15 @@ from intently.app.problems import MEDIA_TYPE, Problem
 
 _REFERENCE = "#/components/schemas/{model}"
 _PROBLEMS = {
-    401: "No key, or a wrong one.",
-    403: "This key may not do that.",
+    401: "No key or session, or a wrong one.",
+    403: "This key or role may not do that.",
     404: "There is no such thing.",
     408: "The upload stalled.",
     409: "Not in this state.",
     412: "Someone has changed it since the version in `If-Match`.",
     413: "The body is too large.",
     422: "A field is wrong; `errors` names it.",
-    429: "This client of the public key is over its allowance.",
+    429: "This client is over its allowance.",
     503: "The store or the catalog is unavailable. Send the same request again.",
     507: "The disk has no room.",
 }

@@ -1,11 +1,14 @@
 import json
+import os
 import secrets
 import shlex
 import sys
+import webbrowser
 from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from intently.cli.serve import HostFlag, PortFlag
@@ -23,6 +26,9 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
     messages.print("Setting up a simulated shop. The first start also compiles the ranking code.")
     from intently.app import server
     from intently.app.web.demo import SHOP, create_demo_app
+    from intently.app.web.demo_entry import NAME, Entry
+    from intently.clock import now
+    from intently.offline.simulate.earnings import simulate_earnings
     from intently.offline.worker.beside import worker_beside
     from intently.storage.database.keys import load_keys
     from intently.storage.snapshots import Snapshots
@@ -34,6 +40,7 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
         storage = stack.enter_context(open_storage(settings))
         listener = server.listen(storage)
         products = _stock_and_train(storage, Path(scratch) / "shop")
+        simulate_earnings(storage, products, now())
 
         snapshots = Snapshots(storage)
         best_seller = snapshots.load(snapshots.ids()[-1]).models.catalog.ids[0]
@@ -46,11 +53,22 @@ def demo(host: HostFlag = None, port: PortFlag = None) -> None:
         address, keys = server.address(listener), load_keys(storage)
         curl = ["curl", f"{address}/v1/recommendations"]
         curl += ["-H", f"Authorization: Bearer {keys.secret}", "-d", json.dumps(query)]
-        results.print(f"Open the simulated shop at {address}\n")
+        entry = Entry(storage, listener.getsockname()[0])
+        results.print(f"Open the simulated shop at {address}")
+        results.print(f"Open its console at {address}{entry.path}")
+        results.print(f"If that asks, the name is {NAME} and the password {entry.password}\n")
         results.print("Its API is described at /docs. To view an item and get a list:")
         results.print(f"\n{shlex.join(curl)}\n\nCtrl-C stops it.")
+        _open_in_browser(f"{address}{entry.path}")
         with worker_beside(storage):
-            server.serve(storage, listener, partial(create_demo_app, products))
+            server.serve(storage, listener, partial(create_demo_app, products, entry.router))
+
+
+def _open_in_browser(address: str) -> None:
+    """Only for a person at a desktop: with no display, a text browser would take the terminal."""
+    has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if sys.stdout.isatty() and has_display:
+        Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
 
 def _stock_and_train(storage: "Storage", folder: Path) -> dict[str, dict[str, Any]]:

@@ -44,7 +44,7 @@ _PAINTS = {
 }
 
 
-def create_demo_app(products: Mapping[str, Product], storage: Storage) -> FastAPI:
+def create_demo_app(products: Mapping[str, Product], entry: APIRouter, storage: Storage) -> FastAPI:
     """Like any shop, this one has its own `products`, by id, and asks Intently for their order."""
     public_key = load_keys(storage).public
     shop = APIRouter(include_in_schema=False)
@@ -69,7 +69,9 @@ def create_demo_app(products: Mapping[str, Product], storage: Storage) -> FastAP
         return Response(_picture(products[item_id]), media_type="image/svg+xml", headers=headers)
 
     app = create_app(storage)
+    app.state.simulated = True  # the console says so
     app.include_router(shop)
+    app.include_router(entry)
     app.mount("/shop/files", StaticFiles(directory=FILES))
     return app
 
