@@ -9,15 +9,15 @@ import { address, el, failure, fill, linkButton, notice, row, stack, subtitle } 
 import { preview } from "./preview.js";
 import { save } from "./stored.js";
 
-const UNNAMED = "This draft";
+const UNNAMED = "(draft)";
 
 /**
  * `kind` is "rule" or "placement". `saved` is the stored thing, and is absent for a new one, which
- * begins as `start`. `fields(value)` builds the form, `suggestName(value)` names a new thing, and
- * `placementsOf(value, name)` lists where it can be previewed. `locked` says why nobody can edit it
- * here, `actions` go beside the heading, and `notes` below it.
+ * begins as `start`. `fields(value)` builds the form, `suggestName(value)` names a new thing, `taken`
+ * holds the names in use, and `placementsOf(value, name)` lists where it can be previewed. `locked` says why nobody can edit it
+ * here. One that is `dormant` is previewed as if it were switched on. `actions` go beside the heading, and `notes` below it.
  */
-export function editor(panel, setup, { kind, saved, start, fields, suggestName, placementsOf, locked, actions, notes }) {
+export function editor(panel, setup, { kind, saved, start, fields, suggestName, taken, placementsOf, locked, dormant, actions, notes }) {
   const [list, slot] = [`${kind}s`, saved?.name ?? ""];
   const editable = !locked && can("merchandiser");
   const title = saved?.name ?? `New ${kind}`;
@@ -29,31 +29,44 @@ export function editor(panel, setup, { kind, saved, start, fields, suggestName, 
 
   function open(draft) {
     const form = fields(draft?.value ?? saved ?? start);
-    const nameInput = el("input", { maxlength: 100, autocomplete: "off", value: draft?.name, required: !suggestName });
+    const nameInput = el("input", { maxlength: 100, autocomplete: "off", value: draft?.name });
     const [problems, state] = [stack(), el("span", { class: "soft small" })];
     const untouched = draft ? null : JSON.stringify(["", form.value()]);
     const typedName = () => nameInput.value.trim().toWellFormed();
-    const previewName = () => saved?.name ?? UNNAMED;
+    const chosenName = () => saved?.name ?? (typedName() || nameInput.placeholder);
+    const previewName = () => (saved || nameInput.validity.valid ? chosenName() : UNNAMED);
     const overtaken = draft && saved && draft.version !== saved.version;
     let [touched, attempted] = [Boolean(draft), false];
 
-    /** What the preview and the replay send, or null while the form lacks something. */
+    /** For the preview and the replay. `drafts` is null while the form is unfinished, or says what is live. */
     function drafts() {
       const value = form.value();
       const placements = placementsOf(value, previewName());
       const complete = !unfinished(form.node).length;
-      return { value, placements, complete, drafts: complete && isChanged() ? { [list]: { [previewName()]: value } } : null };
+      const tried = { [list]: { [previewName()]: dormant ? { ...value, enabled: true } : value } };
+      return { value, placements, complete, dormant, drafts: complete && (!saved || dormant || isChanged()) ? tried : null };
     }
 
-    const isChanged = () => !saved || JSON.stringify([typedName(), form.value()]) !== untouched;
+    const isChanged = () => JSON.stringify([typedName(), form.value()]) !== untouched;
     const atFields = (error) => showErrors(node, error, `${list}.${previewName()}.`);
+
+    function checkName() {
+      if (saved) return;
+      const suggested = suggestName?.(form.value()) ?? "";
+      nameInput.placeholder = suggested;
+      for (let number = 2; taken.includes(nameInput.placeholder); number++) nameInput.placeholder = `${suggested} ${number}`;
+      const name = chosenName();
+      // A browser would resolve a name of dots as a path.
+      const mistake = taken.includes(name) ? `There is already a ${kind} with this name.` : /^\.{0,2}$/.test(name) && `Give the ${kind} a name.`;
+      nameInput.setCustomValidity(mistake || "");
+    }
 
     function onchange(event) {
       if (event?.isTrusted || node.contains(document.activeElement)) touched = true;
-      const unsaved = touched && JSON.stringify([typedName(), form.value()]) !== untouched;
+      const unsaved = touched && isChanged();
       if (touched) keepDraft(setup, kind, slot, unsaved && { name: typedName(), value: form.value(), version: saved?.version });
       state.textContent = unsaved ? "Not saved yet" : "";
-      if (suggestName) nameInput.placeholder = suggestName(form.value());
+      checkName();
       if (attempted) showUnfinished(node);
       replay?.draftChanged();
       looking.draftChanged();
@@ -62,9 +75,8 @@ export function editor(panel, setup, { kind, saved, start, fields, suggestName, 
     async function onsave() {
       attempted = true;
       if (showUnfinished(node)) return node.querySelector("[aria-invalid]").focus();
-      const name = saved?.name ?? (typedName() || nameInput.placeholder);
       try {
-        await save(kind, name, form.value(), saved?.version ?? 0);
+        await save(kind, chosenName(), form.value(), saved?.version ?? 0);
       } catch (error) {
         const nameTaken = !saved && error.status === 409;
         const others = showErrors(node, nameTaken ? { errors: [{ field: "name", message: error.message }] } : error);
@@ -90,7 +102,7 @@ export function editor(panel, setup, { kind, saved, start, fields, suggestName, 
       el("footer", {}, problems, editable
         ? row(button("Save and publish", attempt(problems, onsave), { class: "primary" }), button("Discard", discard), state)
         : row(linkButton("Back", address(list)), el("span", { class: "soft small" }, "Read-only"))));
-    const looking = preview(setup, drafts, { refused: atFields, accepted: () => attempted || clearErrors(node), title: (name) => (name === UNNAMED ? `the new ${kind}` : name) });
+    const looking = preview(setup, drafts, { refused: atFields, accepted: () => attempted || clearErrors(node) });
     const replay = editable ? draftReplay(() => ({ ...drafts(), placement: looking.placement() }), atFields) : null;
 
     body.replaceChildren(
@@ -101,9 +113,9 @@ export function editor(panel, setup, { kind, saved, start, fields, suggestName, 
           document.getElementById("main").focus();
         }, { class: "link" })),
         overtaken && notice("warn", `${saved.author} has changed this ${kind} since you began. Saving replaces their change.`)),
-      el("div", { class: "editor" }, node, stack(looking.node, replay?.node)));
+      el("div", { class: "editor" }, node, looking.node, replay?.node));
     state.textContent = draft ? "Not saved yet" : "";
-    if (suggestName) nameInput.placeholder = suggestName(form.value());
+    checkName();
     looking.draftChanged();
   }
 }

@@ -2,7 +2,8 @@
 
 import { button, keepFresh } from "./actions.js";
 import { api, can } from "./api.js";
-import { aside, badge, card, code, el, fill, notice, prose, row, soft, stack, table, thing, tile } from "./parts.js";
+import { atAGlance } from "./at-a-glance.js";
+import { badge, card, code, el, fill, notice, prose, row, soft, stack, table, thing, tile } from "./parts.js";
 import { inPanelTerms } from "./snapshots.js";
 import { visitorLink } from "./visitors.js";
 import { ago, count, counted, duration, moment } from "./words.js";
@@ -83,7 +84,9 @@ export function showOverview(panel, setup) {
   });
   const section = card("Events arriving", arriving);
   section.prepend(row(section.firstChild, pause));
-  panel.append(state, section);
+  const glance = stack();
+  panel.append(state, glance, section);
+  atAGlance(setup).then((shown) => fill(glance, shown), () => {}); // the warnings above say what is down
 
   async function load() {
     const [traffic, ready, snapshots, trainings, checked] = await Promise.all([

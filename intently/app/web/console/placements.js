@@ -46,6 +46,7 @@ async function edit(panel, setup, saved, start) {
   const ruleLinks = rules.map(({ name }, at) => el("span", {}, at > 0 && ", ", el("a", { href: editorOf("rule", name) }, el("bdi", {}, name))));
   editor(panel, setup, {
     kind: "placement", saved, start,
+    taken: setup.placements.map(([name]) => name),
     fields: (placement) => fields(setup, placement),
     placementsOf: (placement, name) => [name],
     locked: saved && lockOf(saved),

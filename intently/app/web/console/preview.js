@@ -14,17 +14,20 @@ const DID = { boost: "Boosted", pin: "Pinned", reserve: "Reserved", at_most: "Li
 
 export const askPreview = (json) => api("v1/preview", { json });
 
-function ruleNote({ name, action, from, to }, title) {
+function ruleNote({ name, action, from, to }) {
   const did = action === "boost" && from && to > from ? "Lowered" : DID[action];
-  return el("small", { class: "by" }, `${did} by `, el("bdi", {}, title(name)), from && from !== to && `, from place ${from}`);
+  return el("small", { class: "by" }, `${did} by `, el("bdi", {}, name), from && from !== to && `, from place ${from}`);
 }
 
-/** A list's cards, each with its reason or the rules that moved it. `more(item, place)` adds a badge. */
-export function listCards(label, list, setup, { title = (name) => name, more = () => ({}) } = {}) {
+const removalNote = ({ rule, code, text }) => el("small", { class: "by" },
+  rule ? [code === "displaced" ? "Makes room for " : "Removed by ", el("bdi", {}, rule)] : text);
+
+/** A list's cards, each with its reason or the rules that moved it. `more(item, place)` may give a card's `{mark, kind, note}`. */
+export function listCards(label, list, setup, more = () => ({})) {
   if (!list.items.length) return soft("This list is empty: there is nothing to go on here, or no item passes.");
   return cards(label, list.items.map((item, at) => {
     const { mark, kind, note } = more(item, at + 1);
-    const why = item.rules.length ? item.rules.map((one) => ruleNote(one, title)) : [el("small", { class: "soft" }, item.reason?.text)];
+    const why = item.rules.length ? item.rules.map(ruleNote) : [el("small", { class: "soft reason", title: item.reason?.text }, item.reason?.text)];
     return productCard(item, setup, { place: at + 1, kind, notes: [mark, ...(note ? [note] : why)] });
   }));
 }
@@ -33,12 +36,12 @@ const placesIn = (list) => new Map(list.items.map((item, at) => [item.item_id, a
 const titled = (title, note) => el("div", { class: "list-title" }, el("h3", {}, title), aside(note));
 
 function ruleTroubles({ conflicts, skipped }) {
-  return [...conflicts, ...skipped].map((one) => notice("warn", prose(one.text)));
+  return [...conflicts, ...skipped].map((one) => notice("warn", el("b", {}, el("bdi", {}, one.rule)), ": ", prose(one.text)));
 }
 
-function compared(draft, setup, title) {
+function compared(draft, setup) {
   const [before, after] = [placesIn(draft.current), placesIn(draft)];
-  const removedBy = new Map(draft.removed.map(({ item_id, rule }) => [item_id, rule]));
+  const removed = new Map(draft.removed.map((item) => [item.item_id, item]));
   const arrived = [...after.keys()].filter((id) => !before.has(id)).length;
   const left = [...before.keys()].filter((id) => !after.has(id)).length;
   const moved = [...after].filter(([id, place]) => before.has(id) && before.get(id) !== place).length;
@@ -53,25 +56,24 @@ function compared(draft, setup, title) {
 
   function departure({ item_id }) {
     if (after.has(item_id)) return {};
-    const rule = removedBy.get(item_id);
-    return { mark: badge("Goes", "bad"), kind: "gone", note: rule && el("small", { class: "by" }, "Removed by ", el("bdi", {}, title(rule))) };
+    return { mark: badge("Leaves", "bad"), kind: "gone", note: removed.has(item_id) && removalNote(removed.get(item_id)) };
   }
 
   return [
     titled("With the draft", summary.join(", ") || "The draft changes nothing in this list."),
     ruleTroubles(draft),
-    listCards("With the draft", draft, setup, { title, more: arrival }),
-    titled("Now", "What visitors get today."),
-    listCards("Now", draft.current, setup, { title, more: departure }),
+    listCards("With the draft", draft, setup, arrival),
+    titled("Now", "What visitors get at the moment."),
+    listCards("Now", draft.current, setup, departure),
   ];
 }
 
 function liveOnly(list, setup) {
-  const removed = list.removed.map((item) =>
-    productCard(item, setup, { kind: "gone", notes: [el("small", { class: "by" }, "Removed by ", el("bdi", {}, item.rule))] }));
+  const removed = list.removed.map((item) => productCard(item, setup, { kind: "gone", notes: [removalNote(item)] }));
   return [
-    titled("Now", "What visitors get today."), ruleTroubles(list), listCards("Now", list, setup),
-    removed.length > 0 && [titled("Kept out by rules"), cards("Kept out by rules", removed)],
+    titled("Now", "What visitors get at the moment."), ruleTroubles(list), listCards("Now", list, setup),
+    removed.length > 0 && titled("Kept out by rules"),
+    removed.length > 0 && cards("Kept out by rules", removed),
   ];
 }
 
@@ -83,13 +85,17 @@ async function examplePage(when) {
 
 /**
  * `read()` gives the form's `{value, placements, complete, drafts}`. `refused(error)` shows a
- * draft's mistakes and returns the other messages. `title(name)` is what to call a rule.
+ * draft's mistakes and returns the other messages. `accepted()` takes them away.
  * Returns `{node, draftChanged(), placement()}`.
  */
-export function preview(setup, read, { refused, accepted, title }) {
+export function preview(setup, read, { refused, accepted }) {
   const bases = new Map(setup.placements);
   const placement = choice([]);
   const placementField = labelled("placement", "Placement", placement);
+  const finder = itemFinder((item) => {
+    missing = item;
+    lookSoon();
+  });
   const who = audience(placementField);
   const [lists, answer] = [stack(), el("div", { class: "stack", "aria-live": "polite" })];
   const examples = new Map();
@@ -97,8 +103,8 @@ export function preview(setup, read, { refused, accepted, title }) {
 
   function offer(names) {
     const chosen = placement.value;
-    placement.replaceChildren(...names.map((name) => new Option(title(name), name, false, name === chosen)));
-    placementField.hidden = names.length === 1 && !bases.has(names[0]);
+    placement.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
+    placementField.hidden = names.length === 1;
   }
 
   async function request() {
@@ -114,10 +120,10 @@ export function preview(setup, read, { refused, accepted, title }) {
     return { json: { ...json, item_ids: example && [example.item_id] }, example };
   }
 
-  function notes({ value, complete }) {
+  function notes({ value, complete, dormant, drafts }) {
     if (!complete) return notice("", "Finish the form to see what the draft does.");
-    if (value.enabled === false) return notice("", "This is switched off.");
-    return (value.starts || value.ends) && read().drafts && notice("", "The draft is shown as it will be between its dates.");
+    if (value.enabled === false) return notice("", dormant ? "This is switched off. The draft shows what it does when it is on." : "This is switched off.");
+    return (value.starts || value.ends) && drafts && notice("", "The draft is shown as it will be between its dates.");
   }
 
   async function look() {
@@ -134,7 +140,7 @@ export function preview(setup, read, { refused, accepted, title }) {
         if (mine !== turn) return;
         accepted();
         who.show(example, list.visitor?.items);
-        content = [notes(state), state.drafts ? compared(list, setup, title) : liveOnly(list, setup)].flat(2);
+        content = [notes(state), state.drafts ? compared(list, setup) : liveOnly(list, setup)].flat(2);
         fill(answer, list.why && notice("info", el("b", {}, el("bdi", {}, titleOf(missing))), ": ", prose(list.why.text)));
       }
     } catch (error) {
@@ -164,12 +170,10 @@ export function preview(setup, read, { refused, accepted, title }) {
     lookSoon();
   }
 
-  const finder = itemFinder((item) => {
-    missing = item;
-    lookSoon();
-  });
   who.node.addEventListener("change", lookSoon);
   who.node.addEventListener("input", lookSoon);
-  const why = el("div", { class: "section" }, labelled("why", "Why is this item not here?", finder.node), answer);
-  return { node: card("Preview", who.node, lists, why), draftChanged, placement: () => placement.value };
+  const why = el("div", { class: "why" }, labelled("why", "Why is this item not here?", finder.node));
+  const node = card("Preview", who.node, why, answer, lists);
+  node.classList.add("preview");
+  return { node, draftChanged, placement: () => placement.value };
 }

@@ -38,6 +38,8 @@ async function edit(panel, setup, saved, start) {
   });
   editor(panel, setup, {
     kind: "rule", saved, start, suggestName,
+    taken: saved ? [] : (await api("v1/rules")).rules.map(({ name }) => name),
+    dormant: saved?.status !== "active",
     fields: (rule) => ruleFields(setup, rule),
     placementsOf: ({ placements }) => (placements?.length ? placements : setup.placements.map(([name]) => name)),
     notes: problems,
