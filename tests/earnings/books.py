@@ -54,11 +54,14 @@ class Books:
     def client(self, address):
         return client_id(self.time, sha256(str(address).encode()).digest())
 
-    def ask(self, visitor="ann", *, from_page=True, address=None, recorder=None, **query):
-        """By default each visitor has an address of their own."""
+    def ask(
+        self, visitor="ann", *, from_page=True, address=None, recorder=None, rules_of=None, **query
+    ):
+        """By default each visitor has an address of their own. `rules_of` names items' rules."""
         self.time += SECOND
         query = Query(visitor_id=visitor, **query)
         served = self.run(self.engine.serve(query, self.time))
+        served = served._replace(rules=rules_of) if rules_of else served
         client = self.client(address or visitor) if from_page else None
         (recorder or self.recorder).served(query, served, self.time, client)
         return served.reply

@@ -1,21 +1,37 @@
-// What the lists earn: figures by placement, plots by day, and each split test with its verdict.
+// What the lists earn on any days: totals, plots, and tables by placement, rule, product and day.
 
-import { keepFresh } from "./actions.js";
-import { api } from "./api.js";
-import { el, fill, prose, table } from "./parts.js";
+import { attempt, button, keepFresh } from "./actions.js";
+import { api, download } from "./api.js";
+import { PLOTTED, dayPlot } from "./day-plot.js";
+import { address, aside, card, el, empty, field, fill, notice, row, soft, table, thing } from "./parts.js";
 
-const SVG = "http://www.w3.org/2000/svg";
-const PERIODS = [7, 30, 90, 365];
-const REFRESH_SECONDS = 10; // the report is costly, and the worker adds to it once a minute
+const REFRESH_SECONDS = 30; // the report is costly, and the worker adds to it once a minute
 const DAY_MS = 86_400_000;
-const PLOTTED = 6; // as many as earnings.css has colours
 
-function shape(tag, attributes, ...children) {
-  const node = document.createElementNS(SVG, tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter(Boolean));
-  return node;
+// ---- Dates. A day is the time of its midnight in UTC.
+
+const written = (day) => new Date(day).toISOString().slice(0, 10);
+const monthStart = (day, months = 0) => Date.UTC(new Date(day).getUTCFullYear(), new Date(day).getUTCMonth() + months);
+const lastDays = (days) => (today) => [today - (days - 1) * DAY_MS, today];
+const OWN_DATES = "Other dates";
+const PERIODS = {
+  "Today": lastDays(1),
+  "Yesterday": (today) => [today - DAY_MS, today - DAY_MS],
+  "Last 7 days": lastDays(7),
+  "Last 30 days": lastDays(30),
+  "Last 90 days": lastDays(90),
+  "Last 365 days": lastDays(365),
+  "This month": (today) => [monthStart(today), today],
+  "Last month": (today) => [monthStart(today, -1), monthStart(today) - DAY_MS],
+};
+
+function todayIn(timeZone) {
+  const parts = new Intl.DateTimeFormat("en", { timeZone }).formatToParts();
+  const { year, month, day } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
+  return Date.UTC(year, month - 1, day);
 }
+
+// ---- Figures
 
 function formatter(options) {
   const { format } = new Intl.NumberFormat("en", options);
@@ -23,157 +39,173 @@ function formatter(options) {
 }
 const count = formatter();
 const percent = formatter({ style: "percent", minimumFractionDigits: 1 });
-const dayName = (time) =>
-  new Date(time).toLocaleDateString("en", { day: "numeric", month: "short", timeZone: "UTC" });
+const share = formatter({ style: "percent", maximumFractionDigits: 2 });
+const unit = (currency) => (currency ? { style: "currency", currency } : {});
+const money = (currency) => formatter(currency ? unit(currency) : { minimumFractionDigits: 2 });
 
-/** The columns of the table. Those with a `tick` are plotted too. */
-function columnsOf(currency) {
-  const unit = currency ? { style: "currency", currency } : {};
-  const money = formatter({ ...unit, minimumFractionDigits: 2, maximumFractionDigits: 2 });
-  const share = formatter({ style: "percent", maximumFractionDigits: 2 });
-  const short = formatter({ ...unit, notation: "compact", maximumSignificantDigits: 3 });
-  return [
-    { key: "served", name: "Served", text: count },
-    { key: "shown", name: "Shown", text: count },
-    { key: "clicks", name: "Clicks", text: count },
+/** A line for each currency: they are never added up. */
+function amounts(one, key, currency) {
+  const some = one.revenues.filter((its) => its[key]);
+  return (some.length ? some : [{ currency, [key]: 0 }]).map((its) => el("div", {}, money(its.currency)(its[key])));
+}
+
+const COLUMNS = {
+  served: ["Served", (one) => count(one.served)],
+  shown: ["Shown", (one) => count(one.shown)],
+  clicks: ["Clicks", (one) => count(one.clicks)],
+  click_rate: ["Click rate", (one) => percent(one.click_rate)],
+  bought: ["Bought", (one) => count(one.bought)],
+  conversion: ["Conversion", (one) => percent(one.conversion)],
+  refunded: ["Refunded", (one, currency) => amounts(one, "refunded", currency)],
+  revenue: ["Revenue", (one, currency) => amounts(one, "revenue", currency)],
+};
+const OF_SALES = ["clicks", "bought", "conversion", "refunded", "revenue"];
+
+const seriesName = (name, index) => el("span", { class: index < PLOTTED ? `key series-${index}` : "key" }, name);
+
+const TABLES = {
+  placement: {
+    title: "Placement",
+    rows: (report) => report.placements,
+    columns: Object.keys(COLUMNS),
+    name: (one, index) => [
+      seriesName(one.placement, index),
+      one.test && [" ", el("a", { href: "#experiments", class: "small", "data-focus": `test ${one.placement}` }, "in a test")],
+    ],
+    note: () => "Some of these sales would have come without a list. An experiment with a holdout shows what the lists add.",
+  },
+  rule: {
+    title: "Rule",
+    rows: (report) => report.rules,
+    columns: ["served", ...OF_SALES],
+    name: (one) => el("bdi", {}, one.rule),
+    none: "No rule put an item forward on these days.",
+    note: () => "A rule is credited with the items that it pinned, boosted or reserved a place for. " +
+      "Two rules on one item are both credited, so the rows do not add up.",
+  },
+  product: {
+    title: "Product",
+    rows: (report) => report.products,
+    columns: OF_SALES,
+    name: (one) => el("a", { href: address("catalog", one.item_id), "data-focus": `item ${one.item_id}` }, thing(one)),
+    none: "No product was clicked on these days.",
+    note: ({ products, product_count }) => product_count > products.length &&
+      `The first ${count(products.length)} of ${count(product_count)} products. The export has them all.`,
+  },
+  day: {
+    title: "Day",
+    rows: (report) => [...report.days].reverse(),
+    columns: Object.keys(COLUMNS),
+    name: (one) => el("time", {}, one.day),
+    note: () => "A click, a purchase and a refund count on the day of their list.",
+  },
+};
+
+function tiles(report) {
+  const tile = (key, about) => el("div", { class: "card" },
+    el("span", { class: "soft small" }, COLUMNS[key][0]),
+    el("div", { class: "figure" }, COLUMNS[key][1](report, report.currency)),
+    aside(about));
+  return el("div", { class: "tiles" },
+    tile("revenue", "after refunds"),
+    tile("bought", `${percent(report.conversion)} of clicks`),
+    tile("clicks", `on ${count(report.shown)} lists shown`),
+    tile("refunded", "taken off the revenue"));
+}
+
+function plots(report) {
+  const series = report.placements.slice(0, PLOTTED).map(({ placement, days }) => ({ name: placement, days }));
+  const [first, last] = [report.days[0], report.days.at(-1)].map(({ day }) => Date.parse(day));
+  const times = Array.from({ length: (last - first) / DAY_MS + 1 }, (_, index) => first + index * DAY_MS);
+  const { currency } = report;
+  const short = formatter({ ...unit(currency), notation: "compact", maximumSignificantDigits: 3 });
+  const columns = [
+    { key: "revenue", name: "Revenue", text: money(currency), tick: short, about: `Bought within 7 days of a click${currency ? `, in ${currency}` : ""}` },
     { key: "click_rate", name: "Click rate", text: percent, tick: share, about: "Clicks for each list shown" },
     { key: "conversion", name: "Conversion", text: percent, tick: share, about: "Clicks that led to a purchase" },
-    { key: "revenue", name: "Revenue", text: money, tick: short, about: "Bought within 7 days of a click" },
   ];
+  return card("Day by day",
+    el("div", { class: "plots" }, columns.map((column) => dayPlot(column, series, times))),
+    row(series.map(({ name }, index) => seriesName(name, index))),
+    aside(`Days are in ${report.timezone}. A sale counts on the day of its list, so the last two weeks can still grow.`));
 }
 
-const figures = (columns) => columns.map(({ name }) => `${name}:number`);
-
-// ---- Plots
-
-/** Round values from zero that reach `most`. */
-function ticks(most) {
-  const power = 10 ** Math.floor(Math.log10(most / 4));
-  const step = [1, 2, 5, 10].map((factor) => factor * power).find((one) => one * 4 >= most);
-  return Array.from({ length: Math.ceil(most / step) + 1 }, (_, index) => index * step);
+function figures(report, { title, rows, columns, name, none, note }) {
+  const cells = (one) => columns.map((key) => COLUMNS[key][1](one, report.currency));
+  const lines = rows(report).map((one, index) => [name(one, index), ...cells(one)]);
+  if (!lines.length) return soft(none);
+  const heads = [title, ...columns.map((key) => `${COLUMNS[key][0]}:number`)];
+  return [table(`Earnings by ${title.toLowerCase()}`, heads, lines), note(report) && aside(note(report))];
 }
 
-function plot(column, placements, times) {
-  const [left, right, top, bottom] = [46, 352, 8, 168];
-  const series = placements.map(({ days }) => {
-    const values = new Map(days.map((day) => [Date.parse(day.day), day[column.key]]));
-    return times.map((time) => values.get(time) ?? null);
+// ---- The panel
+
+export function showEarnings(panel, setup) {
+  const period = el("select", {},
+    [...Object.keys(PERIODS), OWN_DATES].map((name) => new Option(name, name, false, name === "Last 30 days")));
+  const [first, last] = [0, 1].map(() => el("input", { type: "date", min: "1970-01-01", max: "9999-12-31" }));
+  const currency = el("select");
+  const currencyField = field("Plot and sort by", currency);
+  currencyField.hidden = true;
+  let report;
+  let by = "placement";
+
+  function query() {
+    // Set anew each time, so that a page that stays open follows the date.
+    const preset = PERIODS[period.value]?.(todayIn(setup.timezone));
+    if (preset) [first.value, last.value] = preset.map(written);
+    const given = { first_day: first.value, last_day: last.value, currency: currency.value };
+    return new URLSearchParams(Object.entries(given).filter(([, value]) => value));
+  }
+
+  const tabs = Object.entries(TABLES).map(([key, { title }]) =>
+    button(title, () => {
+      by = key;
+      show();
+    }, { "data-by": key }));
+  const problems = el("div", { class: "stack" });
+  const save = button("Export CSV", attempt(problems, () =>
+    download(`v1/earnings.csv?by=${by}&${query()}`, `earnings-by-${by}-${report.first_day}-to-${report.last_day}.csv`)));
+  const [summary, shown] = [0, 1].map(() => el("div", { class: "stack" }));
+  const details = el("section", { class: "card", "aria-label": "Figures", hidden: true },
+    el("div", { class: "row switch" }, el("div", { role: "group", "aria-label": "Show earnings by" }, tabs), save),
+    problems, shown);
+
+  function show() {
+    const named = [...new Set([report.currency, ...report.revenues.map((one) => one.currency)])].filter(Boolean).sort();
+    currencyField.hidden = named.length < 2;
+    if (named.join() !== [...currency.options].map(({ value }) => value).join()) {
+      currency.replaceChildren(...named.map((code) => new Option(code, code, false, code === report.currency)));
+    }
+    for (const tab of tabs) tab.setAttribute("aria-pressed", tab.dataset.by === by);
+    details.hidden = !report.days.length;
+    if (details.hidden) {
+      return fill(summary, empty("No list was served on these days",
+        "A new one shows here after the worker’s next round, within about a minute."));
+    }
+    const unnamed = report.currency && report.revenues.some((one) => !one.currency);
+    fill(summary,
+      tiles(report),
+      unnamed && notice("warn", "Some orders name no currency, and are shown apart. The setting “currency” says what they are in."),
+      plots(report));
+    fill(shown, figures(report, TABLES[by]));
+  }
+
+  const dates = el("div", { class: "fields" },
+    field("Period", period), field("From", first), field("To", last), currencyField);
+  panel.append(el("div", { class: "stack earnings" }, dates, summary, details));
+  async function load() {
+    const asked = query();
+    if (last.value && first.value > last.value) throw new Error("“From” is after “To”.");
+    return api(`v1/earnings?${asked}`);
+  }
+  const refresh = keepFresh(panel, load, (fresh) => {
+    report = fresh;
+    show();
+  }, REFRESH_SECONDS);
+  dates.addEventListener("change", ({ target }) => {
+    if (target.type === "date") period.value = OWN_DATES;
+    // A year that is half typed is before `min`.
+    if (first.validity.valid && last.validity.valid) refresh();
   });
-  const marks = ticks(Math.max(...series.flat()) || 1);
-  const x = (index) => left + (right - left) * (times.length > 1 ? index / (times.length - 1) : 0.5);
-  const y = (value) => bottom - ((bottom - top) * value) / marks.at(-1);
-
-  const grid = marks.flatMap((mark) => [
-    shape("line", { class: "rule", x1: left, x2: right, y1: y(mark), y2: y(mark) }),
-    shape("text", { x: left - 7, y: y(mark) + 4, "text-anchor": "end" }, column.tick(mark)),
-  ]);
-  const last = times.length - 1;
-  const dates = [...new Set([0, Math.floor(last / 2), last])].map((index) => {
-    const anchor = index === last && last ? "end" : "middle";
-    return shape("text", { x: x(index), y: bottom + 18, "text-anchor": anchor }, dayName(times[index]));
-  });
-  const lines = series.map((values, number) => {
-    const known = values.map((value, index) => ({ value, index })).filter(({ value }) => value != null);
-    // A day without a value breaks the line.
-    const steps = known.map(({ value, index }) =>
-      `${values[index - 1] == null ? "M" : "L"}${x(index)} ${y(value)}`);
-    const dots = known.map(({ value, index }) =>
-      shape("circle", { cx: x(index), cy: y(value), r: times.length > 40 ? 1.2 : 2.2 },
-        shape("title", {}, `${placements[number].placement}, ${dayName(times[index])}: ${column.text(value)}`)));
-    return shape("g", { class: `series-${number}` }, shape("path", { d: steps.join("") }), dots);
-  });
-  const label = `${column.name} by day and placement`;
-  return el("div", {},
-    el("h3", {}, column.name),
-    el("p", { class: "soft small" }, column.about),
-    shape("svg", { viewBox: "0 0 360 192", role: "img", "aria-label": label }, grid, dates, lines.reverse()));
-}
-
-function byPlacement(report, columns) {
-  const plotted = report.placements.slice(0, PLOTTED);
-  const first = Math.min(...plotted.flatMap(({ days }) => days.map(({ day }) => Date.parse(day))));
-  const length = (Date.parse(report.last_day) - first) / DAY_MS + 1;
-  const times = Array.from({ length }, (_, index) => first + index * DAY_MS);
-  const named = (one, index) =>
-    el("span", { class: index < PLOTTED ? `key series-${index}` : "key" }, one.placement);
-  const cells = (one) => columns.map(({ key, text }) => text(one[key]));
-  const rows = report.placements.map((one, index) => [named(one, index), ...cells(one)]);
-  if (rows.length > 1) rows.push(["All", ...cells(report)].map((text) => el("b", {}, text)));
-  return el("section", { class: "card" },
-    el("h2", {}, "By placement"),
-    el("div", { class: "plots" },
-      columns.filter(({ tick }) => tick).map((column) => plot(column, plotted, times))),
-    table("Placements", ["Placement", ...figures(columns)], rows),
-    el("p", { class: "soft small" },
-      "A click or purchase counts on the day of its list, in UTC, so the last days are still growing. ",
-      "Some of these sales would have come without a list: a split test shows what a strategy adds."));
-}
-
-// ---- Split tests
-
-function measure(arms, key, name, text) {
-  const estimates = arms.map((arm) => arm.per_visitor[key]);
-  const all = estimates.flatMap(({ value, interval }) => interval ?? [value]);
-  const [least, most] = [Math.min(...all), Math.max(...all)];
-  const x = (value) => `${most > least ? 3 + (94 * (value - least)) / (most - least) : 50}%`;
-  const rows = estimates.map(({ value, interval, difference }, index) => {
-    const [low, high] = difference ?? [0, 0];
-    const [tone, word] = low > 0 ? ["good", "Higher"] : high < 0 ? ["bad", "Lower"] : ["", "Noise"];
-    const control = x(estimates[0].value);
-    return el("div", { class: `estimate ${tone}` },
-      el("span", {}, arms[index].arm),
-      shape("svg", { "aria-hidden": "true" },
-        shape("line", { class: "control", x1: control, x2: control, y1: 0, y2: "100%" }),
-        interval && shape("line", { class: "range", x1: x(interval[0]), x2: x(interval[1]), y1: "50%", y2: "50%" }),
-        shape("circle", { cx: x(value), cy: "50%", r: 4.5 })),
-      el("span", { class: "number" },
-        el("b", {}, text(value)),
-        el("small", { class: "soft" }, interval ? interval.map(text).join(" to ") : "too few yet")),
-      index ? el("span", { class: "badge" }, word) : el("span", { class: "soft small" }, "Control"));
-  });
-  return el("div", {}, el("h3", {}, name), rows);
-}
-
-function splitTest({ placement, test: { arms, winner, verdict } }, columns) {
-  const money = columns.at(-1).text;
-  const rows = arms.map((arm) => [
-    [arm.arm, " ", el("code", { class: "soft" }, arm.strategy)],
-    count(arm.visitors),
-    ...columns.map(({ key, text }) => text(arm[key])),
-  ]);
-  return el("section", { class: "card split" },
-    el("div", { class: "row" },
-      el("h2", {}, `Split test: ${placement}`),
-      el("span", { class: winner ? "badge good" : "badge" }, winner ? `Winner: ${winner}` : "No winner yet")),
-    el("p", { class: "notice" }, prose(verdict)),
-    el("div", { class: "columns" },
-      measure(arms, "spent", "Spent in the whole shop, per visitor", money),
-      measure(arms, "ordered", "Visitors who ordered anything", percent),
-      measure(arms, "credited", "Spent through this list, per visitor", money),
-      measure(arms, "clicked", "Visitors who clicked this list", percent)),
-    table("Arms", ["Arm", "Visitors:number", ...figures(columns)], rows),
-    el("p", { class: "soft small" },
-      "Intervals are by visitor, over the test’s last 29 days, and hold however often you look. ",
-      "Only what visitors buy in the whole shop makes a winner."));
-}
-
-function sections(report) {
-  const columns = columnsOf(report.currency);
-  const nothing = el("p", { class: "notice" },
-    "No list was served in these days. A new one shows here after the worker’s next round, within about a minute.");
-  return [
-    report.served ? byPlacement(report, columns) : nothing,
-    ...report.placements.filter(({ test }) => test).map((one) => splitTest(one, columns)),
-  ];
-}
-
-export function showEarnings(panel) {
-  const period = el("select", { "aria-label": "Period" },
-    PERIODS.map((days) => new Option(`Last ${days} days`, days, false, days === 30)));
-  const body = el("div", { class: "stack earnings" });
-  panel.firstElementChild.append(period);
-  panel.append(body);
-  const load = () => api(`v1/earnings?days=${period.value}`);
-  const refresh = keepFresh(panel, load, (report) => fill(body, sections(report)), REFRESH_SECONDS);
-  period.addEventListener("change", refresh);
 }

@@ -51,6 +51,9 @@ class EventRows:
         cells.leave_out(refund & ids["order_id"].is_null(), _RETURNS)
         # A refund's amounts are often written as negative.
         amounts = {name: cells.amounts(rows[name], refund) for name in ("price", "quantity")}
+        # Only a refund with neither an item nor a quantity is for the whole order.
+        partial = amounts["quantity"].is_not_null() & things["item_id"].is_null()
+        cells.leave_out(refund & partial, "no item")
         features = {name: self._optional(rows[name]) for name in names.FEATURES}
         currency = self._optional(rows["currency"]).str.to_uppercase().str.extract("^([A-Z]{3})$")
         others = {"type": types, "currency": currency, "record": rows["record"]}
