@@ -1,3 +1,5 @@
+from itertools import groupby
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -5,8 +7,9 @@ from numpy.testing import assert_allclose
 from intently.core.auto.layout import current_layout
 from intently.core.auto.strategy import Auto
 from intently.core.fields import DAY, SECOND
+from intently.offline.train.ranker.examples import folds
 from tests.auto.visits import request_of
-from tests.support.shop import NOW, Shop, event
+from tests.support.shop import NOW, Shop, event, table
 from tests.support.small_shop import EVENTS, ITEMS
 
 pytestmark = pytest.mark.quick
@@ -125,3 +128,18 @@ def test_autos_reduction_against_numpy_at_each_time():
         assert 0 < np.count_nonzero(expected) < len(expected)
         assert_allclose(found, expected, rtol=1e-6)
         assert on_sale(shop, n=40, time=NOW + day * DAY) == sorted(names[expected > 0])
+
+
+def test_the_ranker_is_taught_a_dated_sale_only_by_the_visits_that_met_it():
+    shop = shop_with({"mug-1": {"sale_price": 5, **TOMORROW}})
+    visits = [
+        event(f"v{day}", type_, "mug-1", timestamp=(NOW + day * DAY) // SECOND + second)
+        for day in range(3)
+        for second, type_ in enumerate(("view", "purchase"), 1)
+    ]
+    [examples] = folds(
+        table(visits).lazy(), shop.catalog, "purchases", [NOW], lambda _: shop.models, 0
+    )
+    column = current_layout().columns["reduction"]
+    seen = [one.features[one.wanted, column].item() for one in examples]
+    assert [share for share, _ in groupby(seen)] == pytest.approx([0, 1 - 5 / 11, 0])

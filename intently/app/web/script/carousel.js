@@ -6,7 +6,8 @@ const TRACK_RULES = `
     grid-auto-flow: column !important; gap: var(--intently-gap, 1rem);
     grid-auto-columns: var(--intently-card-width, min(12rem, 42%)) !important;
     overflow-x: auto !important; overscroll-behavior-x: contain; scrollbar-width: thin;
-    scroll-snap-type: x mandatory; padding: 4px 4px .75rem; scroll-padding-inline: 4px }
+    scroll-snap-type: x mandatory; padding-bottom: .75rem }
+  [data-intently-track] :focus-visible { outline-offset: -2px }
   [data-intently-track]::before, [data-intently-track]::after { display: none !important }
   [data-intently-track] > *, [data-intently-track] ::slotted(*) { scroll-snap-align: start;
     float: none !important; width: auto !important; min-width: 0; max-width: none !important;
