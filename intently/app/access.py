@@ -14,6 +14,7 @@ from intently.app.service import Service, service_of
 from intently.core.catalog.index import DERIVED_FROM
 from intently.core.errors import FieldError
 from intently.core.events import Event
+from intently.core.filter import conditions_in
 from intently.core.query import Query
 from intently.settings import Settings
 from intently.storage.database.accounts import Role
@@ -150,9 +151,9 @@ def check_public_query(query: Query, settings: Settings) -> None:
     for index, name in enumerate(query.fields or ()):
         if name not in ("item_id", "has_variants", *public_fields):
             errors.append(FieldError(f"fields[{index}]", "this is not among the public_fields"))
-    for name in query.filter or ():
+    for path, name, _ in conditions_in(query.filter or {}):
         if name != "item_id" and DERIVED_FROM.get(name, name) not in public_fields:
-            errors.append(FieldError(f"filter.{name}", "this is not among the public_fields"))
+            errors.append(FieldError(f"filter.{path}", "this is not among the public_fields"))
     _forbid(errors)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from intently.app.pacing import paced_list, pause_if_many
+from intently.core.applying.preview import Preview
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
 from intently.core.erasures import Erasures
@@ -115,14 +116,6 @@ class Engine:
     async def recommend(self, query: Query, time: int, client: int | None = None) -> Reply:
         return (await self.serve(query, time, client)).reply
 
-    async def preview(
-        self, query: Query, time: int, plans: Plans | None = None, why: str | None = None
-    ) -> dict[str, Any]:
-        query = query.model_copy(update={"events": None, "explain": True})
-        reply = (await self.serve(query, time, None, plans)).reply
-        items = [{**item, "rules": []} for item in reply["items"]]
-        return {**reply, "items": items, "removed": [], "conflicts": [], "skipped": [], "why": None}
-
     async def serve(
         self, query: Query, time: int, client: int | None = None, plans: Plans | None = None
     ) -> Served:
@@ -148,10 +141,34 @@ class Engine:
             reply["threshold"] = found.threshold
         if query.events is not None:
             reply["events_stored"] = stored
-        return Served(reply, plan.test, plan.n, {})
+        return Served(reply, plan.test, plan.n, found.credited() if plan.rules.entries else {})
 
-    def profile(self, query: Query, entries: Sequence[bytes], time: int) -> Profile:
-        state, owners = self.state, query.owners
+    async def preview(
+        self, query: Query, time: int, plans: Plans | None = None, why: str | None = None
+    ) -> dict[str, Any]:
+        """The list that `plans` would give, and what their rules did to it. Nothing is stored.
+
+        Each of `items` has its `reason`, and the `rules` that moved it. `removed` are the items
+        that the list would have with no rules. `conflicts` and `skipped` are rules that could not
+        act, because of another rule or not. `why` says where the item of that id is, and why.
+        """
+        clock, time = time, to_micros(query.at) if query.at else time
+        plans = plans or self.state.plans
+        plan, owners = plans.plan(query), query.owners
+        made_up = _writes(query.events or (), time, clock, "events", None)
+        stored, _, degraded = await self._exchange([], owners)
+        # The prices of a coming campaign must not become those that are served.
+        state = self.state.with_plans(plans).with_catalog(self.state.catalog.at(time))
+        profile = self.profile(query, _joined(stored, made_up, owners), time, state)
+        reply = {"strategy": plan.strategy, "snapshot": state.snapshot.id, "degraded": degraded}
+        if plan.arm:
+            reply["arm"] = plan.arm
+        return reply | Preview(state, profile, query, plan).described(self._shop, why)
+
+    def profile(
+        self, query: Query, entries: Sequence[bytes], time: int, state: ServingState | None = None
+    ) -> Profile:
+        state, owners = state or self.state, query.owners
         return Profile(
             state.snapshot.models,
             state.catalog,
@@ -173,9 +190,14 @@ class Engine:
         try:
             return (await self.store.exchange(writes, owners))[1], True, False
         except StoreUnavailable as error:
-            sent = [b"".join(one.entry for one in writes if one.owner == who) for who in owners]
             read = error.profiles or [b""] * len(owners)
-            return [had + new for had, new in zip(read, sent, strict=True)], not writes, True
+            return _joined(read, writes, owners), not writes, True
+
+
+def _joined(entries: Sequence[bytes], writes: list[Write], owners: list[str]) -> list[bytes]:
+    """Each owner's entries as they would be with these writes."""
+    sent = [b"".join(one.entry for one in writes if one.owner == who) for who in owners]
+    return [had + new for had, new in zip(entries, sent, strict=True)]
 
 
 def _writes(

@@ -1,10 +1,13 @@
 """A large request is answered in steps, so that other requests get turns between them."""
 
 import asyncio
+from collections.abc import Iterable
 
-from intently.core.answer import Answer, answer
+from intently.core.answer import Answer, answer, page_items
+from intently.core.applying.in_force import book_of
 from intently.core.batched import batched
 from intently.core.catalog.filters import Filters
+from intently.core.filter import Filter, conditions_in
 from intently.core.listing import Listed, listing
 from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
@@ -28,7 +31,11 @@ async def paced_list(
 ) -> tuple[Answer, list[Listed]]:
     """The answer, and its items as the reply shows them."""
     filters, failing = state.filters, None
-    if plan.filters and _filtering_size(query, plan) > _FEW:
+    if plan.filters and plan.needs_page:
+        plan = plan.on_page(state.catalog, page_items(profile, query, plan).tolist())
+    if len(plan.rules.asked) > 1:
+        await _match_ahead(state, plan)
+    if plan.filters and _values_in(plan.filters) + len(query.candidates or ()) > _FEW:
         failing = await _filter_ahead(filters, plan, query.candidates or [], profile.time)
     found = answer(state.models, filters, profile, query, plan, failing)
     if len(found.ids) <= ITEMS_AT_ONCE or not (query.fields or query.explain):
@@ -42,10 +49,17 @@ async def paced_list(
     return found, items
 
 
-def _filtering_size(query: Query, plan: Plan) -> int:
-    conditions = (condition for one in plan.filters for condition in one.values())
-    values = sum(len(one.any_of or ()) + len(one.none_of or ()) for one in conditions)
-    return values + len(query.candidates or ())
+def _values_in(filters: Iterable[Filter]) -> int:
+    conditions = (condition for one in filters for _, _, condition in conditions_in(one))
+    return sum(len(one.any_of or ()) + len(one.none_of or ()) for one in conditions)
+
+
+async def _match_ahead(state: ServingState, plan: Plan) -> None:
+    """Have the filters of the request's own rules remembered. Each may look at every item."""
+    for one in plan.rules.asked:
+        if one.rule.filter and not one.compared:
+            book_of(state.filters, state.models).bound(one, ())
+            await asyncio.sleep(0)
 
 
 async def _filter_ahead(filters: Filters, plan: Plan, candidates: list[str], time: int) -> set[str]:

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from intently.core.applying.in_force import NOTHING_IN_FORCE, InForce, book_of
+from intently.core.applying.limits import SeenLimit
+from intently.core.applying.part import Pick
+from intently.core.applying.selection import Selection
 from intently.core.auto.strategy import Auto
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import NO_ROWS, Mask
+from intently.core.kernels import NO_ROWS, Ints, Mask
 from intently.core.placements.built_in import rankings
 from intently.core.placements.page import Page
-from intently.core.placements.selection import Pick, SeenLimit, select
 from intently.core.plan import Plan
 from intently.core.profile.interests import PURCHASES
 from intently.core.profile.profile import Profile
@@ -30,6 +33,16 @@ class Answer(NamedTuple):
     picks: list[Pick]
     threshold: Sequence[str] | None
 
+    def credited(self) -> dict[str, list[str]]:
+        """For each item that named rules put forward: its pin, its reserve, or its boosts."""
+        found = {}
+        for name, pick in zip(self.ids, self.picks, strict=True):
+            if pick.rules and (
+                rules := [one.name for one in pick.rules if one.is_named and one.promotes]
+            ):
+                found[name] = rules
+        return found
+
 
 def answer(
     models: Models,
@@ -42,36 +55,51 @@ def answer(
     """`failing` is the `failing_variants` of the query's candidates, if the caller has them."""
     if plan.holdout:
         return Answer([], [], None)
-    catalog = filters.catalog
+    catalog, about = filters.catalog, page_items(profile, query, plan)
+    if plan.filters and plan.needs_page:
+        plan = plan.on_page(catalog, about.tolist())
+    rules = rules_in_force(models, filters, plan, about, profile.time)
     masks = [filters.recommendable(one, "filter") for one in plan.filters]
-    allowed = reduce(and_, masks) if masks else catalog.recommendable
-    request = request_context(models, catalog, profile, query, plan, allowed)
-    about = NO_ROWS
-    if query.item_ids:
-        about = profile.rows(query.item_ids)
-        about = about[about != UNKNOWN]
-    elif plan.base == "cart":
-        about = profile.taken(with_bought=False)
-    about = np.array(list(dict.fromkeys(about.tolist())), np.int32) if len(about) > 1 else about
+    if rules.exclusions or not masks:
+        masks.append(rules.allowed(catalog.recommendable))
+    request = request_context(models, catalog, profile, query, plan, reduce(and_, masks))
+    if rules.exclusions and len(request.eligible.unknown_items):
+        excluded = rules.excluded_unknown(profile.unknown_items)
+        request.eligible = request.eligible.without(profile.rows(list(excluded)))
     # With given candidates, a named strategy orders those, and not the placement's own shortlist.
     base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
     passing = partial(filters.passing_offers, plan.filters) if plan.filters else None
     page = Page(about, query.query or "", plan.padded, passing)
     found = rankings(base, plan.strategy, request, page, fill=plan.fill)
     if query.candidates is not None:
-        ids, picks = order_candidates(found[0], request, filters, query, plan, failing)
+        ids, picks = order_candidates(found[0], request, filters, query, plan, rules, failing)
         return Answer(ids, picks, found[0].threshold)
 
     if isinstance(found[0], Auto):
-        picks = _select_by_auto(found[0], request, filters, plan)
+        picks = _select_by_auto(found[0], request, rules, plan)
     else:
-        picks = select(found, request, filters, plan.rules, _given_limit(profile, plan))
+        picks = Selection(found, request, rules).picks(_given_limit(profile, plan))
     return Answer(profile.ids([pick.row for pick in picks]), picks, found[0].threshold)
 
 
-def _select_by_auto(
-    auto: Auto, request: RequestContext, filters: Filters, plan: Plan
-) -> list[Pick]:
+def page_items(profile: Profile, query: Query, plan: Plan) -> Ints:
+    """The distinct rows that the page is about: its `item_ids`, or else for `cart` the cart's."""
+    about = NO_ROWS
+    if query.item_ids:
+        about = profile.rows(query.item_ids)
+        about = about[about != UNKNOWN]
+    elif plan.base == "cart":
+        about = profile.taken(with_bought=False)
+    return np.array(list(dict.fromkeys(about.tolist())), np.int32) if len(about) > 1 else about
+
+
+def rules_in_force(models: Models, filters: Filters, plan: Plan, page: Ints, time: int) -> InForce:
+    if not plan.rules.entries:
+        return NOTHING_IN_FORCE
+    return book_of(filters, models).in_force(plan.rules, page.tolist(), time)
+
+
+def _select_by_auto(auto: Auto, request: RequestContext, rules: InForce, plan: Plan) -> list[Pick]:
     """With its default limits on seen items, and its places for new ones."""
     n, seen = request.n, _given_limit(request.profile, plan)
     if plan.max_seen is None:
@@ -79,17 +107,19 @@ def _select_by_auto(
         seen = [SeenLimit(items, n * request.models.seen_in_ten // 10)]
         if request.models.seen_in_ten > SEEN_IN_TEN:
             seen.append(SeenLimit(items[own[:, PURCHASES] == 0], n * SEEN_IN_TEN // 10))
-    picks = select([auto], request, filters, plan.rules, seen)
+    selection = Selection([auto], request, rules)
+    picks = selection.picks(seen)
     if plan.max_seen is None and (missing := n - len(picks)):
         # Too few unseen items are eligible, so more seen ones are allowed and the list fills.
         seen = [SeenLimit(rows, most + missing) for rows, most in seen]
-        picks = select([auto], request, filters, plan.rules, seen)
+        picks = selection.picks(seen)
     if plan.explore and (explored := auto.explored([pick.row for pick in picks], n // 10)):
+        explored = [(row, score) for row, score in explored if rules.factor_of(row) >= 1]
         # The last place of each ten that no pin holds.
         free = [at for at, pick in enumerate(picks, 1) if not pick.pinned]
         places = {(at - 1) // 10: at for at in free}.values()
-        reserved = [(at, Pick(*one, auto)) for at, one in zip(places, explored, strict=False)]
-        picks = select([auto], request, filters, plan.rules, seen, reserved)
+        held = [(at, Pick(*one, auto)) for at, one in zip(places, explored, strict=False)]
+        picks = selection.picks(seen, held) if held else picks
     return picks
 
 

@@ -52,6 +52,10 @@ class Condition(Strict):
 
     model_config = ConfigDict(serialize_by_alias=True)
 
+    @property
+    def has_range(self) -> bool:
+        return self.min is not None or self.max is not None
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -144,6 +148,13 @@ def conditions_in(given: Filter) -> Iterator[tuple[str, str, Condition]]:
                     yield f"{OR}[{index}].{inner}", inner, condition
         else:
             yield name, name, one
+
+
+def alternatives(given: Filter) -> list[list[tuple[str, Condition]]]:
+    """The filter as sets of (attribute, condition), of which one must hold in full."""
+    common = [(name, one) for name, one in given.items() if not isinstance(one, list)]
+    either = given.get(OR)
+    return [[*common, *one.items()] for one in either] if isinstance(either, list) else [common]
 
 
 def compared_with_page(given: Filter) -> list[str]:

@@ -9,11 +9,11 @@ from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from intently.core.answer import Answer
+from intently.core.applying.part import Pick
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.item import Fields
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.prices import is_reduced, priced
-from intently.core.placements.selection import Pick
 from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
@@ -64,12 +64,13 @@ def _described(ids: list[str], plan: Plan, filters: Filters, time: int) -> list[
     described = catalog.describe(ids, time)
     on_sale = plan.base == "on_sale"
     if (plan.filters or on_sale) and len(catalog.aliases):
-        for at, product in enumerate(map(catalog.product, catalog.ids.rows(ids).tolist())):
+        for at, row in enumerate(catalog.ids.rows(ids).tolist()):
+            product = catalog.product(row)
             if product and product.variants and (offers := product.available_offers):
                 offers = [priced(one, time) for one in offers]
                 if on_sale:
                     offers.sort(key=is_reduced, reverse=True)
-                first = int(filters.passing_offers(plan.filters, offers).argmax())
+                first = int(filters.passing_offers(plan.filters, offers, row).argmax())
                 described[at] = product.fields_as(offers[first])
     return described
 

@@ -73,6 +73,7 @@ Arms = Annotated[dict[Id, Arm], AfterValidator(_enough_to_compare)]
 class Placement(Strict):
     """A strip that the operator has named. A request's own fields outrank or add to these."""
 
+    enabled: bool = Field(True, description="Turned off, its lists are empty.")
     base: BuiltIn = "for_you"
     strategy: str = "auto"
     options: dict[str, Any] | None = None

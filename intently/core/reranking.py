@@ -6,13 +6,19 @@ from itertools import compress
 
 import numpy as np
 
+from intently.core.applying.boosts import boosted, hits
+from intently.core.applying.in_force import InForce
+from intently.core.applying.limits import NO_RESERVE, Limits
+from intently.core.applying.part import Pick
+from intently.core.applying.pins import placed
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.index import Stock
+from intently.core.catalog.live import LiveCatalog
 from intently.core.kernels import Bytes, Ints, Mask, kernel
-from intently.core.placements.selection import Pick, boosted, pinned_rows
 from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
+from intently.core.rules import MAX_N
 from intently.core.strategies.eligible import Eligible
 from intently.core.strategies.scores import RequestContext, Scores
 from intently.core.vocabulary import UNKNOWN
@@ -24,42 +30,82 @@ def order_candidates(
     filters: Filters,
     query: Query,
     plan: Plan,
+    rules: InForce,
     failing: set[str] | None,
 ) -> tuple[list[str], list[Pick]]:
-    """Boosts and pins move candidates. `at_most` does not apply, since it would drop some.
+    """Exclusions drop candidates, and other rules move them. `at_most` does not apply.
 
     `failing` is the candidates' `failing_variants`, if the caller has found them already.
     """
     catalog, profile = request.catalog, request.profile
     names, rows = _kept(filters, profile, query, plan, failing)
+    if rules.exclusions:
+        names, rows = _not_excluded(names, rows, rules, len(catalog))
     known = np.array(list(set(rows.tolist()) - {UNKNOWN}), np.int32)
     anything = Eligible.of(catalog, profile, catalog.anything, unknown_items=True)
     ranking = scores.best_of(known, anything, len(known))
     places = _places(rows, ranking.rows)
-    order, factors = np.argsort(places, kind="stable"), np.ones(len(rows))
+    order = np.argsort(places, kind="stable")
     if plan.max_seen is not None:
         seen = np.isin(rows[order], profile.touched)
         order = order[~seen | (seen.cumsum() <= plan.max_seen)]
-    if plan.rules.boost:
-        moved, factors[order] = boosted(rows[order], filters, plan.rules)
-        order = order[moved]
-    pins = pinned_rows(request, plan.rules)
-    if pins:
-        pinned = [(rows[order] == row).nonzero()[0][:1] for row in pins]
-        moving, order = [order[at] for at in pinned], np.delete(order, np.concatenate(pinned))
-        for position, one in zip(pins.values(), moving, strict=True):
-            order = np.insert(order, min(position - 1, len(order)), one)
-    order = order[: plan.n]
-    found = ranking.scores.tolist()
+    found, size = ranking.scores.tolist(), len(order) if rules.moves_items else plan.n
     picks = [
-        Pick(row, found[place], scores, factor)
-        if place < len(found) and row not in pins
-        else Pick(row, None, None, factor, row in pins)
-        for row, place, factor in zip(
-            rows[order].tolist(), places[order].tolist(), factors[order].tolist(), strict=True
+        Pick(row, found[place], scores) if place < len(found) else Pick(row, None, None)
+        for row, place in zip(
+            rows[order[:size]].tolist(), places[order[:size]].tolist(), strict=True
         )
     ]
-    return [names[at] for at in order.tolist()], picks
+    names = [names[at] for at in order[:size].tolist()]
+    if not (rules.moves_items and picks):
+        return names, picks
+    moved = _moved(picks, rules, catalog, min(plan.n or len(picks), len(picks)))
+    return [names[at] for at in moved], [picks[at] for at in moved]
+
+
+def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> list[int]:
+    """Which of the picks are listed, in their new order. Each is told which rules moved it."""
+    rows = np.array([pick.row if pick.row >= 0 else len(catalog) for pick in picks], np.int32)
+    order = list(range(len(picks)))
+    if rules.boosts:
+        matched = hits(rules.boosts, rows)
+        found = boosted(rows, matched, rules, len(rows), catalog.index.popular)
+        order = found.order.tolist()
+        for at in np.flatnonzero(found.factors != 1).tolist():
+            picks[at].boost = found.factors.item(at)
+            picks[at].rules = [one.entry for one in compress(rules.boosts, matched[:, at])]
+    # Of a product's variants, the first is pinned. A position past the end means the last.
+    first = {picks[at].row: at for at in reversed(order) if picks[at].row != UNKNOWN}
+    last = n if n == len(picks) else MAX_N
+    wanted = [pin._replace(position=min(pin.position, last)) for pin in rules.pins]
+    pins = dict(sorted(placed(wanted, first, n).items()))
+    pinned = [first[pin.row] for pin in pins.values()]
+    for at, pin in zip(pinned, pins.values(), strict=True):
+        picks[at] = Pick(pin.row, None, None, pinned=True, rules=(pin.entry,))
+        order.remove(at)
+    listed = order[: n - len(pins)]
+    if rules.reserves and n < len(picks):
+        offered = np.array([*pinned, *order], np.int32)
+        limits = Limits(catalog, rules, (), at_most=False)
+        taken = limits.take(offered, hits(rules.reserves, rows[offered]), (n, len(pins), 0))
+        listed = offered[taken.places[len(pins) :]].tolist()
+        for at, reserve in zip(listed, taken.reserves[len(pins) :], strict=True):
+            if reserve != NO_RESERVE:
+                picks[at].rules = *picks[at].rules, rules.reserves[reserve].entry
+    for place, at in zip(pins, pinned, strict=True):
+        listed.insert(place - 1, at)
+    return listed
+
+
+def _not_excluded(
+    names: list[str], rows: Ints, rules: InForce, size: int
+) -> tuple[list[str], Ints]:
+    known = (rows != UNKNOWN) & (rows < size)
+    kept = ~(known & rules.excluded(rows))
+    if not known.all():
+        dropped = rules.excluded_unknown(list(compress(names, (~known).tolist())))
+        kept &= np.array([name not in dropped for name in names], np.bool_)
+    return list(compress(names, kept.tolist())), rows[kept]
 
 
 def failing_variants(filters: Filters, plan: Plan, names: Sequence[str], time: int) -> set[str]:
@@ -71,7 +117,9 @@ def failing_variants(filters: Filters, plan: Plan, names: Sequence[str], time: i
     others = [name for name, row in rows if row != UNKNOWN and catalog.ids[row] != name]
     offers = zip(others, catalog.describe(others, time), strict=True)
     variants = {name: offer for name, offer in offers if "group_id" in offer}
-    return set(compress(variants, ~filters.passing_offers(plan.filters, list(variants.values()))))
+    products = catalog.rows(list(variants))
+    passing = filters.passing_offers(plan.filters, list(variants.values()), products)
+    return set(compress(variants, ~passing))
 
 
 def _kept(

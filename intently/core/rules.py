@@ -116,13 +116,16 @@ class Rule(Strict):
         )
         return starts, ends
 
-    def status(self, time: int) -> Status:
+    def is_in_date(self, time: int) -> bool:
         starts, ends = self.period
+        return (starts is None or starts <= time) and (ends is None or time < ends)
+
+    def status(self, time: int) -> Status:
         if not self.enabled:
             return "off"
-        if ends is not None and time >= ends:
-            return "ended"
-        return "scheduled" if starts is not None and time < starts else "active"
+        if self.is_in_date(time):
+            return "active"
+        return "scheduled" if time < (self.period[0] or 0) else "ended"
 
 
 class Exclusion(Strict):
@@ -156,13 +159,3 @@ class Rules(Strict):
         Field(max_length=MAX_LIMITS),
         few_entries(MAX_LIMITS, "attributes"),
     ] = Field({}, description="The most items that share a value of an attribute.")
-
-    def __add__(self, other: "Rules") -> "Rules":
-        limits = self.at_most | other.at_most
-        return Rules.model_construct(
-            boost=self.boost + other.boost,
-            pin=self.pin + other.pin,
-            at_most={
-                name: min(most, self.at_most.get(name, most)) for name, most in limits.items()
-            },
-        )

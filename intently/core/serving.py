@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from intently.core.applying.in_force import book_of
+from intently.core.applying.problems import problem_of
 from intently.core.auto.new_items import new_items
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
@@ -71,6 +73,12 @@ class ServingState:
             self, models=models, erasures=erasures, _erased_visitors=visitors, _prefixes=prefixes
         )
 
+    def rule_problems(self) -> dict[str, str]:
+        """For each named rule that the catalog or the placements have left with no effect: why."""
+        rules, placements = self.plans.merchandising.rules, self.plans.names
+        found = {name: problem_of(one, self.filters, placements) for name, one in rules.items()}
+        return {name: problem for name, problem in found.items() if problem}
+
     def prepared(self, expected: Iterable[Filter] = ()) -> Self:
         """Fill the caches, also for the `expected` filters, so that no request has to."""
         text_index(self.catalog)
@@ -78,6 +86,7 @@ class ServingState:
         new_items(self.models, self.catalog)
         models = self.models
         _ = models.events, models.trends.trend, models.bpr and models.bpr.ceilings
+        book_of(self.filters, models).prepare(self.plans.rule_sets())
         for conditions in expected:
             with suppress(FieldError):  # its attribute has gone
                 self.filters.recommendable(conditions, "filter")

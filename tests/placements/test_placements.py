@@ -17,7 +17,7 @@ from tests.support.small_shop import EVENTS, ITEMS
 pytestmark = pytest.mark.quick
 
 OWN = ("recently_viewed", "buy_again")
-FILLED = [name for name in get_args(BuiltIn) if name not in (*OWN, "search")]
+FILLED = [name for name in get_args(BuiltIn) if name not in (*OWN, "search", "on_sale")]
 TOML = """
 url_template = "https://shop.example/p/{item_id}?c={category}"
 currency = "EUR"

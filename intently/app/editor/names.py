@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from intently.app.problems import Refusal
-from intently.core.catalog.conditions import attribute_named
+from intently.core.catalog.conditions import check_attribute
 from intently.core.catalog.live import LiveCatalog
 from intently.core.errors import FieldError
 from intently.core.filter import OR
@@ -38,7 +38,7 @@ def check_names(catalog: LiveCatalog, new: Written, old: Written = None, prefix:
 
 def _check(catalog: LiveCatalog, one: _Named) -> None:
     if not one.is_item:
-        attribute_named(catalog, one.name, one.field)
+        check_attribute(catalog, one.name, one.field)
         if one.as_number and one.name in ("item_id", "available"):
             raise FieldError(one.field, "this is no number, so it has no range")
     elif catalog.rows([one.name])[0] == UNKNOWN:

@@ -17,6 +17,7 @@ from intently.core.events import digest
 from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, FloatTable, Ints
 from intently.core.ragged import extended
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
+from intently.core.strategies.matches import Matches
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import Dense, RequestContext
 
@@ -73,6 +74,23 @@ class Auto(Dense):
             self._scored = rows, self._ranked(rows)
             ranking = eligible.top(*self._scored, n)
         return ranking
+
+    def best_among(self, matches: Matches, eligible: Eligible, n: int) -> Ranking:
+        """The ranker is not run again: after what it has scored come the sources' other
+        suggestions and then trending items, with no score."""
+        eligible, candidates = eligible.without(self._not_due), self.candidates
+        rows, scores = self._scored
+        hit = matches.of(rows)
+        ranking = eligible.top(rows[hit], scores[hit], n)
+        if not (missing := n - len(ranking.rows)):
+            return ranking
+        eligible, hit = eligible.without(ranking.rows), matches.of(candidates.rows)
+        rows = eligible.top(candidates.rows[hit], candidates.blend[hit], missing).rows
+        if missing := missing - len(rows):
+            rows = np.concatenate(
+                (rows, eligible.without(rows).first_of(matches.by_trend, missing))
+            )
+        return ranking.then(Ranking(rows, np.full(len(rows), np.nan)))
 
     def explored(self, listed: Collection[int], places: int) -> list[tuple[int, float]]:
         """Rows and scores for a list's places of exploration: fitting items that have hardly been

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
 from intently.core.catalog.index import END_OF_OFFER, PARENT_CATEGORY, category_path, term
 from intently.core.catalog.live import LiveCatalog
 from intently.core.errors import FieldError
-from intently.core.filter import Condition, Filter, Value
+from intently.core.filter import Condition, Filter, Value, alternatives, conditions_in
 from intently.core.kernels import Doubles, Ints, Longs, Mask, Scratch, kernel, scratch
 from intently.core.ragged import MutableRaggedArray
 from intently.core.vocabulary import UNKNOWN
@@ -17,39 +19,57 @@ _ALWAYS_KNOWN = (
     *("item_id", "available", "title", "category", "brand"),
     *("price", "regular_price", "sale_price", "currency"),
 )
+_NO_TERMS = ("item_id", "available")
 # One bit for each condition that a value meets, and one for a value that rules an offer out.
 _IN_RANGE, _RULED_OUT = 30, 62
 # No language piles up so many accents, and putting them in order takes quadratic time.
 _PILE_OF_MARKS = re.compile(r"(?<![^\w\0-\x7f])[^\w\0-\x7f]{31}")
 
 
-def attribute_named(catalog: LiveCatalog, name: str, field: str) -> int:
-    """The attribute's number. Raises for one that no item has, unless every shop may have it."""
-    attribute = catalog.attributes.row(name)
-    if attribute == UNKNOWN and name not in _ALWAYS_KNOWN:
+def check_attribute(catalog: LiveCatalog, name: str, field: str) -> None:
+    """Raises for an attribute that no item has, unless every shop may have it."""
+    if catalog.attributes.row(name) == UNKNOWN and name not in _ALWAYS_KNOWN:
         raise FieldError(field, "no item in the catalog has such an attribute to compare")
-    return attribute
+
+
+def check_filter(catalog: LiveCatalog, given: Filter, field: str) -> None:
+    """Raises, under `field`, for a condition that makes no sense in this catalog."""
+    for path, name, condition in conditions_in(given):
+        check_attribute(catalog, name, f"{field}.{path}")
+        if name in _NO_TERMS and condition.has_range:
+            raise FieldError(f"{field}.{path}", "this is no number, so it has no range")
+
+
+class Either:
+    """A filter in which `same` is resolved: an offer must meet one of its sets of conditions."""
+
+    def __init__(self, catalog: LiveCatalog, given: Filter) -> None:
+        self.given = given
+        self.sets = [Conditions(catalog, one) for one in alternatives(given)]
+
+    def passing(self, products: Ints, rows: Ints, *lists: MutableRaggedArray) -> Mask:
+        """For these rows of the lists of terms and of offers, which belong to these products."""
+        return reduce(or_, (one.by_id(products) & one.by_terms(rows, *lists) for one in self.sets))
 
 
 class Conditions:
-    """Valid for one state of the catalog. A mistake in the filter is raised under `field`."""
+    """All must hold on one offer. Valid for one state of the catalog."""
 
-    def __init__(self, catalog: LiveCatalog, given: Filter, field: str) -> None:
-        self.given = given
+    def __init__(self, catalog: LiveCatalog, given: Sequence[tuple[str, Condition]]) -> None:
         # For each condition that lists values, the terms of which an item needs one.
         self.wanted: list[Ints] = []
         self._catalog = catalog
-        self._ids, self._available = given.get("item_id"), given.get("available")
+        self._ids = [one for name, one in given if name == "item_id"]
+        # Listed items are all available.
+        self._possible = all(_admits_true(one) for name, one in given if name == "available")
         self._needed = 0
         self._ranges = np.full(len(catalog.attributes), -1, np.int32)
         self._lows, self._highs = np.full(len(given), -np.inf), np.full(len(given), np.inf)
         marked, marks = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-        for bit, (name, condition) in enumerate(given.items()):
-            attribute = attribute_named(catalog, name, f"{field}.{name}")
-            has_range = condition.min is not None or condition.max is not None
-            if name in ("item_id", "available"):
-                if has_range:
-                    raise FieldError(f"{field}.{name}", "this is no number, so it has no range")
+        for bit, (name, condition) in enumerate(given):
+            if condition.has_range:
+                self._add_range(bit, catalog.attributes.row(name), condition)
+            if name in _NO_TERMS:
                 continue
             for values, mark in ((condition.none_of, _RULED_OUT), (condition.any_of, bit)):
                 if values is not None:
@@ -58,27 +78,26 @@ class Conditions:
             if condition.any_of is not None:
                 self.wanted.append(marked[-1])
                 self._needed |= 1 << bit
-            if has_range:
-                self._add_range(bit, attribute, condition)
         self._marked, self._marks = np.concatenate(marked), np.concatenate(marks)
 
     def by_id(self, rows: Ints) -> Mask:
-        """For each row, whether it meets the condition on `item_id`, if there is one."""
+        """For each row, whether it meets the conditions on `item_id`, if there are any."""
 
         def among(values: Sequence[Value]) -> Mask:
             named = self._catalog.rows(list(map(str, values)))
             return np.isin(rows, named[named != UNKNOWN])
 
         passing = np.ones(len(rows), np.bool_)
-        if self._ids and self._ids.none_of:
-            passing &= ~among(self._ids.none_of)
-        if self._ids and self._ids.any_of is not None:
-            passing &= among(self._ids.any_of)
+        for ids in self._ids:
+            if ids.none_of:
+                passing &= ~among(ids.none_of)
+            if ids.any_of is not None:
+                passing &= among(ids.any_of)
         return passing
 
     def by_terms(self, rows: Ints, terms: MutableRaggedArray, offers: MutableRaggedArray) -> Mask:
         """For each row of these lists, whether one of its offers meets the other conditions."""
-        if self._available and not _admits_true(self._available):  # listed items are all available
+        if not self._possible:
             return np.zeros(len(rows), np.bool_)
         catalog = self._catalog
         return _passing(
@@ -93,13 +112,15 @@ class Conditions:
         )
 
     def _add_range(self, bit: int, attribute: int, condition: Condition) -> None:
-        self._needed |= 1 << _IN_RANGE + bit
         if attribute != UNKNOWN:
+            if self._ranges[attribute] >= 0:  # it has a range both beside `$or` and within it
+                bit = int(self._ranges[attribute])
             self._ranges[attribute] = bit
+        self._needed |= 1 << _IN_RANGE + bit
         if condition.min is not None:
-            self._lows[bit] = condition.min
+            self._lows[bit] = max(self._lows[bit], condition.min)
         if condition.max is not None:
-            self._highs[bit] = condition.max
+            self._highs[bit] = min(self._highs[bit], condition.max)
 
     def _terms(self, name: str, values: Sequence[Value]) -> Ints:
         names = [name]

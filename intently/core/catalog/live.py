@@ -20,7 +20,7 @@ from intently.core.catalog.internal import is_compared
 from intently.core.catalog.item import Fields, Product
 from intently.core.catalog.non_products import is_withheld, non_product_ids
 from intently.core.catalog.numbering import Numbering, TimedTerms
-from intently.core.catalog.prices import inherited, priced
+from intently.core.catalog.prices import PRICE_FIELDS, inherited, priced
 from intently.core.kernels import NO_ROWS, Ints, Mask
 from intently.core.ragged import MutableRaggedArray, RaggedArray, extended
 from intently.core.shop import Shop
@@ -137,6 +137,17 @@ class LiveCatalog:
         found, timed = found[found != UNKNOWN], self._timed
         priced = timed.terms[np.isin(timed.meanings, found)] if len(timed.terms) else NO_ROWS
         return [*found.tolist(), *priced.tolist()]
+
+    def terms_under(self, rows: Sequence[int], attribute: str) -> tuple[int, ...]:
+        """The terms that stand now for these rows' values of the attribute."""
+        wanted, timed, found = self.attributes.row(attribute), self._timed, []
+        for row in rows:
+            terms = self.item_terms.get(row)
+            found += terms[self.term_attributes.take(terms) == wanted].tolist()
+        if attribute in PRICE_FIELDS and len(timed.terms):
+            meanings = (timed.meanings[timed.terms == term].tolist() or [term] for term in found)
+            found = [term for (term,) in meanings if term != UNKNOWN]
+        return tuple(sorted(set(found)))
 
     def changed_in(self, attribute: int) -> Ints:
         """The rows whose values of this attribute have changed since the snapshot."""

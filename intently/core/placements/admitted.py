@@ -21,6 +21,10 @@ class Admitted(Scores):
         narrowed: Callable[[Eligible], Eligible] = lambda eligible: eligible,
     ) -> None:
         self._scores, self._admits, self._narrowed = scores, admits, narrowed
+        self.test = admits
+
+    def untested(self, eligible: Eligible, n: int) -> Ranking:
+        return self._scores.best(eligible, n)
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         ranking = self._scores.best(eligible, 3 * n)

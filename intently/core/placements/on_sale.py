@@ -37,6 +37,9 @@ class OnSale(Scores):
         kept = list(islice(places, n))
         return Ranking(ranking.rows[kept], ranking.scores[kept])
 
+    def pinnable(self, rows: Ints) -> Ints:
+        return rows[self._reduced.among(rows)]
+
     def reason(self, row: int) -> Reason:
         return Reason("on_sale")
 
@@ -46,4 +49,4 @@ class OnSale(Scores):
         if not (self._passing and product and product.variants):
             return True
         offers = (priced(one, self._request.profile.time) for one in product.available_offers)
-        return bool(self._passing(list(filter(is_reduced, offers))).any())
+        return bool(self._passing(list(filter(is_reduced, offers)), row).any())

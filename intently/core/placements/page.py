@@ -11,4 +11,5 @@ class Page(NamedTuple):
     items: Ints  # the rows that it is about, or the cart's
     query: str  # of a search
     padded: bool  # whether trending items may fill a list of related ones
-    passing: Callable[[Sequence[Fields]], Mask] | None = None  # which variants its filters admit
+    # Which of a product's variants its filters admit.
+    passing: Callable[[Sequence[Fields], int], Mask] | None = None

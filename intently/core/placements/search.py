@@ -7,7 +7,7 @@ from intently.core.catalog.text.index import text_index
 from intently.core.catalog.text.search import matches
 from intently.core.kernels import Ints
 from intently.core.placements.page import Page
-from intently.core.strategies.eligible import Eligible, Ranking
+from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Scores
 
@@ -27,6 +27,8 @@ class Search(Scores):
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
         wanted = np.isin(self._rows, rows)
+        if not wanted.any():
+            return NOTHING
         rows, relevance = self._rows[wanted], self._relevance[wanted]
         return eligible.top(rows, self._auto.of(rows) + _RELEVANCE_WEIGHT * np.log(relevance), n)
 

@@ -9,6 +9,7 @@ from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.non_products import is_non_product
 from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints, Mask, inlined, kernel, step
 from intently.core.profile.profile import Profile
+from intently.core.strategies.matches import Matches
 
 
 class Ranking(NamedTuple):
@@ -40,6 +41,7 @@ class Eligible:
     blocked: Ints  # sorted; this request's own exclusions
     unknown_items: Ints  # the rows of the profile's unknown items, where they may be listed
     unknown_places: Doubles  # beside `unknown_items`: where each stands among the catalog's rows
+    by_trend: Ints | None = None  # where few rows are allowed: all of them, see `Matches`
 
     @classmethod
     def of(
@@ -61,8 +63,17 @@ class Eligible:
         blocked = np.concatenate((self.blocked, rows))
         blocked.sort()
         return Eligible(
-            self.catalog, self.allowed, blocked, self.unknown_items, self.unknown_places
+            self.catalog,
+            self.allowed,
+            blocked,
+            self.unknown_items,
+            self.unknown_places,
+            self.by_trend,
         )
+
+    def only(self, matches: Matches) -> "Eligible":
+        allowed = self.allowed & matches.mask[:-1]
+        return Eligible(self.catalog, allowed, self.blocked, NO_ROWS, NO_SCORES, matches.by_trend)
 
     def everything(self) -> Ints:
         """Every row that might be eligible."""

@@ -13,6 +13,7 @@ from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints
 from intently.core.profile.profile import Profile
 from intently.core.snapshot.models import Models
 from intently.core.strategies.eligible import Eligible, Ranking
+from intently.core.strategies.matches import Matches
 from intently.core.strategies.options import Options
 from intently.core.strategies.reasons import Reason
 
@@ -61,6 +62,8 @@ class Scores(ABC):
 
     # The domains at which `fch*` stopped relaxing.
     threshold: Sequence[str] | None = None
+    # A costly test that `best` puts to each row, and `untested` leaves to its caller.
+    test: Callable[[int], object] | None = None
 
     @abstractmethod
     def best(self, eligible: Eligible, n: int) -> Ranking:
@@ -73,6 +76,17 @@ class Scores(ABC):
     @abstractmethod
     def reason(self, row: int) -> Reason:
         """Why a row that has a score got it."""
+
+    def untested(self, eligible: Eligible, n: int) -> Ranking:
+        return self.best(eligible, n)
+
+    def pinnable(self, rows: Ints) -> Ints:
+        """Those of the rows that a pin may put into its list."""
+        return rows
+
+    def best_among(self, matches: Matches, eligible: Eligible, n: int) -> Ranking:
+        """The best of a rule's items, however far down. A row may have NaN for a score."""
+        return self.best(eligible.only(matches), n)
 
 
 class Dense(Scores):

@@ -25,6 +25,8 @@ class Trending(Dense):
         return _trend(rows, self._trends.table)
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
+        if eligible.by_trend is not None:
+            return self.best_of(eligible.first_of(eligible.by_trend, n), eligible, n)
         rows = eligible.first_of(self._trends.order, n)
         if len(rows) < n:  # items with no trend at all follow by popularity
             rows = np.union1d(rows, eligible.most_popular(n))

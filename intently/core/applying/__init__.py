@@ -1,0 +1,1 @@
+"""Laying a shop's rules over a ranking."""

@@ -1,0 +1,25 @@
+"""Where pinned items go."""
+
+from collections.abc import Container, Sequence
+from itertools import chain
+from operator import attrgetter
+
+from intently.core.applying.in_force import Pinned
+
+
+def placed(pins: Sequence[Pinned], listable: Container[int], n: int) -> dict[int, Pinned]:
+    """The pin that holds each place of a list of n.
+
+    An item that is pinned twice takes the earlier place. Of two pins on one place the first keeps
+    it, and the other takes the next that is free.
+    """
+    by_row: dict[int, Pinned] = {}
+    for pin in sorted(pins, key=attrgetter("position")):
+        if pin.position <= n and pin.row in listable:
+            by_row.setdefault(pin.row, pin)
+    places: dict[int, Pinned] = {}
+    for pin in [one for one in by_row.values() if places.setdefault(one.position, one) is not one]:
+        nearest = chain(range(pin.position, n + 1), range(pin.position, 0, -1))
+        if free := next((place for place in nearest if place not in places), None):
+            places[free] = pin
+    return places
