@@ -5,14 +5,13 @@ from contextlib import closing
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from intently.app.earnings.days import day_of, to_date, to_day
 from intently.app.earnings.figures import Figures, Sales, Total
-from intently.app.earnings.outcomes import Samples, open_clicks, samples
 from intently.app.earnings.totals import Tally, Totals, summed
-from intently.app.earnings.verdict import Estimate, Measure, estimate, verdict, winner
-from intently.core.placements.split import Split, splits_of
+from intently.app.experiments.records import follow
+from intently.app.experiments.results import Result, running_results
 from intently.storage.database import earnings as tables
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.storage import Storage
@@ -24,23 +23,10 @@ class Day(Figures):
     day: date
 
 
-class ArmEarnings(Figures):
-    arm: str
-    strategy: str
-    visitors: int
-    per_visitor: dict[Measure, Estimate]
-
-
-class SplitTest(BaseModel):
-    arms: list[ArmEarnings] = Field(description="The control comes first.")
-    winner: str | None
-    verdict: str
-
-
 class PlacementEarnings(Figures):
     placement: str
     days: list[Day] = Field(description="Those on which it served a list.")
-    test: SplitTest | None
+    test: Result | None = Field(description="Of its running experiment.")
 
 
 class RuleEarnings(Sales):
@@ -83,16 +69,13 @@ def earnings(
     settings = storage.settings
     last = to_day(last_day) if last_day else day_of(time, settings.timezone)
     first = last - days + 1
+    follow(storage, time)
     with tables.reading(storage.database) as connection:
         totals = Totals(connection, settings.currency)
         tallies = totals.between(first, last)
         by_rule = totals.by_name(tables.RULE, first, last)
         by_product = totals.by_name(tables.PRODUCT, first, last)
-        clicked = open_clicks(connection)
-        tests = {
-            name: _test(split, samples(connection, split, clicked), totals)
-            for name, split in splits_of(settings.placements).items()
-        }
+        tests = running_results(connection, totals)
     currency = currency or totals.currencies.main
     by_placement: dict[str, list[Tally]] = {name: [] for name in tests}
     for one in tallies:
@@ -151,18 +134,3 @@ def _titles(storage: Storage, products: list[str]) -> dict[str, str]:
     with closing(CatalogDatabase(storage)) as catalog:
         found = catalog.products(products).items()
     return {name: str(title) for name, one in found if (title := one.fields.get("title"))}
-
-
-def _test(split: Split, found: Samples, totals: Totals) -> SplitTest:
-    estimates = estimate(found)
-    arms = [
-        ArmEarnings(
-            arm=arm,
-            strategy=placement.strategy,
-            visitors=found[arm]["clicked"].visitors,
-            per_visitor=estimates[arm],
-            **totals.of_arm(split.id, arm).model_dump(),
-        )
-        for arm, placement in split.arms.items()
-    ]
-    return SplitTest(arms=arms, winner=winner(estimates), verdict=verdict(estimates))

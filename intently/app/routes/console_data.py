@@ -61,6 +61,7 @@ async def setup(request: Request) -> Response:
     return _private(
         {
             "placements": [(name, one.base) for name, one in placements.items()],
+            "simulated": getattr(request.app.state, "simulated", False),
             "timezone": service.settings.timezone,
             "currency": service.settings.currency,
             "strategies": list(dict.fromkeys(["auto", *STRATEGIES])),

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from intently.offline.archive.draining import with_store
 from intently.offline.earnings.claims import Claim, Claims
+from intently.offline.earnings.experiments import keep_results
 from intently.offline.earnings.forgetting import erase, expire, redate
 from intently.offline.earnings.ledger import Ledger, Overtaken
 from intently.offline.earnings.lists import file_lists, read_batch
@@ -38,6 +39,7 @@ def credit(storage: Storage, time: int) -> None:
             if ledger.read(sa.select(tallies.c.id).limit(1)):
                 _read_archive(storage, ledger, claims)
         finally:
+            keep_results(ledger, storage)
             expire(ledger)
 
 

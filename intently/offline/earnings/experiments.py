@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from intently.app.earnings.currencies import currencies
-from intently.app.experiments.lifecycle import follow
 from intently.app.experiments.outcomes import outcomes
+from intently.app.experiments.records import follow
 from intently.core.fields import MINUTE
 from intently.offline.earnings.ledger import Ledger, chunks
 from intently.storage.database.earnings import buying_member, members, purchases, reading

@@ -20,8 +20,8 @@ from intently.clock import now
 from intently.core.errors import FieldError, UserError
 from intently.core.fields import to_datetime
 from intently.core.merchandising import BuiltIn, Merchandising, Placement, Rule, Running
-from intently.core.plan import Plans
 from intently.core.shop import Shop
+from intently.storage.database.experiments import Record
 from intently.storage.database.schema import Name, Serial, metadata
 from intently.storage.database.state import Document, lock
 from intently.storage.errors import Conflict
@@ -206,6 +206,9 @@ def check(old: Stored, new: Stored, shop: Shop) -> None:
             f"A shop's placements and rules hold at most {MAX_BYTES // 10**6} MB in all. "
             "Give the items an attribute to filter by, in place of long lists of values."
         )
+    # Imported here, so that an idle worker can read what is stored without loading numba.
+    from intently.core.plan import Plans
+
     Plans(new.beside(shop))
 
 
@@ -284,7 +287,7 @@ def last_changes(connection: sa.Connection, kind: Kind, names: Iterable[str]) ->
     return {one.name: one for one in history(connection, changes.c.id.in_(last))}
 
 
-def undo(stored: Stored, change: Change) -> None:
+def undo(stored: Stored, change: Change, author: str) -> None:
     """Within `changing`: take a change back, with those that were made together with it.
 
     To take back an adopted winner does not start its experiment again.
@@ -303,3 +306,16 @@ def undo(stored: Stored, change: Change) -> None:
             )
         stored.put(one.kind, one.name, one.before)
         stored._undone[one.kind, one.name] = one.id
+        if one.kind == "experiment":
+            _stop_or_resume(stored.connection, one, author)
+
+
+def _stop_or_resume(connection: sa.Connection, undone: Change, author: str) -> None:
+    """Bring an experiment's record in line with the undo of its start or its stop."""
+    for found in Record.find(connection, id=(undone.before or undone.after or {})["id"]):
+        if undone.before:
+            found.stopped_at = found.stopped_by = found.adopted = found.change = None
+            found.note = f"It was interrupted, and resumed around {to_datetime(now()):%Y-%m-%d}."
+        else:
+            found.stopped_at, found.stopped_by = max(now(), found.started_at), author
+        found.save(connection)

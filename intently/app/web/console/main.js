@@ -5,9 +5,10 @@ import { api, become, can, signOut, usesKey, whenSignedOut } from "./api.js";
 import { showCatalog } from "./catalog.js";
 import { showChecks } from "./checks.js";
 import { showEarnings } from "./earnings.js";
+import { showExperiments } from "./experiments.js";
 import { showHistory } from "./history.js";
 import { showOverview } from "./overview.js";
-import { announce, el, failure, row, soft, stack } from "./parts.js";
+import { announce, badge, el, failure, row, soft, stack } from "./parts.js";
 import { askForOwnPassword } from "./password.js";
 import { showPeople } from "./people.js";
 import { showPlacements } from "./placements.js";
@@ -27,6 +28,7 @@ const PANELS = new Map([
   ["rules", showRules],
   ["catalog", showCatalog],
   ["history", showHistory],
+  ["experiments", showExperiments],
   ["earnings", showEarnings],
   ["visitors", showVisitors],
   ["checks", showChecks],
@@ -57,6 +59,7 @@ async function show() {
     await become(setup.me);
     showAccount(setup.me);
     reveal();
+    if (setup.simulated) panel.firstElementChild.firstElementChild.after(badge("Simulated shop, made-up figures", "warn"));
     const { role = "viewer" } = document.querySelector(`nav a[href="#${name}"]`).dataset;
     if (!can(role)) return panel.append(soft("This panel is for admins."));
     if (panel.isConnected) await PANELS.get(name)(panel, setup, ...rest.map(decodeURIComponent));
