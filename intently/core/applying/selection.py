@@ -68,7 +68,9 @@ class Selection:
     def _read_first(self) -> None:
         rules, n, scores = self._rules, self._request.n, self._rankings[0]
         depth = depth_for(rules, n)
-        if rules.limits or rules.reserves:
+        if rules.reserves or (rules.limits and rules.boosts):
+            depth = max(depth, _CHEAP)
+        elif rules.limits:
             depth = max(depth, min(n * _SPARE, _CHEAP))
         depth = depth if depth > n else n - len(self._pins)
         while True:
@@ -76,7 +78,8 @@ class Selection:
             self._read_whole = len(self._parts[0].read) < depth
             self._take()
             # Where boosts have pushed down most of what was read, better items may stand below it.
-            if self._read_whole or depth >= _DEEPEST or self._last_place() <= depth:
+            needed = self._last_place() * (rules.reach if depth < _CHEAP else 1)
+            if self._read_whole or depth >= _DEEPEST or needed <= depth:
                 break
             depth *= _SPARE
         if rules.reach * n >= LIFTED_TO and self._lift(self._parts[0]):

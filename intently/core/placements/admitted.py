@@ -12,7 +12,8 @@ _MOST_TESTED = 300  # beyond the list's length, so that a request's cost has a b
 
 
 class Admitted(Scores):
-    """`narrowed` may rule out many failing items at once. It is called only where many fail."""
+    """`narrowed` may rule out many failing items at once. It is called only for long
+    stretches of the ranking."""
 
     def __init__(
         self,
@@ -24,7 +25,7 @@ class Admitted(Scores):
         self.test = admits
 
     def untested(self, eligible: Eligible, n: int) -> Ranking:
-        return self._scores.best(eligible, n)
+        return self._scores.best(self._narrowed(eligible), n)
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         ranking = self._scores.best(eligible, 3 * n)
