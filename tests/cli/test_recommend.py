@@ -1,10 +1,13 @@
 import csv
 import json
+from contextlib import closing
 
 import pytest
 
+from intently.clock import now
 from intently.core.errors import UserError
 from intently.offline.ingest.customers import read_customers
+from tests.earnings.books import Books
 from tests.support.command import intently
 from tests.support.servers import api_server
 from tests.support.shop import event
@@ -36,20 +39,22 @@ def test_a_file_without_usable_ids_is_refused(tmp_path, text, cause):
         read_customers(tmp_path / "list")
 
 
-def test_the_command_writes_the_apis_lists_and_stores_nothing(tmp_path):
+def test_the_command_writes_the_apis_lists_and_they_earn(tmp_path):
     install(tmp_path)
     (tmp_path / "list").write_text("customer-3\nlive\nnobody\nlive\n")
     hats = {"category": "hat"}
     with api_server(tmp_path) as api:
         api.track(event("live", "view", "hat-5"))
         api.patch("/v1/items/hat-5", json={"title": "=1+1"})
+        pin = {"action": "pin", "item_id": "hat-4", "position": 1, "placements": ["for_you"]}
+        api.put("/v1/rules/sale", json=pin).raise_for_status()
         customers = ("customer-3", "live", "nobody")
         expected = [(one, api.ids(user_id=one, n=3, filter=hats)) for one in customers]
-    before = (tmp_path / "store.db").read_bytes()
     command = ["recommend", tmp_path / "list", "--data", tmp_path]
 
     done = intently(*command, "--n", 3, "--filter", json.dumps(hats), "--format", "jsonl")
-    lists = map(json.loads, done.stdout.splitlines())
+    lists = list(map(json.loads, done.stdout.splitlines()))
+    assert {one["items"][0]["item_id"] for one in lists} == {"hat-4"}
     assert [(one["user_id"], [i["item_id"] for i in one["items"]]) for one in lists] == expected
     assert "no history of items: 1" in done.stderr
 
@@ -65,4 +70,16 @@ def test_the_command_writes_the_apis_lists_and_stores_nothing(tmp_path):
 
     done = intently("recommend", "--user-id", 1, "--placement", "x", "--data", tmp_path, status=2)
     assert (done.stdout, "for_you" in done.stderr) == ("", True)
-    assert (tmp_path / "store.db").read_bytes() == before
+
+    with closing(Books(tmp_path, [])) as books:
+        books.time = now()
+        assert books.run(books.engine.store.waiting()) == 1  # the view: the command adds no event
+        books.buy("hat-4", "nobody", recommendation_id=lists[2]["recommendation_id"])
+        report = books.settle()
+    [rule], mailed = report.rules, report.placements[0]
+    assert (mailed.placement, mailed.revenue, rule.rule, rule.revenue) == (
+        "for_you",
+        14,
+        "sale",
+        14,
+    )

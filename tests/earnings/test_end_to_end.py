@@ -1,5 +1,6 @@
 """Simulated traffic in a real service's data folder, seen through its route and its console."""
 
+import csv
 import json
 import os
 from contextlib import closing
@@ -9,7 +10,8 @@ from playwright.sync_api import expect
 
 from tests.earnings.traffic import PLACEMENTS, play
 from tests.support.command import COMMAND
-from tests.support.servers import AS_PUBLIC, PUBLIC, SECRET, api_server, running, wait_for
+from tests.support.people import add_person, sign_in
+from tests.support.servers import AS_PUBLIC, PUBLIC, api_server, running, wait_for
 from tests.support.site import shop_site
 
 SHOP = {
@@ -79,6 +81,26 @@ def test_earnings_need_the_secret_key_and_a_sensible_period(api):
     assert len(api.get("/v1/earnings?days=3").json()["placements"][0]["days"]) <= 3
 
 
+def test_any_dates_can_be_asked_for_and_exported(api):
+    day = api.get("/v1/earnings").json()["days"][2]
+    dates = {"first_day": day["day"], "last_day": day["day"]}
+    assert api.get("/v1/earnings", params=dates).json()["days"] == [day]
+    exported = api.get("/v1/earnings.csv", params=dates | {"by": "product"})
+    lines = list(csv.DictReader(exported.content.decode("utf-8-sig").splitlines()))
+    assert sum(float(one["revenue"]) for one in lines) == pytest.approx(day["revenue"])
+    backwards = api.get("/v1/earnings", params=dates | {"last_day": "2001-01-01"})
+    assert (backwards.status_code, backwards.json()["errors"][0]["field"]) == (422, "first_day")
+
+
+@pytest.mark.parametrize("name", ["refund", " Order Refunded"])
+def test_a_page_cannot_send_a_refund(api, name):
+    refund = {"type": name, "visitor_id": "anon_" + "a" * 32, "order_id": "1"}
+    for path, body in (("events", refund), ("recommendations", {"events": [refund]})):
+        refused = api.post(f"/v1/{path}", json=body, headers=AS_PUBLIC)
+        assert (refused.status_code, "refund" in refused.text) == (403, True)
+    assert api.track(refund)
+
+
 def test_a_click_in_a_browser_earns_the_servers_order_and_the_console_shows_it(
     api, played, browser
 ):
@@ -107,14 +129,19 @@ def test_a_click_in_a_browser_earns_the_servers_order_and_the_console_shows_it(
 
         page.goto(str(api.base_url.join("/console#earnings")))
         page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
-        page.locator("input[type=password]").fill(SECRET)
-        page.keyboard.press("Enter")
+        add_person(api, "vera", "viewer")
+        sign_in(page, "vera")
         row = page.get_by_role("row").filter(has_text="trending").get_by_role("cell")
-        expect(row).to_have_text(["trending", "1", "1", "1", "100.0%", "100.0%", "€12.50"])
+        figures = ["1", "100.0%", "€0.00", "€12.50"]
+        expect(row).to_have_text(["trending", "1", "1", "1", "100.0%", *figures])
         for name in ("Click rate", "Conversion", "Revenue"):
             expect(page.get_by_role("img", name=name).locator("path")).to_have_count(3)
-        planted, equal = (page.locator(".split", has_text=name) for name in ("planted", "equal"))
-        expect(planted).to_contain_text("Winner: tempting")
-        expect(equal).to_contain_text("is still noise")
-        expect(equal.locator(".range")).to_have_count(8)
+        page.set_viewport_size({"width": 375, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        page.get_by_label("Period").select_option("Today")
+        page.get_by_role("button", name="Product").press("Enter")
+        expect(page.get_by_role("row").get_by_role("link")).to_contain_text([item])
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export CSV").press("Enter")
+        assert download.value.path().read_text().endswith(",1,1,1.0,EUR,12.5,0.0\n")
         assert errors == []
