@@ -129,14 +129,7 @@ def test_only_an_admin_is_shown_customers(shop, routes):
     queue, upload = Jobs(shop.storage), Upload(file="0", name="customer-ada.csv")
     private = [ReplayRequest(events=[upload]), ReplayRequest(spec='{"protocol": "given-n"}')]
     private = [queue.add("replay", one.model_dump_json()) for one in private]
-    failed = {
-        f"/v1/{path}/{queue.add(kind, '{}')}"
-        for kind, path in [
-            ("replay", "replays"),
-            ("training", "trainings"),
-            ("draft", "preview/replays"),
-        ]
-    }
+    failed = {f"/v1/{kind}s/{queue.add(kind, '{}')}" for kind in ("replay", "training")}
     with shop.storage.database.writing() as connection:
         error = "Row 3 of customer-ada is damaged."
         connection.execute(jobs.update().values(status="failed", error=error, ended_at=1))

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 
+from intently.app.web.demo_entry import Entry
 from intently.core.fields import DAY, MINUTE
 from intently.offline.backup import back_up
 from intently.offline.restore import restore
@@ -78,3 +79,8 @@ def test_a_restore_lets_nobody_in_until_they_are_resumed(tmp_path):
         assert people.delete("left")
         people.change("ada", suspended=False)
         assert people.start_session(ada, ada.password_hash, "another", TIME, LIFETIME)
+
+
+def test_a_demo_that_others_can_reach_has_no_link_that_signs_in(tmp_path):
+    with storage_at(tmp_path) as storage:
+        assert Entry(storage, "0.0.0.0").path == "/console"

@@ -26,11 +26,17 @@ def demo(tmp_path_factory):
     command = [*COMMAND, "demo", "--port", 0]
     with running(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         address = process.stdout.readline().split()[-1]
+        console = process.stdout.readline().split()[-1]
         curl = next(line for line in process.stdout if line.startswith("curl "))
         with httpx.Client(base_url=address, timeout=60, trust_env=False) as http:
             products = wait_for(lambda: http.get("/shop/products.json").json())
             yield SimpleNamespace(
-                address=address, curl=curl, folder=folder, http=http, products=products
+                address=address,
+                console=console,
+                curl=curl,
+                folder=folder,
+                http=http,
+                products=products,
             )
 
 
@@ -275,3 +281,12 @@ def test_on_a_phone_every_page_fits_and_the_panel_is_a_drawer(page, demo):
     page.keyboard.press("Escape")
     expect(panel).to_be_hidden()
     expect(opener).to_be_focused()
+
+
+def test_the_link_to_the_console_signs_in_one_browser_once(demo, page):
+    guessed = demo.http.get("/enter", params={"token": "é"})
+    page.goto(demo.console)
+    expect(page.locator("#me")).to_contain_text("demo")
+    assert page.url == f"{demo.address}/console"
+    again = demo.http.get(demo.console)
+    assert (guessed.status_code, again.status_code, len(demo.http.cookies)) == (303, 303, 0)
