@@ -20,13 +20,15 @@ class About(BaseModel):
 
 class ShownRule(Rule, About):
     state: Status = Field(alias="status")
+    problem: str | None = Field(description="Why it has no effect on today's catalog.")
 
 
 class ShownPlacement(Placement, About):
     source: Literal["built_in", "file", "database"]
+    experiment: str | None = Field(description="The id of the one that is running on it.")
 
 
-_ONLY_SHOWN = {*About.model_fields, "status", "source"}
+_ONLY_SHOWN = {*About.model_fields, "status", "problem", "source", "experiment"}
 
 
 def _own_keys(given: object) -> object:
@@ -51,10 +53,12 @@ def all_placements(named: dict[str, Placement]) -> dict[str, Placement]:
     return {name: with_base(name, one) for name, one in (built_in | named).items()}
 
 
-def shown_rule(name: str, stored: Stored, last: Change | None, time: int) -> dict[str, Any]:
+def shown_rule(
+    name: str, stored: Stored, last: Change | None, time: int, problem: str | None
+) -> dict[str, Any]:
     rule = stored.rules[name]
     keys = rule.model_dump(mode="json", exclude_none=True)
-    return {"name": name} | keys | {"status": rule.status(time)} | _about(last)
+    return {"name": name} | keys | {"status": rule.status(time), "problem": problem} | _about(last)
 
 
 def shown_placement(
@@ -62,6 +66,7 @@ def shown_placement(
 ) -> dict[str, Any]:
     keys = placement.model_dump(mode="json", exclude_none=True)
     keys |= placement.model_dump(mode="json", include={"arms"}, exclude_unset=True)
+    keys["experiment"] = running.id if (running := stored.experiments.get(name)) else None
     if name in shop.placements:
         return {"name": name} | keys | {"source": "file"} | _about(None)
     source = "database" if name in stored.placements else "built_in"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from intently.core.catalog.conditions import attribute_named
+from intently.core.catalog.conditions import check_attribute
 from intently.core.catalog.index import DERIVED_FROM, PARENT_CATEGORY, TERM_SEPARATOR
 from intently.core.catalog.item import normal_text
 from intently.core.catalog.live import LiveCatalog
@@ -29,7 +29,8 @@ def attributes(catalog: LiveCatalog) -> list[dict[str, Any]]:
 
 def values(catalog: LiveCatalog, attribute: str, typed: str) -> list[dict[str, Any]]:
     """The most common values that hold the typed text, each with the number of its products."""
-    rows = [attribute_named(catalog, attribute, "attribute")]
+    check_attribute(catalog, attribute, "attribute")
+    rows = [catalog.attributes.row(attribute)]
     if attribute == "category":  # a filter takes the levels above a category too
         rows.append(catalog.attributes.row(PARENT_CATEGORY))
     holders, wanted = _holders(catalog), normal_text(typed).strip().casefold()

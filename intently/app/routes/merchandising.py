@@ -21,7 +21,7 @@ from intently.app.editor.shown import (
 )
 from intently.app.following import in_thread
 from intently.app.openapi import described
-from intently.app.service import service_of
+from intently.app.service import Service, service_of
 from intently.clock import now
 from intently.core.errors import FieldError
 from intently.core.fields import Id
@@ -94,13 +94,13 @@ _READ = TypeAdapter(_Read)
 @router.get("/v1/placements", response_model=Placements, openapi_extra=described(503))
 def list_placements(request: Request) -> Response:
     """The built-in ones, the stored ones, and those of intently.toml."""
-    return reply({"placements": _shown(service_of(request).storage, "placement")})
+    return reply({"placements": _shown(service_of(request), "placement")})
 
 
 @router.get(_PLACEMENT, response_model=ShownPlacement, openapi_extra=described(404, 422, 503))
 def show_placement(name: Id, request: Request) -> Response:
     """One placement. The body can be changed and put back."""
-    return _one(service_of(request).storage, "placement", name)
+    return _one(service_of(request), "placement", name)
 
 
 @router.put(
@@ -131,13 +131,13 @@ def delete_placement(name: Id, request: Request, if_match: IfMatch = None) -> Re
 @router.get("/v1/rules", response_model=Rules, openapi_extra=described(503))
 def list_rules(request: Request) -> Response:
     """All stored rules by name, also those that have ended or are off."""
-    return reply({"rules": _shown(service_of(request).storage, "rule")})
+    return reply({"rules": _shown(service_of(request), "rule")})
 
 
 @router.get(_RULE, response_model=ShownRule, openapi_extra=described(404, 422, 503))
 def show_rule(name: Id, request: Request) -> Response:
     """One rule. The body can be changed and put back."""
-    return _one(service_of(request).storage, "rule", name)
+    return _one(service_of(request), "rule", name)
 
 
 @router.put(
@@ -178,7 +178,7 @@ def undo_change(id: Annotated[int, Path(ge=0, le=_LARGEST_ID)], request: Request
     with changing(storage, author) as stored:
         if not (found := history(stored.connection, changes.c.id == id)):
             raise HTTPException(404, "There is no such change. GET /v1/changes lists them.")
-        undo(stored, found[0])
+        undo(stored, found[0], author)
     return _history(storage, changes.c.step == stored.version)
 
 
@@ -189,7 +189,7 @@ async def _put(
     await service.take_in(CatalogState.NAME)  # another replica may have just taken the item
     catalog = service.engine.catalog
 
-    def write() -> Response:
+    def write() -> None:
         with changing(service.storage, author) as stored:
             _check_tag(stored, kind, name, tag)
             if stored.of(kind).get(name) != new:
@@ -198,12 +198,13 @@ async def _put(
                     _check_version(stored, kind, name, read.version)
                 old, stored.of(kind)[name] = stored.written(kind, name), new
                 check_names(catalog, stored.written(kind, name), old)
-        return _one(service.storage, kind, name)
 
     try:
-        return await in_thread(write)
+        await in_thread(write)
     except FieldError as error:  # its field is named as in the body
         raise FieldError(error.field.removeprefix(f"{kind}s.{name}."), error.message) from None
+    await service.take_in(Stored.NAME)  # for the rule's `problem`
+    return await in_thread(_one, service, kind, name)
 
 
 def _delete(request: Request, kind: Kind, name: str, tag: str | None) -> Response:
@@ -245,20 +246,21 @@ def _overtaken(kind: Kind, name: str, last: Change | None) -> str:
     )
 
 
-def _shown(storage: Storage, kind: Kind, only: str | None = None) -> list[dict[str, Any]]:
-    with storage.database.reading() as connection:
-        stored, shop = Stored.load(connection), storage.settings
+def _shown(service: Service, kind: Kind, only: str | None = None) -> list[dict[str, Any]]:
+    with service.storage.database.reading() as connection:
+        stored, shop = Stored.load(connection), service.settings
         placements = all_placements(stored.beside(shop).placements)
         known = sorted(stored.rules) if kind == "rule" else placements
         names = [name for name in known if only in (None, name)]
         last = last_changes(connection, kind, names).get
     if kind == "rule":
-        return [shown_rule(name, stored, last(name), now()) for name in names]
+        problem = service.engine.state.rule_problems().get
+        return [shown_rule(name, stored, last(name), now(), problem(name)) for name in names]
     return [shown_placement(name, placements[name], stored, shop, last(name)) for name in names]
 
 
-def _one(storage: Storage, kind: Kind, name: str) -> Response:
-    if not (found := _shown(storage, kind, name)):
+def _one(service: Service, kind: Kind, name: str) -> Response:
+    if not (found := _shown(service, kind, name)):
         raise _missing(kind)
     response = reply(found[0])
     response.headers["ETag"] = f'"{found[0]["version"]}"'
