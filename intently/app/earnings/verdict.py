@@ -164,7 +164,7 @@ def _beside_control(
 def _beyond_holdout(found: Added, currency: str | None, noise: str) -> str:
     proven, open_ = [], []
     for gain, what, unit, digits in (
-        (found.spent, "revenue", f"{currency or 'in revenue'}", 0),
+        (found.spent, "revenue", currency or "in revenue", 0),
         (found.ordered, "orders", "buyers", 1),
     ):
         if gain.interval is None:
@@ -173,7 +173,8 @@ def _beyond_holdout(found: Added, currency: str | None, noise: str) -> str:
         if gain.interval[0] > 0 or gain.interval[1] < 0:
             verb = "adds" if gain.value > 0 else "costs"
             size = f"{1000 * abs(gain.value):,.{digits}f}"
-            proven.append(f"{verb} about {size} {unit} ({low} to {high})")
+            said = "" if proven and proven[0].startswith(verb) else f"{verb} about "
+            proven.append(f"{said}{size} {unit} ({low} to {high})")
         else:
             open_.append((what, f"{low} to {high} {unit}"))
     whats, ranges = (" and ".join(one[at] for one in open_) for at in (0, 1))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from intently.app.editor.shown import all_placements
-from intently.core.fields import to_datetime
+from intently.core.fields import MINUTE, to_datetime
 from intently.core.merchandising import Arm, Placement
 from intently.core.placements.split import splits_of
 from intently.core.shop import Shop
@@ -15,6 +15,7 @@ from intently.storage.database.merchandising import Stored, last_changes
 from intently.storage.database.state import lock
 from intently.storage.storage import Storage
 
+_RESTART = 15 * MINUTE
 _ENDING = "stopped_at", "stopped_by", "adopted", "change"
 
 
@@ -53,7 +54,9 @@ def _outdated(connection: sa.Connection, shop: Shop, time: int) -> Iterator[Reco
     for id_ in splits.keys() - running.keys():
         name, split = splits[id_]
         if found := Record.find(connection, id=id_):
-            note = f"It was interrupted, and resumed around {day}."
+            # During a rolling restart, processes with the old and the new file take turns here.
+            paused = time - (found[0].stopped_at or time) > _RESTART
+            note = f"It was interrupted, and resumed around {day}." if paused else found[0].note
             again = {"arms": split.given, "tested": placements[name], "note": note}
             yield found[0].model_copy(update=again | dict.fromkeys(_ENDING))
             continue

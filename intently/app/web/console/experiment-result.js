@@ -23,7 +23,7 @@ export const additions = ({ added, currency }) => added.map(({ arm, visitors, sp
   const tile = (name, { value, interval }, times, text) =>
     el("div", { class: `gain ${["bad", "", "good"][signOf(interval) + 1]}` },
       aside(name),
-      el("b", {}, interval ? text(value * times) : "Too few yet"),
+      el("b", {}, interval ? text(value * times) : "Too little data"),
       interval && aside(interval.map((end) => text(end * times)).join(" to "), !signOf(interval) && ", so it may be nothing"));
   return card(`What “${arm}” adds over no list`, el("div", { class: "gains" },
     tile("Revenue for every 1,000 visitors", spent, 1000, money(currency, 0, signed)),
@@ -47,7 +47,7 @@ function measure(name, arms, estimateOf, text, control) {
         shape("circle", { cx: x(value), cy: "50%", r: 4.5 })),
       el("span", { class: "number" },
         el("b", {}, text(value)),
-        el("small", { class: "soft" }, interval ? interval.map(text).join(" to ") : "too few yet")),
+        el("small", { class: "soft" }, interval ? interval.map(text).join(" to ") : "too little data")),
       arms[at] === control ? el("span", { class: "soft small" }, "Control") : difference ? badge(word) : el("span"));
   });
   return el("div", { role: "group", "aria-label": name }, el("h3", {}, name), rows);

@@ -119,7 +119,7 @@ function detail(one, setup, act) {
       row(result.winner && act.adopt(one, result.winner), act.stop(one), act.undo(one))),
     additions(result),
     card("For each visitor", measures(one),
-      aside("A bar is the range in which the true value lies, however often you look. Only what visitors buy in the whole shop makes a winner.")),
+      aside("A bar is where the true value very likely lies, however often you look. Only what visitors buy in the whole shop makes a winner.")),
     card("Arms", el("div", { class: "arms" }, result.arms.map((arm, at) => armCard(one, arm, at, act))), armsTable(result)),
   ];
 }
