@@ -162,7 +162,8 @@ def _beside_control(
 
 
 def _beyond_holdout(found: Added, currency: str | None, noise: str) -> str:
-    proven, open_ = [], []
+    proven: list[str] = []
+    open_ = []
     for gain, what, unit, digits in (
         (found.spent, "revenue", currency or "in revenue", 0),
         (found.ordered, "orders", "buyers", 1),

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from intently.app.experiments.records import placements_of
 from intently.core.errors import FieldError
 from intently.core.fields import Id
-from intently.core.merchandising import Arms, Placement, Running
+from intently.core.merchandising import Arms, Running
 from intently.core.plan import Plans
 from intently.core.shop import Shop
 from intently.storage.database.experiments import Record
@@ -49,18 +49,14 @@ def start(storage: Storage, new: NewExperiment, author: str, time: int) -> Recor
             id=secrets.token_hex(8), **dict(new), tested=known[name], author=author, started_at=time
         )
         stored.experiments[name] = Running(record.id, new.arms)
-        _check_arms(name, known[name], stored, shop)
+        _check_arms(name, stored, shop)
         record.save(stored.connection)
     return record
 
 
-def _check_arms(name: str, placement: Placement, stored: Stored, shop: Shop) -> None:
+def _check_arms(name: str, stored: Stored, shop: Shop) -> None:
     """Mistakes are named as fields of the new experiment."""
-    searches = placement.base == "search"
     for arm, one in stored.experiments[name].arms.items():
-        if one.base and (one.base == "search") != searches:
-            message = "only a search takes a query, so all arms are searches or none is"
-            raise FieldError(f"arms.{arm}.base", message)
         for key in ("with_rules", "without_rules"):
             if unknown := set(getattr(one, key)) - set(stored.rules):
                 raise FieldError(f"arms.{arm}.{key}", f"there is no rule {min(unknown)}")

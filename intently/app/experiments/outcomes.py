@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from math import ceil
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
@@ -164,7 +164,8 @@ def _purchases(
 
 def _clicks(
     connection: sa.Connection, tests: Collection[str], joined: sa.ColumnElement[bool]
-) -> Iterator[tuple[str, str, bytes, str, float]]:
+) -> Iterator[Any]:
+    """The test, arm, visitor, currency and earnings of each click that counts."""
     earned = earned_by_click()
     is_member = sa.and_(
         members.c.test == tallies.c.test,

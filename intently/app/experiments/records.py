@@ -56,8 +56,8 @@ def _outdated(connection: sa.Connection, shop: Shop, time: int) -> Iterator[Reco
         if found := Record.find(connection, id=id_):
             # During a rolling restart, processes with the old and the new file take turns here.
             paused = time - (found[0].stopped_at or time) > _RESTART
-            note = f"It was interrupted, and resumed around {day}." if paused else found[0].note
-            again = {"arms": split.given, "tested": placements[name], "note": note}
+            said = f"It was interrupted, and resumed around {day}." if paused else found[0].note
+            again = {"arms": split.given, "tested": placements[name], "note": said}
             yield found[0].model_copy(update=again | dict.fromkeys(_ENDING))
             continue
         in_file = name in shop.placements
