@@ -14,6 +14,7 @@ from intently.core.fields import DAY
 from intently.offline.archive.draining import drain
 from intently.storage.database.erasures import erase
 from tests.support.needs import program
+from tests.support.people import PASSWORD, sign_in
 from tests.support.servers import (
     AS_PUBLIC,
     PUBLIC,
@@ -258,3 +259,16 @@ def test_the_key_stays_in_the_tab_until_signing_out(shop, page):
     page.keyboard.press("Enter")
     expect(page.get_by_role("navigation")).to_be_visible()
     assert [url for url in page.requested if SECRET in url or not url.startswith(shop.root)] == []
+
+
+def test_the_secret_key_makes_the_first_admin(shop, page):
+    go(page, "People")
+    form = page.get_by_role("region", name="Make the first admin")
+    form.get_by_label("Name").fill("Anna")
+    form.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("row", name="Anna")).to_contain_text("Admin")
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(page, "anna")
+    expect(page.locator("#me")).to_contain_text("Anna")
+    assert {cookie["path"] for cookie in page.context.cookies()} == {"/recs"}

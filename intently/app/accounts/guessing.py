@@ -26,7 +26,7 @@ _CLIENT_AND_ACCOUNT, _CLIENT, _ACCOUNT = (5, 5 * MINUTE), (20, MINUTE), (30, MIN
 # A browser that has signed in before is counted by itself, so no stranger can shut it out.
 _KNOWN_BROWSER = (10, 5 * MINUTE)
 _COOKIE, _COOKIE_SECONDS = "browser", 365 * DAY // SECOND
-_MOST_AT_ONCE = 16
+_MOST_AT_ONCE = 16  # from browsers that are not known
 
 _being_checked: set[object] = set()
 
@@ -38,11 +38,17 @@ async def check_password(
 
     Raises 429 after too many wrong ones, and 503 while too many wait in this process.
     """
+    account = await service_of(request).database.call(accounts_of(request).find, name)
+    proof = _proof(request, account.password_hash if account else "")
+    has_proof = compare_digest(cookie(request, _COOKIE).encode(), proof.encode())
+    if account and (has_proof or signed_in):
+        known = Bucket(_hidden(request, "known", proof), *_KNOWN_BROWSER)
+        return await _attempt(request, [known], account, password)
     if len(_being_checked) >= _MOST_AT_ONCE:
         raise HTTPException(503, "Many people are signing in. Try again.", {"Retry-After": "2"})
     _being_checked.add(turn := object())
     try:
-        return await _check(request, name, password, signed_in)
+        return await _attempt(request, _buckets(request, key_of(name)), account, password)
     finally:
         _being_checked.discard(turn)
 
@@ -52,20 +58,15 @@ def remember_browser(request: Request, response: Response, password_hash: str) -
     set_cookie(request, response, _COOKIE, _proof(request, password_hash), _COOKIE_SECONDS)
 
 
-async def _check(
-    request: Request, name: str, password: str, signed_in: bool
+async def _attempt(
+    request: Request, buckets: list[Bucket], account: Account | None, password: str
 ) -> tuple[Account, str] | None:
     service = service_of(request)
     call, database = service.database.call, service.storage.database
-    account = await call(accounts_of(request).find, name)
-    stored = account.password_hash if account else None
-    proof = _proof(request, stored or "")
-    is_known = compare_digest(cookie(request, _COOKIE).encode(), proof.encode()) or signed_in
-    buckets = _buckets(request, key_of(name), proof if is_known and account else None)
     if wait := await call(spend, database, buckets, now()):
         detail = f"Too many wrong passwords. Try again in {math.ceil(wait / MINUTE)} min."
         raise HTTPException(429, detail, {"Retry-After": str(math.ceil(wait / SECOND))})
-    kept = await passwords.verified(password, stored)
+    kept = await passwords.verified(password, account.password_hash if account else None)
     if not (account and kept):
         # What was typed as a name may be a password, so only a real name is logged.
         log.warning("A wrong password.", extra={"fields": {"account": account and account.name}})
@@ -74,9 +75,7 @@ async def _check(
     return account, kept
 
 
-def _buckets(request: Request, account: str, proof: str | None) -> list[Bucket]:
-    if proof:
-        return [Bucket(_hidden(request, "known", proof), *_KNOWN_BROWSER)]
+def _buckets(request: Request, account: str) -> list[Bucket]:
     client = service_of(request).clients.address(request)
     return [
         Bucket(_hidden(request, "both", client, account), *_CLIENT_AND_ACCOUNT),

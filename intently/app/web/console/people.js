@@ -94,7 +94,7 @@ export async function showPeople(panel, { me }) {
     const hasAdmin = accounts.some(({ role }) => role === "admin");
     fill(list,
       hasAdmin && usesKey() && notice("", "You are signed in with the secret key. Sign in under your own name, so that your changes carry it."),
-      accounts.length > 0 && card("Accounts", table("Accounts", ["Name", "Role", "Last signed in:tight", ":number"], accounts.map(personRow))));
+      accounts.length > 0 && card("Accounts", table("Accounts", ["Name", "Role", "Last sign-in:tight", ":number"], accounts.map(personRow))));
     return hasAdmin;
   }
 
