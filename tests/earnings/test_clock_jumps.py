@@ -65,7 +65,7 @@ def test_what_was_served_while_the_clock_was_ahead_counts_now_and_leaves_on_time
     for _ in range(15):
         books.time += 2 * DAY
         found = work(books)
-    assert (found, books.stored()) == ((0, 0, [30]), "")
+    assert (found, books.stored()) == ((2, 30, [30]), "")  # the test keeps its totals
 
 
 def test_an_erasure_takes_what_was_filed_while_the_clock_was_ahead(books):

@@ -8,7 +8,7 @@ import pytest
 from intently.app.earnings.export import to_csv
 from intently.app.earnings.report import earnings, product_earnings
 from intently.core.fields import DAY, to_micros
-from intently.storage.database.earnings import lists, members
+from intently.storage.database.earnings import Credited, lists, members, purchases
 from intently.storage.database.list_items import item_hashes
 from tests.earnings.books import ITEMS, Books
 
@@ -59,6 +59,16 @@ def test_without_the_setting_unnamed_money_is_in_the_only_currency_named(tmp_pat
         assert books.figures("currency", "revenue") == ("USD", 22)
         books.buy("mug", order_id="3", price=9, currency="GBP")
         assert money(books.settle()) == {None: 10, "USD": 12, "GBP": 9}
+
+
+def test_purchases_filed_before_currencies_were_kept_get_theirs(tmp_path):
+    with closing(Books(tmp_path, currency="EUR")) as books:
+        books.buy("mug", recommendation_id=books.serve(), price=12, currency="USD")
+        books.settle()
+        with books.storage.database.writing() as connection:
+            connection.execute(purchases.update().values(currency=""))
+            Credited.load(connection).model_copy(update={"has_currencies": False}).save(connection)
+        assert money(books.settle()) == {"USD": 12}
 
 
 def test_days_are_those_of_the_shops_time_zone(tmp_path):

@@ -61,7 +61,7 @@ def _read_archive(storage: Storage, ledger: Ledger, claims: Claims) -> None:
     if undone := set(credited.imports) - set(imports):
         ledger.change(purchases.delete(), purchases.c.source.in_(undone))
     # Another import may hold the same orders. An archive from a backup may have lower positions.
-    if undone or position > manifest.next_position:
+    if undone or position > manifest.next_position or not credited.has_currencies:
         position = 0
     elif position == manifest.next_position and credited.purged == manifest.purged.events:
         return
@@ -78,5 +78,5 @@ def _read_archive(storage: Storage, ledger: Ledger, claims: Claims) -> None:
         forget_sales(ledger, archive)
     with ledger.writing() as connection:
         credited.position, credited.imports = manifest.next_position, imports
-        credited.purged = manifest.purged.events
+        credited.purged, credited.has_currencies = manifest.purged.events, True
         credited.save(connection)

@@ -159,8 +159,11 @@ def _file_purchases(connection: sa.Connection, rows: list[dict[str, Any]]) -> No
     insert = upsert(connection, purchases)
     new, old = insert.excluded, purchases.c
     confirmed = old.source.is_(None) & new.source.is_not(None)
-    replaced = "time", "amount", "currency", "visitor", "customer", "source", "counted"
+    replaced = "time", "amount", "visitor", "customer", "source", "counted"
     changes = {name: sa.case((confirmed, new[name]), else_=old[name]) for name in replaced}
+    changes["currency"] = sa.case(
+        (confirmed | (old.currency == ""), new.currency), else_=old.currency
+    )
     added = {name: sa.func.coalesce(old[name], new[name]) for name in ("page", "list")}
     execute(
         connection, insert.on_conflict_do_update(index_elements=["key"], set_=changes | added), rows

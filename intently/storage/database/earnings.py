@@ -27,6 +27,7 @@ class Credited(Document, name="earnings"):
     imports: list[int] = Field(default_factory=list)
     erasures: int = 0
     latest_time: int = 0  # of any round so far
+    has_currencies: bool = False  # format 2 filed purchases without theirs
     purged: int = 0  # the events that had left the archive when `sales` last followed it
 
 

@@ -5,7 +5,7 @@ import { api, download } from "./api.js";
 import { PLOTTED, dayPlot } from "./day-plot.js";
 import { address, aside, card, el, empty, field, fill, notice, row, soft, table, thing } from "./parts.js";
 
-const REFRESH_SECONDS = 30; // the report is costly, and the worker adds to it once a minute
+const REFRESH_SECONDS = 10; // the report is costly, and the worker adds to it once a minute
 const DAY_MS = 86_400_000;
 
 // ---- Dates. A day is the time of its midnight in UTC.

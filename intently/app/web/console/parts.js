@@ -73,7 +73,7 @@ export function table(label, columns, rows, kind = "stacked") {
 
 /** What an event or a list's entry is about: an item, by its title if it has one, or some words. */
 export function thing({ item_id, title, value }) {
-  if (!item_id) return el("q", {}, el("bdi", {}, value));
+  if (!item_id) return value && el("q", {}, el("bdi", {}, value));
   const id = el("bdi", { class: title ? "id soft" : "id" }, item_id);
   return title ? [el("bdi", {}, `${title}`), " ", id] : id;
 }
