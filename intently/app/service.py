@@ -91,6 +91,8 @@ class Service:
         catalog = CatalogDatabase(storage)
         self.engine = Engine(storage.live(), snapshot, catalog, self.settings, erased)
         self.engine.state = self._with_merchandising(self.engine.at(now()))
+        self.rule_problems: dict[str, str] = {}  # by the rule's name
+        self._check_rules()
 
     @property
     def erasures(self) -> Erasures:
@@ -184,6 +186,7 @@ class Service:
     async def _update_merchandising(self) -> None:
         new = await self.database.call(self._with_merchandising, self.engine.state)
         self.engine.state = self.engine.state.with_plans(new.plans)
+        self._check_rules()
 
     async def _update_catalog(self) -> None:
         async with self._reading_catalog, AsyncExitStack() as stack:
@@ -200,6 +203,7 @@ class Service:
                     locked.cancel()
             new = await self.database.call(self._with_catalog, old, expected)
             self.engine.state = replace(self.engine.state, filters=new.filters)
+            self._check_rules()
 
     async def _update_snapshot(self) -> None:
         """A snapshot that does not load changes nothing."""
@@ -216,8 +220,18 @@ class Service:
                     new = await self.database.call(self._with_erasures, new)
                     new = new.with_plans(self.engine.state.plans)
                     old, self.engine.state = [self.engine.state], new
+        self._check_rules()
         await in_thread(old.clear)  # unmapping a large one takes a while
         log.info("Serving snapshot %s.", current)
+
+    def _check_rules(self) -> None:
+        """An exclusion that has lost its effect lets through what the shop wanted hidden."""
+        state, known = self.engine.state, self.rule_problems
+        self.rule_problems = state.rule_problems()
+        for name in self.rule_problems.keys() - known.keys():
+            rule = state.plans.merchandising.rules[name]
+            if rule.action == "exclude" and rule.status(now()) == "active":
+                log.warning("The rule %s excludes nothing. %s", name, self.rule_problems[name])
 
     @asynccontextmanager
     async def _announced(self) -> AsyncIterator[bool]:

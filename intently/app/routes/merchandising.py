@@ -129,15 +129,17 @@ def delete_placement(name: Id, request: Request, if_match: IfMatch = None) -> Re
 
 
 @router.get("/v1/rules", response_model=Rules, openapi_extra=described(503))
-def list_rules(request: Request) -> Response:
+async def list_rules(request: Request) -> Response:
     """All stored rules by name, also those that have ended or are off."""
-    return reply({"rules": _shown(service_of(request), "rule")})
+    await service_of(request).caught_up()
+    return reply({"rules": await in_thread(_shown, service_of(request), "rule")})
 
 
 @router.get(_RULE, response_model=ShownRule, openapi_extra=described(404, 422, 503))
-def show_rule(name: Id, request: Request) -> Response:
+async def show_rule(name: Id, request: Request) -> Response:
     """One rule. The body can be changed and put back."""
-    return _one(service_of(request), "rule", name)
+    await service_of(request).caught_up()
+    return await in_thread(_one, service_of(request), "rule", name)
 
 
 @router.put(
@@ -254,7 +256,7 @@ def _shown(service: Service, kind: Kind, only: str | None = None) -> list[dict[s
         names = [name for name in known if only in (None, name)]
         last = last_changes(connection, kind, names).get
     if kind == "rule":
-        problem = service.engine.state.rule_problems().get
+        problem = service.rule_problems.get
         return [shown_rule(name, stored, last(name), now(), problem(name)) for name in names]
     return [shown_placement(name, placements[name], stored, shop, last(name)) for name in names]
 
