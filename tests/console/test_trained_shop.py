@@ -48,6 +48,8 @@ def page(shop, request):
 
 
 def go(page, panel):
+    if (menu := page.get_by_role("button", name="Menu")).is_visible():
+        menu.click()
     page.get_by_role("navigation").get_by_role("link", name=panel).click()
 
 
@@ -151,12 +153,12 @@ def test_a_look_is_not_counted_as_a_served_list(shop, page):
         wait_for(lambda: "trending" in pool.submit(counted).result())
         assert "buy_again" not in pool.submit(counted).result()
     go(page, "Earnings")
-    expect(page.get_by_role("main")).to_contain_text(re.compile("By placement.*trending"))
+    expect(page.get_by_role("main")).to_contain_text(re.compile("Export CSV.*trending"))
 
 
 def test_earnings_show_a_new_list_without_a_reload(shop, page):
     go(page, "Earnings")
-    placements = page.get_by_role("group", name="Placements")
+    placements = page.get_by_role("group", name="Earnings by placement")
     expect(placements).not_to_contain_text("recently_viewed")
     shop.api.ask(visitor_id="customer-1", placement="recently_viewed")
 

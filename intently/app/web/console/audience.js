@@ -23,7 +23,7 @@ export function audience(placementField) {
   const real = row(button("Another visitor", () => {
     drawn = draw();
     changed(node);
-  }), aside("They stay unnamed, and nothing is stored."), seen);
+  }), aside("They stay unnamed. Their latest items:"), seen);
   const madeUp = pair(clicks.map(({ label, picker }) => labelled("events", label, picker.node)));
   const node = stack(
     pair(placementField, labelled("visitor", "For", visitor), labelled("item_ids", "On the page of", page.node, standIn), wordsField),
@@ -43,7 +43,7 @@ export function audience(placementField) {
   /** `example` is the product that stood in for the page's, and `items` are a real visitor's latest. */
   function show(example, items = []) {
     fill(standIn, example && ["Showing an example: ", el("bdi", {}, titleOf(example))]);
-    fill(seen, items.map((item) => el("span", { class: "chip seen item" }, picture(item), el("bdi", {}, titleOf(item)))));
+    fill(seen, items.map((item) => el("span", { class: "chip seen item", title: titleOf(item) }, picture(item), el("bdi", {}, titleOf(item)))));
   }
 
   return { node, request, show };

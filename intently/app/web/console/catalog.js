@@ -1,12 +1,12 @@
 // The catalog: finds any item, and shows its fields, its figures, its rules and its strips.
 
+import { ACTIONS } from "./action-form.js";
 import { attempt, button } from "./actions.js";
 import { can } from "./api.js";
-import { ACTIONS } from "./action-form.js";
 import { address, aside, card, el, empty, failure, fill, linkButton, row, soft, stack, subtitle, table, tile } from "./parts.js";
 import { data } from "./pickers.js";
 import { askPreview, listCards } from "./preview.js";
-import { cards, money, picture, price, productCard, stockBadges, titleOf } from "./product.js";
+import { cards, picture, price, productCard, revenueLines, stockBadges, titleOf } from "./product.js";
 import { statusBadge } from "./rules.js";
 import { editorOf } from "./stored.js";
 import { count, counted } from "./words.js";
@@ -58,13 +58,12 @@ function search(panel, setup) {
 
 function figures({ figures, earnings }) {
   const trained = (name, number, note, text = count) => tile(name, number == null ? "–" : text(number), number == null ? "Not in the last training" : note);
-  const revenues = earnings.revenues.length ? earnings.revenues : [earnings];
   return el("div", { class: "tiles" },
     trained("Views", figures?.views, "In the last training"),
     trained("Purchases", figures?.purchases, "In the last training"),
     trained("Trend", figures?.trend, "Against an average item", (trend) => `${times(trend)}×`),
     tile("Clicks in strips", count(earnings.clicks), `In 30 days; ${count(earnings.bought)} led to a purchase`),
-    tile("Revenue from strips", revenues.map(({ revenue, currency }) => el("div", {}, money(revenue, currency))), "In 30 days, after refunds"));
+    tile("Revenue from strips", revenueLines(earnings), "In 30 days, after refunds"));
 }
 
 const text = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : [value].flat().join(", "));

@@ -42,7 +42,7 @@ const DOES = {
 /** `title` is that of a pin's product. */
 export const ruleText = (rule, title) => DOES[rule.action](rule, title);
 export const whereText = ({ placements }) => placements?.join(", ") ?? "Everywhere";
-export const pagesText = ({ when }) => (when ? `On pages whose ${filterText(when)}` : "");
+export const pagesText = ({ when }) => (when ? `On the pages of items whose ${filterText(when)}` : "");
 
 export function datesText({ starts, ends }, setup) {
   if (starts && ends) return `${shopTime(starts, setup)} to ${shopTime(ends, setup)}`;
@@ -60,8 +60,8 @@ function ownRulesText(rules) {
 
 /** What there is to say of a thing of each kind, as pairs of a heading and a text. A default has no text. */
 export const FACTS = {
-  rule: (rule, setup) => [
-    ["Does", ruleText(rule)],
+  rule: (rule, setup, titles) => [
+    ["Does", ruleText(rule, titles.get(rule.item_id))],
     ["Where", whereText(rule)],
     ["Pages", pagesText(rule)],
     ["Dates", datesText(rule, setup)],

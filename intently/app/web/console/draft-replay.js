@@ -9,14 +9,14 @@ import { count } from "./words.js";
 const PAUSE_MS = 700;
 const percent = new Intl.NumberFormat("en", { style: "percent", minimumFractionDigits: 1 }).format;
 
-function verdict({ cases, current, draft, interval, changed_lists, sentence }) {
+function verdict({ cases, current, draft, interval, changed_lists, sentence }, placement) {
   if (!cases) return notice("", prose(sentence));
   const tone = interval?.[0] > 0 ? "good" : interval?.[1] < 0 ? "warn" : "";
   return [
     notice(tone, prose(sentence)),
     el("div", { class: "tiles" },
-      tile("Recall now", percent(current)), tile("With the draft", percent(draft)),
-      tile("Lists that changed", `${count(changed_lists)} of ${count(cases)}`)),
+      tile("Recall now", percent(current), placement), tile("With the draft", percent(draft)),
+      tile("Lists changed", count(changed_lists), `of ${count(cases)}`)),
   ];
 }
 
@@ -47,7 +47,7 @@ export function draftReplay(read, refused) {
         await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
       }
       if (job.status === "failed") throw new Error(job.error);
-      fill(result, job.result ? verdict(job.result) : soft("The replay was cancelled."));
+      fill(result, job.result ? verdict(job.result, placement) : soft("The replay was cancelled."));
     } catch (error) {
       replayed = null;
       fill(result);

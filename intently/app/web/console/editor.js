@@ -94,20 +94,24 @@ export function editor(panel, setup, { kind, saved, start, fields, suggestName, 
       location.hash = list;
     }
 
+    const toPreview = button("Preview", () => {
+      looking.node.focus({ preventScroll: true });
+      looking.node.scrollIntoView();
+    }, { class: "link to-preview" });
     // Enter in a field does not save, since a slip would go live.
     const node = el("form", { class: "card", novalidate: true, "aria-label": title, onchange, oninput: onchange, onsubmit: (event) => event.preventDefault() },
       el("fieldset", { class: "stack", disabled: !editable },
         !saved && labelled("name", "Name", nameInput, suggestName ? "Earnings and the history show it." : "Pages ask for the list by this name, such as home_picks."),
         form.node),
       el("footer", {}, problems, editable
-        ? row(button("Save and publish", attempt(problems, onsave), { class: "primary" }), button("Discard", discard), state)
+        ? row(button("Save and publish", attempt(problems, onsave), { class: "primary" }), button("Discard", discard), toPreview, state)
         : row(linkButton("Back", address(list)), el("span", { class: "soft small" }, "Read-only"))));
     const looking = preview(setup, drafts, { refused: atFields, accepted: () => attempted || clearErrors(node) });
     const replay = editable ? draftReplay(() => ({ ...drafts(), placement: looking.placement() }), atFields) : null;
 
     body.replaceChildren(
       stack(
-        draft && notice("", "This is your unsaved draft.", button(saved ? "Go back to what is live" : "Start afresh", () => {
+        draft && notice("", "This is your unsaved draft from earlier.", button(saved ? "Go back to what is live" : "Start afresh", () => {
           keepDraft(setup, kind, slot, null);
           open(null);
           document.getElementById("main").focus();

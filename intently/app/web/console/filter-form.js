@@ -1,5 +1,6 @@
 // A filter as a form: conditions that must all hold, and groups of which one must.
 
+import { button } from "./actions.js";
 import { changed, choice, numberInput, numberOf, removeButton, repeated, valuesOf } from "./controls.js";
 import { aside, el, row } from "./parts.js";
 import { attributes, valuePicker } from "./pickers.js";
@@ -19,9 +20,9 @@ export function conditionsOf(filter) {
   });
 }
 
-function range({ min, max }, known) {
-  const end = (value, name, hint) => numberInput(value, { step: "any", "aria-label": name, placeholder: hint ?? "any" });
-  const [low, high] = [end(min, "At least", known?.min), end(max, "At most", known?.max)];
+function range({ min, max }) {
+  const end = (value, name) => numberInput(value, { step: "any", "aria-label": name, placeholder: "any" });
+  const [low, high] = [end(min, "At least"), end(max, "At most")];
   const check = () => low.setCustomValidity(low.value || high.value ? "" : "Give one end of the range, or both.");
   check();
   return {
@@ -30,12 +31,12 @@ function range({ min, max }, known) {
   };
 }
 
-function operand(condition, known) {
+function operand(condition) {
   const { attribute, test, values } = condition;
   if (WITH_PAGE.includes(test)) {
     return { node: aside("“This item” is the product whose page shows the list."), value: () => ({ same: test === "same" }) };
   }
-  if (test === "range") return range(condition, known);
+  if (test === "range") return range(condition);
   const picked = valuePicker(attribute, values, { "aria-label": `Values of ${attribute}`, missing: "Choose a value from the list." });
   return { node: picked.node, value: () => ({ [test]: picked.value() }) };
 }
@@ -50,7 +51,7 @@ function conditionRow(setup, given, remove, tests) {
     attribute, test, removeButton("Remove the condition", remove), asked.node);
 
   function redraw(kept = {}) {
-    const fresh = operand({ attribute: attribute.value, test: test.value, ...kept }, known.get(attribute.value));
+    const fresh = operand({ attribute: attribute.value, test: test.value, ...kept });
     asked.node.replaceWith(fresh.node);
     asked = fresh;
   }
@@ -86,14 +87,14 @@ function conditionRow(setup, given, remove, tests) {
 /**
  * Returns `{node, value()}`. `same` offers comparing with the page's item, `needed` is what to say
  * if there is no condition, and `none` is shown while there is none. With `begun`, a filter that is
- * not given starts with one condition to fill in.
+ * not given starts with one condition to fill in. With `removeGroup` it is one of the groups.
  */
-export function filterFields(setup, filter, { same = true, needed, none, begun, nested } = {}) {
+export function filterFields(setup, filter, { same = true, needed, none, begun, removeGroup } = {}) {
   const tests = Object.keys(TESTS).filter((test) => same || !WITH_PAGE.includes(test));
-  const rows = repeated(begun && !filter ? [undefined] : conditionsOf(filter), (given, remove) => conditionRow(setup, given, remove, tests), "Add a condition");
+  const rows = repeated(begun && !filter ? [undefined] : conditionsOf(filter), (given, remove) => conditionRow(setup, given, remove, tests), removeGroup ? "Add to this group" : "Add a condition");
   const groups = repeated(filter?.$or ?? [], (given, remove) => {
-    const inner = filterFields(setup, given, { same, needed: "Add a condition, or remove this group.", begun: true, nested: true });
-    const node = el("div", { class: "alternative", role: "group", "aria-label": "Alternative" }, inner.node, removeButton("Remove the group", remove));
+    const inner = filterFields(setup, given, { same, needed: "Add a condition, or remove this group.", begun: true, removeGroup: remove });
+    const node = el("div", { class: "alternative", role: "group", "aria-label": "Alternative" }, inner.node);
     return { node, value: inner.value };
   }, "Add an “or” group");
   groups.node.dataset.field = "$or";
@@ -106,7 +107,8 @@ export function filterFields(setup, filter, { same = true, needed, none, begun, 
   const emptyNote = aside(none);
   // Lets the browser's own validation cover a filter without conditions.
   const guard = el("input", { class: "guard", tabindex: -1, "aria-hidden": "true", onfocus: () => rows.add.focus() });
-  const node = el("div", { class: "filter field", onchange: check }, emptyNote, rows.node, groups.node, row(rows.add, !nested && groups.add), guard);
+  const more = removeGroup ? button("Remove the group", removeGroup, { class: "link small drop" }) : groups.add;
+  const node = el("div", { class: "filter field", onchange: check }, emptyNote, rows.node, groups.node, row(rows.add, more), guard);
 
   function check() {
     const isEmpty = !rows.entries.length && !groups.entries.length;

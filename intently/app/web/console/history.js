@@ -4,6 +4,7 @@ import { attempt, button, confirmed, keepFresh } from "./actions.js";
 import { api, can } from "./api.js";
 import { FACTS } from "./describe.js";
 import { address, announce, aside, badge, el, empty, fill, row, soft, stack, table } from "./parts.js";
+import { findTitles } from "./pickers.js";
 import { shopTime } from "./shop-time.js";
 import { editorOf, undo } from "./stored.js";
 
@@ -16,8 +17,8 @@ function verbOf({ kind, before, after }) {
 }
 
 /** The facts of what was made or deleted, or only those that a change altered. */
-function difference({ kind, before, after }, setup) {
-  const [old, fresh] = [before, after].map((thing) => thing && FACTS[kind](thing, setup));
+function difference({ kind, before, after }, setup, titles) {
+  const [old, fresh] = [before, after].map((thing) => thing && FACTS[kind](thing, setup, titles));
   const lines = (fresh ?? old).flatMap(([name, text], at) => {
     const was = old && fresh ? old[at][1] : "";
     if (was === text) return [];
@@ -31,8 +32,14 @@ function difference({ kind, before, after }, setup) {
 export function showHistory(panel, setup, kind, name) {
   const [problems, body] = [stack(), el("section", { class: "card", "aria-label": "Changes" })];
   const pages = []; // where each of the pages after the first begins
+  const titles = new Map();
 
-  const load = () => api(`v1/changes?${new URLSearchParams({ limit: PAGE + 1, ...(name && { kind, name }), ...(pages.length && { before: pages.at(-1) }) })}`);
+  async function load() {
+    const query = { limit: PAGE + 1, ...(name && { kind, name }), ...(pages.length && { before: pages.at(-1) }) };
+    const { changes } = await api(`v1/changes?${new URLSearchParams(query)}`);
+    await findTitles(titles, changes.flatMap(({ before, after }) => [before, after]));
+    return changes;
+  }
 
   const onundo = (change) => attempt(problems, async () => {
     const what = `${change.author}: ${verbOf(change).toLowerCase()} “${change.name}”.`;
@@ -47,7 +54,7 @@ export function showHistory(panel, setup, kind, name) {
     return [
       el("time", { datetime: change.time }, shopTime(change.time, setup)),
       el("bdi", {}, change.author),
-      [el("div", {}, verbOf(change), " ", el(href ? "a" : "b", { href, class: "name" }, el("bdi", {}, change.name)), " ", change.undoes && badge("An undo", "info")), difference(change, setup)],
+      [el("div", {}, verbOf(change), " ", el(href ? "a" : "b", { href, class: "name" }, el("bdi", {}, change.name)), " ", change.undoes && badge("An undo", "info")), difference(change, setup, titles)],
       undone.has(change.id)
         ? badge("Undone")
         : can("merchandiser") && change.undoable && button("Undo", onundo(change), { "aria-label": `Undo: ${verbOf(change)} ${change.name}`, "data-focus": change.id }),
@@ -59,7 +66,7 @@ export function showHistory(panel, setup, kind, name) {
     refresh();
   }, { "data-focus": label });
 
-  function draw({ changes }) {
+  function draw(changes) {
     if (!changes.length) return fill(body, empty("Nothing has changed yet", "Every change to a placement, a rule or an experiment appears here with its author, and can be undone."));
     const [shown, undone] = [changes.slice(0, PAGE), new Set(changes.map(({ undoes }) => undoes))];
     fill(body,

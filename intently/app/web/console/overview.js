@@ -75,7 +75,7 @@ function feed(events, traffic, setup) {
 }
 
 export function showOverview(panel, setup) {
-  const [state, arriving] = [stack(), stack()];
+  const [alerts, glance, state, arriving] = [stack(), stack(), stack(), stack()];
   let events = [];
   let paused = false;
   const pause = button("Pause", () => {
@@ -84,8 +84,7 @@ export function showOverview(panel, setup) {
   });
   const section = card("Events arriving", arriving);
   section.prepend(row(section.firstChild, pause));
-  const glance = stack();
-  panel.append(state, glance, section);
+  panel.append(alerts, glance, state, section);
   atAGlance(setup).then((shown) => fill(glance, shown), () => {}); // the warnings above say what is down
 
   async function load() {
@@ -104,7 +103,8 @@ export function showOverview(panel, setup) {
     const all = new Map([...(paused ? [] : traffic.events), ...kept].map((one) => [one.key, one]));
     events = [...all.values()].slice(0, KEPT);
     pause.hidden = !events.length && !paused;
-    fill(state, warnings(loaded), tiles(loaded, setup));
+    fill(alerts, warnings(loaded));
+    fill(state, el("h2", {}, "The service"), tiles(loaded, setup));
     fill(arriving, feed(events, traffic, setup));
   });
 }

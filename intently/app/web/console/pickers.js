@@ -17,6 +17,12 @@ export function attributes(setup) {
   return attributeLists.get(setup);
 }
 
+/** Adds the titles of the products that these rules pin to `titles`, a map by id. */
+export function findTitles(titles, rules) {
+  const unknown = new Set(rules.map((rule) => rule?.item_id).filter((id) => id && !titles.has(id)));
+  return Promise.all([...unknown].map(async (id) => titles.set(id, await data("item", { id }).then(({ item }) => item.title, () => null))));
+}
+
 /** A text field with a list of suggestions, as in the ARIA pattern of a combobox. */
 function combobox(attributes, suggest, choose) {
   const list = el("div", { role: "listbox", id: freshId(), "aria-label": "Suggestions", tabindex: -1, hidden: true });
@@ -95,9 +101,14 @@ function picker({ given = [], single, missing, suggest, chip, ...attributes }) {
   });
   const node = el("div", { class: "picker" }, chips, box.node);
 
+  // What was typed and never chosen would otherwise be left out unnoticed.
+  const check = () => box.input.setCustomValidity(
+    box.input.value.trim() ? "Choose this from the list, or clear the field." : (!chosen.size && missing) || "");
+  box.input.addEventListener("input", check);
+
   function draw() {
     chips.replaceChildren(...chosen.values());
-    box.input.setCustomValidity(missing && !chosen.size ? missing : "");
+    check();
   }
 
   function add(value, item) {

@@ -21,7 +21,7 @@ export const BASES = {
 
 /** The rules that are written into the placement itself. */
 function ownRules(setup, given) {
-  const limits = Object.entries(given?.at_most ?? {}).map(([attribute, places]) => ({ attribute, places }));
+  const limits = Object.entries(given?.at_most ?? {}).map(([attribute, places]) => ({ attribute: attribute || undefined, places }));
   const lists = Object.entries(ACTIONS).map(([action, { name }]) => {
     const list = repeated(action === "at_most" ? limits : given?.[action] ?? [], (rule, remove) => {
       const fields = actionFields(setup, action, rule ?? {});

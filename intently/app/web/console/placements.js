@@ -40,7 +40,7 @@ async function edit(panel, setup, saved, start) {
   const rules = saved ? rulesOf(saved, (await api("v1/rules")).rules) : [];
   const builtIn = Object.hasOwn(BASES, saved?.name);
   const onremove = attempt(problems, async () => {
-    await remove("placement", saved, builtIn ? `The placement “${saved.name}” has its defaults again.` : undefined);
+    await remove(setup, "placement", saved, builtIn ? `The placement “${saved.name}” has its defaults again.` : undefined);
     location.hash = "placements";
   });
   const ruleLinks = rules.map(({ name }, at) => el("span", {}, at > 0 && ", ", el("a", { href: editorOf("rule", name) }, el("bdi", {}, name))));

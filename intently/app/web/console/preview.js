@@ -6,7 +6,6 @@ import { choice, labelled } from "./controls.js";
 import { aside, badge, card, el, failure, fill, notice, prose, soft, stack } from "./parts.js";
 import { itemFinder } from "./pickers.js";
 import { cards, productCard, titleOf } from "./product.js";
-import { counted } from "./words.js";
 
 const PAUSE_MS = 250;
 const ABOUT_AN_ITEM = ["similar", "bought_together", "cart"];
@@ -16,11 +15,11 @@ export const askPreview = (json) => api("v1/preview", { json });
 
 function ruleNote({ name, action, from, to }) {
   const did = action === "boost" && from && to > from ? "Lowered" : DID[action];
-  return el("small", { class: "by" }, `${did} by `, el("bdi", {}, name), from && from !== to && `, from place ${from}`);
+  return el("small", { class: "by" }, `${did} by `, el("b", {}, el("bdi", {}, name)), from && from !== to && `, from place ${from}`);
 }
 
 const removalNote = ({ rule, code, text }) => el("small", { class: "by" },
-  rule ? [code === "displaced" ? "Makes room for " : "Removed by ", el("bdi", {}, rule)] : text);
+  rule ? [code === "displaced" ? "Makes room for " : "Removed by ", el("b", {}, el("bdi", {}, rule))] : text);
 
 /** A list's cards, each with its reason or the rules that moved it. `more(item, place)` may give a card's `{mark, kind, note}`. */
 export function listCards(label, list, setup, more = () => ({})) {
@@ -36,7 +35,7 @@ const placesIn = (list) => new Map(list.items.map((item, at) => [item.item_id, a
 const titled = (title, note) => el("div", { class: "list-title" }, el("h3", {}, title), aside(note));
 
 function ruleTroubles({ conflicts, skipped }) {
-  return [...conflicts, ...skipped].map((one) => notice("warn", el("b", {}, el("bdi", {}, one.rule)), ": ", prose(one.text)));
+  return [...conflicts, ...skipped].map((one) => notice("warn", prose(one.text)));
 }
 
 function compared(draft, setup) {
@@ -45,7 +44,7 @@ function compared(draft, setup) {
   const arrived = [...after.keys()].filter((id) => !before.has(id)).length;
   const left = [...before.keys()].filter((id) => !after.has(id)).length;
   const moved = [...after].filter(([id, place]) => before.has(id) && before.get(id) !== place).length;
-  const summary = [arrived && `${counted(arrived, "item")} new`, left && `${left} gone`, moved && `${moved} moved`].filter(Boolean);
+  const summary = [arrived && `${arrived} new`, left && `${left} leaving`, moved && `${moved} moved`].filter(Boolean);
 
   function arrival(item, place) {
     const was = before.get(item.item_id);
@@ -56,7 +55,7 @@ function compared(draft, setup) {
 
   function departure({ item_id }) {
     if (after.has(item_id)) return {};
-    return { mark: badge("Leaves", "bad"), kind: "gone", note: removed.has(item_id) && removalNote(removed.get(item_id)) };
+    return { mark: badge("Leaves", "bad"), kind: "gone", note: removalNote(removed.get(item_id) ?? { text: "" }) };
   }
 
   return [
@@ -123,7 +122,7 @@ export function preview(setup, read, { refused, accepted }) {
   function notes({ value, complete, dormant, drafts }) {
     if (!complete) return notice("", "Finish the form to see what the draft does.");
     if (value.enabled === false) return notice("", dormant ? "This is switched off. The draft shows what it does when it is on." : "This is switched off.");
-    return (value.starts || value.ends) && drafts && notice("", "The draft is shown as it will be between its dates.");
+    return (value.starts || value.ends) && drafts && aside("The draft is shown as it is between its dates.");
   }
 
   async function look() {
@@ -175,5 +174,6 @@ export function preview(setup, read, { refused, accepted }) {
   const why = el("div", { class: "why" }, labelled("why", "Why is this item not here?", finder.node));
   const node = card("Preview", who.node, why, answer, lists);
   node.classList.add("preview");
+  node.tabIndex = -1;
   return { node, draftChanged, placement: () => placement.value };
 }

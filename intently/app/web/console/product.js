@@ -4,10 +4,14 @@ import { address, badge, el } from "./parts.js";
 
 export const titleOf = (item) => `${item.title ?? item.item_id}`;
 
-export function money(amount, currency) {
+function money(amount, currency) {
   const unit = /^[A-Za-z]{3}$/.test(currency ?? "") ? { style: "currency", currency } : { minimumFractionDigits: 2 };
   return new Intl.NumberFormat("en", unit).format(amount);
 }
+
+/** One line for each currency, since they are never added up. */
+export const revenueLines = (figures) =>
+  (figures.revenues.length ? figures.revenues : [figures]).map(({ revenue, currency }) => el("div", {}, money(revenue, currency)));
 
 /** The title's first letter stands in for a picture that is missing or does not load. */
 export function picture(item) {

@@ -1,13 +1,13 @@
 // The shop's rules: their list, and the editor of one.
 
+import { ACTIONS } from "./action-form.js";
 import { attempt, button, keepFresh } from "./actions.js";
 import { api, can } from "./api.js";
-import { conditionsOf } from "./filter-form.js";
-import { ACTIONS } from "./action-form.js";
 import { datesText, pagesText, ruleText, whereText } from "./describe.js";
 import { editor } from "./editor.js";
-import { address, aside, badge, el, empty, fill, linkButton, row, soft, stack, table } from "./parts.js";
-import { data } from "./pickers.js";
+import { conditionsOf } from "./filter-form.js";
+import { address, aside, badge, el, empty, fill, linkButton, notice, prose, row, soft, stack, table } from "./parts.js";
+import { findTitles } from "./pickers.js";
 import { ruleFields } from "./rule-form.js";
 import { authorship, lastChange, nameLink, newDraftNotice, pathOf, remove, save } from "./stored.js";
 
@@ -33,7 +33,7 @@ async function startOf(how, what) {
 async function edit(panel, setup, saved, start) {
   const problems = stack();
   const onremove = attempt(problems, async () => {
-    await remove("rule", saved);
+    await remove(setup, "rule", saved);
     location.hash = "rules";
   });
   editor(panel, setup, {
@@ -42,7 +42,7 @@ async function edit(panel, setup, saved, start) {
     dormant: saved?.status !== "active",
     fields: (rule) => ruleFields(setup, rule),
     placementsOf: ({ placements }) => (placements?.length ? placements : setup.placements.map(([name]) => name)),
-    notes: problems,
+    notes: [problems, saved?.problem && notice("warn", prose(saved.problem))],
     actions: saved && [
       statusBadge(saved),
       linkButton("History", address("history", "rule", saved.name)),
@@ -61,8 +61,7 @@ function list(panel, setup) {
 
   async function load() {
     const found = (await api("v1/rules")).rules;
-    const unknown = new Set(found.map(({ item_id }) => item_id).filter((id) => id && !titles.has(id)));
-    await Promise.all([...unknown].map(async (id) => titles.set(id, await data("item", { id }).then(({ item }) => item.title, () => null))));
+    await findTitles(titles, found);
     return found.toSorted((a, b) => rank(a) - rank(b));
   }
 
@@ -77,7 +76,7 @@ function list(panel, setup) {
   function cells(rule) {
     const verb = rule.enabled ? "Turn off" : "Turn on";
     return [
-      [nameLink(setup, "rule", rule.name), aside(ruleText(rule, titles.get(rule.item_id)))],
+      [nameLink(setup, "rule", rule.name), aside(ruleText(rule, titles.get(rule.item_id))), rule.problem && el("p", { class: "notice warn small" }, prose(rule.problem))],
       statusBadge(rule),
       [whereText(rule), aside(pagesText(rule))],
       datesText(rule, setup) || "Always",

@@ -2,7 +2,7 @@
 
 import { attempt, button } from "./actions.js";
 import { api, call, can } from "./api.js";
-import { draftOf } from "./drafts.js";
+import { draftOf, keepDraft } from "./drafts.js";
 import { address, announce, aside, badge, el, notice, stack } from "./parts.js";
 import { shopTime } from "./shop-time.js";
 
@@ -18,8 +18,9 @@ export async function save(kind, name, body, version) {
   latest = { text: `Saved the ${kind} “${name}”.`, change: saved.version !== version && saved.version };
 }
 
-export async function remove(kind, { name, version }, text = `Deleted the ${kind} “${name}”.`) {
+export async function remove(setup, kind, { name, version }, text = `Deleted the ${kind} “${name}”.`) {
   const { headers } = await call(pathOf(kind, name), { method: "DELETE", headers: { "If-Match": `"${version}"` } });
+  keepDraft(setup, kind, name, null);
   latest = { text, change: headers.get("Change-Id") };
 }
 
