@@ -6,7 +6,7 @@ const TRACK_RULES = `
     grid-auto-flow: column !important; gap: var(--intently-gap, 1rem);
     grid-auto-columns: var(--intently-card-width, min(12rem, 42%)) !important;
     overflow-x: auto !important; overscroll-behavior-x: contain; scrollbar-width: thin;
-    scroll-snap-type: x mandatory; padding-bottom: .75rem }
+    scroll-snap-type: x mandatory; padding-inline: 0 !important; padding-bottom: .75rem }
   [data-intently-track] :focus-visible { outline-offset: -2px }
   [data-intently-track]::before, [data-intently-track]::after { display: none !important }
   [data-intently-track] > *, [data-intently-track] ::slotted(*) { scroll-snap-align: start;
