@@ -62,7 +62,7 @@ def answer(
     masks = [filters.recommendable(one, "filter") for one in plan.filters]
     if rules.exclusions or not masks:
         masks.append(rules.allowed(catalog.recommendable))
-    request = request_context(models, catalog, profile, query, plan, reduce(and_, masks))
+    request = request_context(models, catalog, profile, query, plan, reduce(and_, masks), about)
     if rules.exclusions and len(request.eligible.unknown_items):
         excluded = rules.excluded_unknown(profile.unknown_items)
         request.eligible = request.eligible.without(profile.rows(list(excluded)))
@@ -129,15 +129,22 @@ def _given_limit(profile: Profile, plan: Plan) -> list[SeenLimit]:
 
 
 def request_context(
-    models: Models, catalog: LiveCatalog, profile: Profile, query: Query, plan: Plan, allowed: Mask
+    models: Models,
+    catalog: LiveCatalog,
+    profile: Profile,
+    query: Query,
+    plan: Plan,
+    allowed: Mask,
+    page: Ints = NO_ROWS,
 ) -> RequestContext:
     # An unknown item has no attributes, so only a shop without a catalog lists it.
     unknown_items = not (catalog.has_catalog or plan.filters)
     eligible = Eligible.of(catalog, profile, allowed, unknown_items=unknown_items)
     if plan.base != "search":  # who asks for an item by name expects to find it
         eligible = eligible.without(profile.taken(with_bought=True))
-    if query.exclude or query.item_ids:
-        eligible = eligible.without(profile.rows([*(query.exclude or ()), *(query.item_ids or ())]))
+    eligible = eligible.without(page)
+    if query.exclude:
+        eligible = eligible.without(profile.rows(query.exclude))
     if plan.max_seen == 0:
         eligible = eligible.without(profile.touched)
     n = plan.n if plan.n and query.candidates is None else DEFAULT_N

@@ -63,6 +63,7 @@ class InForce:
         self.limits = [one for one in bound if isinstance(one, Limit)]
         self.moves_items = len(bound) > len(self.exclusions)
         self.factors = np.array([one.amount for one in self.boosts], np.float64)
+        self.boost_entries = [one.entry for one in self.boosts]
         self.reach = prod(max(one.amount, 1) for one in self.boosts)
         self.reserved = np.array([one.amount for one in self.reserves], np.int32)
         self.limited = (
@@ -124,6 +125,7 @@ class Book:
         self._filters, self._catalog, self.trends = filters, filters.catalog, models.trends
         self._in_date: dict[tuple[RuleSet, int], _InDate] = {}
         self._in_force: dict[object, InForce] = {}
+        self._by_page: dict[object, InForce] = {}
         self._matches: dict[object, Matches] = {}
         self._allowed: dict[object, Mask] = {}
         self._bytes = 0
@@ -131,6 +133,15 @@ class Book:
 
     def in_force(self, rules: RuleSet, page: Sequence[int], time: int) -> InForce:
         """For a page that is about these rows. Raises for a mistake in a request's own rules."""
+        if rules.asked or len(page) > 1:
+            return self._find(rules, page, time)
+        if (found := self._by_page.get(key := (rules, rules.period(time), *page))) is None:
+            if len(self._by_page) > _MOST_KEPT:
+                self._by_page = {}
+            found = self._by_page[key] = self._find(rules, page, time)
+        return found
+
+    def _find(self, rules: RuleSet, page: Sequence[int], time: int) -> InForce:
         if self._bytes > KEPT_BYTES or len(self._in_force) + len(self._matches) > _MOST_KEPT:
             self._forget()
         catalog, when = self._catalog, (rules, rules.period(time))
@@ -206,7 +217,7 @@ class Book:
 
     def _forget(self) -> None:
         self._matches, self._allowed = self._prepared.copy(), {}
-        self._in_date, self._in_force, self._bytes = {}, {}, 0
+        self._in_date, self._in_force, self._by_page, self._bytes = {}, {}, {}, 0
 
 
 def book_of(filters: Filters, models: Models) -> Book:

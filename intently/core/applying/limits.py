@@ -13,7 +13,7 @@ from intently.core.kernels import NO_ROWS, Ints, Longs, MaskTable, MutableRagged
 from intently.core.strategies.eligible import Eligible
 
 NO_RESERVE = -1
-_NO_LIMIT = NO_ROWS, 0
+_NO_LIMIT: tuple[Ints, int] = NO_ROWS, 0
 
 
 class SeenLimit(NamedTuple):
@@ -35,7 +35,7 @@ class Limits:
     ) -> None:
         """There are at most two limits on seen items."""
         self._catalog, self._rules, self._seen = catalog, rules, seen
-        first, second, *_ = *map(tuple, seen), _NO_LIMIT, _NO_LIMIT
+        first, second, *_ = [*((rows, most) for rows, most in seen), _NO_LIMIT, _NO_LIMIT]
         attributes, most = rules.limited
         terms = catalog.item_terms.arrays, catalog.term_attributes
         self._fixed = (

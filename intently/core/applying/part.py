@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from math import isnan
+from typing import Self
 
 import numpy as np
 
-from intently.core.applying.boosts import boosted, hits
-from intently.core.applying.in_force import InForce
+from intently.core.applying.boosts import boosted, hits, room_for
+from intently.core.applying.in_force import InForce, Matching
 from intently.core.applying.rule_set import Entry
 from intently.core.strategies.eligible import Ranking
 from intently.core.strategies.scores import Scores
@@ -27,7 +28,7 @@ class Pick:
 class Part:
     """Its first `ranked` rows come from one ranking; boosts may fetch others from below that.
 
-    `test` is one that the ranking's rows have yet to pass.
+    `test` is one that the ranking's rows have yet to pass. `arrange` must be called before use.
     """
 
     def __init__(
@@ -40,59 +41,74 @@ class Part:
     ) -> None:
         self._source, self._ranking, self._rules, self._popular = source, ranking, rules, popular
         self.read, self.ranked, self.test = ranking.rows, len(ranking.rows), test
-        self._passed = self._failed = 0
+        self._passed: set[int] = set()
+        self._failed = 0
         self._sources: list[Scores] = []  # of the fetched rows
-        self._boost()
+
+    def room_for(self, boost: Matching, n: int) -> int:
+        return room_for(boost, self.read, self.ranked, self._popular, n)
 
     def extend(self, source: Scores, fetched: Ranking) -> None:
         self._ranking = self._ranking.then(fetched)
-        self.read = np.concatenate((self.read, fetched.rows))
+        self.read = self._ranking.rows
         self._sources += [source] * len(fetched.rows)
-        self._boost()
 
     def sift(self, places: list[int]) -> bool:
-        """Test the ranking as far down as bears on these places in `rows`. True if some failed."""
+        """Test the rows at these places in `rows`. True if some failed, and are gone.
+
+        Failures are rare. Once there is one, more may follow and shift the places, so then every
+        row is tested that stands before one that might be listed.
+        """
         if not (self.test and places):
             return False
-        needed = places[-1] + 1
-        if self._rules.boosts:
-            # Where many fail, rows that seem to stand too low will move up.
-            last = self.boosted.places.item(places[-1]) * (1 + self._failed / (self._passed or 1))
-            near = self.boosted.order[: self.boosted.places.searchsorted(last, "right")].tolist()
-            needed = max([at for at in near if at < self.ranked], default=-1) + 1
-        rows, failed = self._ranking.rows, []
-        for at in range(self._passed, self.ranked):
-            if self._passed >= needed:
-                break
-            if self.test(rows.item(at)):
-                self._passed += 1
-            else:
-                failed.append(at)
+        rows = self._ranking.rows.tolist()
+        failed: list[int] = []
+        tested = self.boosted.order.take(places).tolist() if self._rules.boosts else places
+        needed = len(rows)
+        if self._failed:
+            if self._rules.boosts:
+                shift = 1 + self._failed / (len(self._passed) or 1)
+                last = self.boosted.places.item(places[-1]) * shift
+                near = self.boosted.places.searchsorted(last, "right")
+                tested = self.boosted.order[:near].tolist()
+            needed = max([at for at in tested if at < self.ranked], default=-1) + 1
+            tested = list(range(self.ranked))
+        for at in tested:
+            if at < min(self.ranked, needed + len(failed)) and rows[at] not in self._passed:
+                if self.test(rows[at]):
+                    self._passed.add(rows[at])
+                else:
+                    failed.append(at)
         if failed:
-            kept = np.ones(len(rows), np.bool_)
-            kept[failed] = False
-            self._ranking = Ranking(rows[kept], self._ranking.scores[kept])
+            kept = np.delete(np.arange(len(rows)), failed)
+            self._ranking = Ranking(self._ranking.rows[kept], self._ranking.scores[kept])
             self.ranked, self._failed = self.ranked - len(failed), self._failed + len(failed)
-            self._boost()
+            self.arrange()
         return bool(failed)
 
-    def pick(self, place: int, scored_by: Scores) -> Pick:
-        """For a place in `rows`. It has a score only if that comes from `scored_by`."""
-        boosts = self._rules.boosts
-        at = self.boosted.order.item(place) if boosts else place
-        source = self._source if at < self.ranked else self._sources[at - self.ranked]
-        score = self._ranking.scores.item(at)
-        shown = score if source is scored_by and not isnan(score) else None
-        pick = Pick(self.rows.item(place), shown, source)
-        if boosts and (factor := self.boosted.factors.item(at)) != 1:
-            matching = compress(boosts, self._matched[:, at].tolist())
-            pick.boost, pick.rules = factor, [one.entry for one in matching]
-        return pick
+    def picks(self, places: list[int], scored_by: Scores) -> list[Pick]:
+        """For places in `rows`. One has a score only if that comes from `scored_by`."""
+        boosts, (rows, scores), picks = self._rules.boosts, self._ranking, []
+        chosen = self.boosted.order.take(places) if boosts else np.array(places, np.int64)
+        found = chosen.tolist(), rows.take(chosen).tolist(), scores.take(chosen).tolist()
+        for at, row, score in zip(*found, strict=True):
+            source = self._source if at < self.ranked else self._sources[at - self.ranked]
+            picks.append(
+                Pick(row, score if source is scored_by and not isnan(score) else None, source)
+            )
+        if boosts:
+            factors = self.boosted.factors.take(chosen).tolist()
+            matched = self._matched.take(chosen, axis=1).T.tolist()
+            for pick, factor, own in zip(picks, factors, matched, strict=True):
+                if factor != 1:
+                    pick.boost, pick.rules = factor, [*compress(self._rules.boost_entries, own)]
+        return picks
 
-    def _boost(self) -> None:
+    def arrange(self) -> Self:
         rules, rows = self._rules, self._ranking.rows
         self.rows = rows
         if rules.boosts:
             self._matched = hits(rules.boosts, rows)
             self.boosted = boosted(rows, self._matched, rules, self.ranked, self._popular)
             self.rows = rows.take(self.boosted.order)
+        return self

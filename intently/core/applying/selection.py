@@ -1,12 +1,13 @@
 """From scores to a list, under the shop's rules and the limit on seen items."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from operator import itemgetter
 
 import numpy as np
 
-from intently.core.applying.boosts import LIFT_STEP, LIFTED_TO, depth_for, hits
+from intently.core.applying.boosts import LIFTED_TO, depth_for, hits
 from intently.core.applying.in_force import InForce, Matching, Pinned
 from intently.core.applying.limits import NO_RESERVE, Limits, SeenLimit
 from intently.core.applying.part import Part, Pick
@@ -59,7 +60,7 @@ class Selection:
         else:
             self._read_first()
         self._fill()
-        if any(missing > 0 for missing in self._taken.missing):
+        if rules.reserves and max(self._taken.missing) > 0:
             for index, reserve in enumerate(rules.reserves):
                 self._fill_reserve(index, reserve)
             self._fill()  # their items may have used up a limit that others needed
@@ -74,39 +75,43 @@ class Selection:
             depth = max(depth, min(n * _SPARE, _CHEAP))
         depth = depth if depth > n else n - len(self._pins)
         while True:
-            self._parts = [self._read(scores, self._eligible, depth, untested=depth > n)]
-            self._read_whole = len(self._parts[0].read) < depth
+            self._parts = [part := self._read(scores, self._eligible, depth, untested=depth > n)]
+            self._read_whole = part.ranked < depth
+            if rules.reach * n >= LIFTED_TO:
+                self._lift(part)
+            part.arrange()
             self._take()
             # Where boosts have pushed down most of what was read, better items may stand below it.
-            needed = self._last_place() * (rules.reach if depth < _CHEAP else 1)
-            if self._read_whole or depth >= _DEEPEST or needed <= depth:
+            if self._read_whole or depth >= _DEEPEST or not rules.boosts:
+                break
+            if self._last_place() * (rules.reach if depth < _CHEAP else 1) <= depth:
                 break
             depth *= _SPARE
-        if rules.reach * n >= LIFTED_TO and self._lift(self._parts[0]):
-            self._take()
 
     def _read(self, scores: Scores, eligible: Eligible, depth: int, *, untested: bool) -> Part:
         test = scores.test if untested else None
         ranking = scores.untested(eligible, depth) if test else scores.best(eligible, depth)
         return Part(scores, ranking, self._rules, self._request.catalog.index.popular, test)
 
-    def _lift(self, part: Part) -> bool:
+    def _lift(self, part: Part) -> None:
         """Fetch the boosted items that would be listed, but that the ranking has not reached."""
-        before = len(part.rows)
-        for index, boost in enumerate(self._rules.boosts):
-            room = self._request.n * boost.amount - part.boosted.next_places.item(index)
-            if boost.amount > 1 and room >= 0:
-                wanted = int(room // LIFT_STEP) + 1
-                for scores, found in self._further(boost, self._unread(), wanted):
+        n = self._request.n
+        for boost in self._rules.boosts:
+            if (
+                boost.amount > 1
+                and boost.amount * n >= LIFTED_TO
+                and (room := part.room_for(boost, n))
+            ):
+                for scores, found in self._further(boost, self._eligible.without(part.read), room):
                     part.extend(scores, found)
-        return len(part.rows) > before
 
     def _fill(self) -> None:
         for scores in self._rankings[self._read_whole :]:
             while missing := self._request.n - len(self._taken.places):
                 depth = max(depth_for(self._rules, missing), missing)
                 eligible = self._limits.narrowed(self._unread(), self._listed())
-                self._parts.append(part := self._read(scores, eligible, depth, untested=False))
+                part = self._read(scores, eligible, depth, untested=False).arrange()
+                self._parts.append(part)
                 self._take()
                 if part.ranked < depth:
                     break
@@ -118,11 +123,12 @@ class Selection:
             held = [self._rows.item(at) for at, by in taken if at < first or 0 <= by <= index]
             if len(held) == self._request.n:
                 break
-            eligible = self._unread()
-            eligible = self._limits.narrowed(eligible, held) if held else eligible
+            eligible = self._limits.narrowed(self._unread(), held)
             if not (found := list(self._further(reserve, eligible, missing))):
                 break
-            self._parts += [Part(scores, one, self._rules, popular) for scores, one in found]
+            self._parts += [
+                Part(scores, one, self._rules, popular).arrange() for scores, one in found
+            ]
             self._take()
 
     def _further(
@@ -147,13 +153,14 @@ class Selection:
                 break
 
     def _places_in_first(self) -> list[int]:
-        start, size = len(self._first), len(self._parts[0].rows)
-        return [at - start for at in self._taken.places if 0 <= at - start < size]
+        start, places = len(self._first), self._taken.places
+        end = start + len(self._parts[0].rows)
+        return [at - start for at in places if start <= at < end]
 
     def _last_place(self) -> float:
-        if not (self._rules.boosts and (places := self._places_in_first())):
-            return 0
-        return self._parts[0].boosted.places.item(places[-1])
+        """Of the first part's last listed row, by the boosts."""
+        at = self._taken.places[-1] - len(self._first) if self._taken.places else -1
+        return self._parts[0].boosted.places.item(at) if at >= 0 else 0
 
     def _unread(self) -> Eligible:
         return self._eligible.without(np.concatenate([part.read for part in self._parts]))
@@ -162,23 +169,23 @@ class Selection:
         return [self._rows.item(at) for at in self._taken.places]
 
     def _as_picks(self, explored: Sequence[tuple[int, Pick]]) -> list[Pick]:
-        rules, picks = self._rules, []
-        fixed = [
-            (place, Pick(pin.row, None, None, pinned=True, rules=(pin.entry,)))
-            for place, pin in self._pins.items()
-        ]
-        fixed += explored
-        held, parts, start = [], iter(self._parts), len(fixed)
-        part = next(parts)
-        for at, reserve in zip(self._taken.places, self._taken.reserves, strict=True):
-            if at < len(fixed):
-                held.append(fixed[at])
-                continue
-            while at - start >= len(part.rows):
-                start, part = start + len(part.rows), next(parts)
-            picks.append(pick := part.pick(at - start, self._rankings[0]))
-            if reserve != NO_RESERVE:
-                pick.rules = *pick.rules, rules.reserves[reserve].entry
-        for place, pick in sorted(held, key=itemgetter(0)):
-            picks.insert(place - 1, pick)
+        (places, reserves, _), start = self._taken, len(self._first)
+        fixed, picks = bisect_left(places, start), []
+        for part in self._parts:
+            end = start + len(part.rows)
+            if own := [at - start for at in places if start <= at < end]:
+                picks += part.picks(own, self._rankings[0])
+            start = end
+        if self._rules.reserves:
+            for pick, reserve in zip(picks, reserves[fixed:], strict=True):
+                if reserve != NO_RESERVE:
+                    pick.rules = *pick.rules, self._rules.reserves[reserve].entry
+        if fixed:
+            held = [
+                (place, Pick(pin.row, None, None, 1, True, (pin.entry,)))
+                for place, pin in self._pins.items()
+            ]
+            held += explored
+            for place, pick in sorted([held[at] for at in places[:fixed]], key=itemgetter(0)):
+                picks.insert(place - 1, pick)
         return picks
