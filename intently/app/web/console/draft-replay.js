@@ -59,7 +59,7 @@ export function draftReplay(read, refused) {
 
   outdated.hidden = true;
   const node = card("What would it have cost or gained?",
-    soft("Replays past visits with and without the draft, in the placement that is previewed. Recall is how often the list held what the visitor went on to choose."),
+    soft("Replays past visits with and without the draft, in the placement that is previewed. Recall is how often the list held what the visitor went on to choose. Only an experiment shows sales that the draft would cause."),
     row(button("Replay on the archive", attempt(problems, run))), problems, result, outdated);
   return { node, draftChanged };
 }
