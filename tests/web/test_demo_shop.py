@@ -290,3 +290,18 @@ def test_the_link_to_the_console_signs_in_one_browser_once(demo, page):
     assert page.url == f"{demo.address}/console"
     again = demo.http.get(demo.console)
     assert (guessed.status_code, again.status_code, len(demo.http.cookies)) == (303, 303, 0)
+
+
+def test_the_console_has_simulated_earnings_and_experiments(demo):
+    headers = {"Authorization": re.search(r"Bearer [^']+", demo.curl)[0]}
+    earned, tested, setup = (
+        demo.http.get(path, headers=headers).json()
+        for path in ("/v1/earnings", "/v1/experiments", "/console/data/setup")
+    )
+    assert setup["simulated"]
+    assert len(earned["days"]) >= 28
+    assert earned["refunded"] > 0
+    assert [one["revenue"] > 0 for one in earned["rules"]] == [True, True]
+    running, past = tested["experiments"]
+    assert (running["status"], past["adopted"]) == ("running", "personal")
+    assert running["result"]["added"][0]["ordered"]["value"] > 0
