@@ -64,7 +64,10 @@ def problem_for(error: Exception) -> Response | None:
         case UserError():
             return problem(422, str(error), [error] if isinstance(error, FieldError) else [])
         case RequestValidationError():
-            found = [FieldError(str(one["loc"][-1]), one["msg"]) for one in error.errors()]
+            found = [
+                FieldError(str(one["loc"][-1]), one["msg"].removeprefix("Value error, "))
+                for one in error.errors()
+            ]
             return problem(422, errors=found)
         case HTTPException():
             return problem(error.status_code, error.detail, headers=error.headers)

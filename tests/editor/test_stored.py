@@ -100,6 +100,7 @@ def test_times_are_the_shops_and_give_the_status(api):
         ("rules/r", NO_MUGS | {"filter": {"$or": [{"shade": 1}]}}, "filter.$or[0].shade"),
         ("rules/r", NO_MUGS | {"filter": {"item_id": ["mug-1", "nothing"]}}, "filter.item_id"),
         ("rules/r", {"action": "at_most", "attribute": "shade", "places": 1}, "attribute"),
+        ("placements/p", {"options": {"features": ["shade"]}}, "options.features[0]"),
         ("placements/p", {"strategy": "magic"}, "strategy"),
         ("placements/p", {"filter": {"available": {"min": 1}}}, "filter.available"),
         ("placements/p", {"rules": {"pin": [{"item_id": "nothing"}]}}, "rules.pin[0].item_id"),

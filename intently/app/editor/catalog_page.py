@@ -30,7 +30,7 @@ def find_items(catalog: LiveCatalog, typed: str, offset: int, time: int) -> dict
 
 
 def _products(catalog: LiveCatalog) -> Ints:
-    rows = catalog.order[catalog.product_rows[catalog.order] == catalog.order]
+    rows: Ints = catalog.order[catalog.product_rows[catalog.order] == catalog.order]
     return rows[catalog.stock[rows] != Stock.UNLISTED] if catalog.has_catalog else rows
 
 

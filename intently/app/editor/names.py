@@ -52,6 +52,9 @@ def _named(thing: dict[str, Any], at: str) -> Iterator[_Named]:
         yield _Named(f"{at}item_id", thing["item_id"], is_item=True)
     if thing.get("attribute"):
         yield _Named(f"{at}attribute", thing["attribute"])
+    features = (thing.get("options") or {}).get("features")
+    for index, feature in enumerate(features if isinstance(features, list) else ()):
+        yield _Named(f"{at}options.features[{index}]", str(feature))
     own = thing.get("rules") or {}
     for action in ("exclude", "boost", "pin", "reserve"):
         for index, rule in enumerate(own.get(action, ())):

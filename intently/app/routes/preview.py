@@ -38,7 +38,7 @@ MOST_WAITING = 5  # a training waits behind them
 _DRAFT = {"rules": {"cheap": {"action": "boost", "filter": {"price": {"max": 20}}, "factor": 2}}}
 
 
-class Preview(Drafts, Query):  # type: ignore[misc]
+class Preview(Drafts, Query):
     """A list request, and the drafts to try on it. Its `events` shape only this list."""
 
     rules: dict[Id, SentRule | None] = Drafts.model_fields["rules"]  # type: ignore[assignment]

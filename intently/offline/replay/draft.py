@@ -13,6 +13,7 @@ from intently.core.fields import to_micros
 from intently.core.filter import compared_with_page
 from intently.core.plan import Plans
 from intently.core.query import Query
+from intently.core.rules import Boost, Exclusion, Reserve
 from intently.core.serving import Snapshot
 from intently.core.snapshot.models import Models
 from intently.offline.archive.archive import Archive
@@ -114,8 +115,9 @@ def _reads_page(asked: DraftRequest) -> bool:
 
     def parts(side: Side) -> Iterator[tuple[object, bool]]:
         own = side.placement.rules
-        for one in (side.placement, *own.exclude, *own.boost, *own.reserve):
-            yield one.filter, bool(compared_with_page(one.filter))
+        written: list[Exclusion | Boost | Reserve] = [*own.exclude, *own.boost, *own.reserve]
+        for conditions in (side.placement.filter, *(one.filter for one in written)):
+            yield conditions, bool(compared_with_page(conditions))
         for rule in side.rules.values():
             yield rule, bool(rule.when or compared_with_page(rule.filter or {}))
 
