@@ -22,7 +22,7 @@ function differences(setup, placement) {
     if (before[key] != null) fields.node.querySelector(`[data-field="${key}"] input`).placeholder = before[key];
   }
   function value() {
-    const { enabled, ...now } = fields.value();
+    const now = fields.value();
     const arm = Object.fromEntries(Object.entries(now).filter(([key, one]) => JSON.stringify(one) !== JSON.stringify(before[key])));
     if ("options" in arm || "strategy" in arm) arm.options = now.options ?? (arm.strategy ? undefined : {});
     if ("filter" in arm) arm.filter ??= {};
