@@ -125,8 +125,12 @@ async def change_own_password(request: Request) -> None:
     given = parse(_PASSWORD_CHANGE, await read_body(request))
     passwords.check_strength(given.new_password, who.name, "new_password")
     found = await check_password(request, who.name, given.current_password, signed_in=True)
-    call, change = service_of(request).database.call, accounts_of(request).change_own_password
-    if not (found and await call(change, found[0], await passwords.hashed(given.new_password))):
+    is_changed = False
+    if found:
+        change, new = accounts_of(request).change_own_password, given.new_password
+        database = service_of(request).database
+        is_changed = await database.call(change, found[0], await passwords.hashed(new))
+    if not is_changed:
         raise Refusal(422, [FieldError("current_password", "this is not your password")])
     _note(request, "Changed an account.", who.name, changed=["password"])
 

@@ -56,7 +56,8 @@ def refund(database: Database, buckets: Sequence[Bucket]) -> None:
 def _owed(connection: sa.Connection, buckets: Sequence[Bucket], time: int) -> dict[Bucket, int]:
     """How long each would take to fill after one more attempt."""
     keys = [bucket.key for bucket in buckets]
-    full_at = dict(connection.execute(attempts.select().where(attempts.c.key.in_(keys))).all())
+    rows = connection.execute(attempts.select().where(attempts.c.key.in_(keys)))
+    full_at = {row.key: row.full_at for row in rows}
     owed = {}
     for bucket in buckets:
         debt = full_at.get(bucket.key, time) - time
