@@ -49,8 +49,9 @@ def test_it_learns_from_the_strongest_goal_that_the_log_has(simulated, trained, 
     shop = Shop(events.head(3000 if missing[1:] else 20_000), items) if missing else trained
     check = shop.summary.auto
     assert check.goal == goal
-    better = check.ranker.all + check.ranker.discovery > check.blend.all + check.blend.discovery
-    assert (check.uses == "ranker") == (shop.models.ranker is not None) == better
+    lead = check.ranker.all + check.ranker.discovery - check.blend.all - check.blend.discovery
+    is_kept = lead > -training.NOISE / check.held_out_cases**0.5
+    assert (check.uses == "ranker") == (shop.models.ranker is not None) == is_kept
     assert f"{check.ranker.all:.3f}" in str(check)
     assert len(shop.ids()) == 10
 

@@ -1,4 +1,4 @@
-"""Learn a ranker, check it on held-out time, and keep it only if it beat the fixed blend."""
+"""Learn a ranker, check it on held-out time, and keep it unless the fixed blend beat it."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -23,6 +23,7 @@ from intently.storage.database.catalog import CatalogDatabase
 _LIST = 10
 _STAGE = "Learning auto"
 _ENOUGH_HELD_OUT = 1500
+NOISE = 0.3  # roughly, the standard deviation of one case's lead
 _KEPT_RECALL, _LIMIT_CASES = 0.985, 4000
 
 
@@ -59,12 +60,14 @@ def train_ranker(
     trees, check = None, SelfCheck(uses="blend", reason="the log is too short to hold out time")
     if trial:
         ranker, blend = recalls(held_out, to_trees(trial)), recalls(held_out, None)
-        better = ranker.all + ranker.discovery > blend.all + blend.discovery
-        if better and (final := fit(earlier + held_out, settings.seed, settings.threads)):
+        lead = ranker.all + ranker.discovery - blend.all - blend.discovery
+        # The trial had only the earlier folds to learn from, so a tie goes to the ranker.
+        is_kept = lead > -NOISE / len(held_out) ** 0.5
+        if is_kept and (final := fit(earlier + held_out, settings.seed, settings.threads)):
             trees = to_trees(final)
         check = SelfCheck(
             uses="ranker" if trees else "blend",
-            reason="it did better on held-out time",
+            reason=f"it did {'as well' if trees and lead <= 0 else 'better'} on held-out time",
             goal=goal,
             cases=len(earlier) + len(held_out),
             held_out_cases=len(held_out),
