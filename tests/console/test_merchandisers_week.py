@@ -169,7 +169,7 @@ def test_tuesday_a_campaign_is_dated_on_the_shops_clock_and_replayed(shop, page)
     expect(page.locator("[data-field=ends]")).to_contain_text("The end must be after the start.")
     page.get_by_label("Ends").fill("2090-07-01T00:00")
     expect(cards(page, "With the draft").filter(has_text="Hat 0")).to_contain_text(
-        re.compile(r"Boosted by Spring, from place \d")
+        re.compile(r"(↑ was \d+|New here)Boosted by Spring")
     )
 
     page.reload()  # a slip
@@ -322,6 +322,16 @@ def test_a_colleagues_change_is_not_overwritten_unseen(shop, page):
     save(page)
     saved = shop.api.get("/v1/rules/Spring").json()
     assert [saved[key] for key in ("factor", "starts", "ends")] == [3, rule["starts"], rule["ends"]]
+
+
+def test_a_draft_outlives_the_rule_that_a_colleague_deletes(shop, page):
+    page.get_by_role("link", name="Spring").click()
+    page.get_by_label("Factor").fill("7")
+    shop.api.delete("/v1/rules/Spring").raise_for_status()
+    page.reload()
+    page.get_by_role("button", name="Go on with my draft").click()
+    save(page)
+    assert shop.api.get("/v1/rules/Spring").json()["factor"] == 7
 
 
 def test_the_forms_keep_every_key_of_what_they_open(shop, page):

@@ -1,6 +1,5 @@
 // The catalog: finds any item, and shows its fields, its figures, its rules and its strips.
 
-import { ACTIONS } from "./action-form.js";
 import { attempt, button } from "./actions.js";
 import { can } from "./api.js";
 import { address, aside, card, el, empty, failure, fill, linkButton, row, soft, stack, subtitle, table, tile } from "./parts.js";
@@ -13,6 +12,7 @@ import { count, counted } from "./words.js";
 
 const PAUSE_MS = 200;
 const STRIP_BASES = ["similar", "bought_together"];
+const DOES = { exclude: "Excludes it", boost: "Moves it up or down", pin: "Pins it", reserve: "Keeps places for items like it", at_most: "Limits items like it" };
 const times = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 }).format;
 
 // Kept for the way back from an item.
@@ -72,7 +72,7 @@ const facts = (fields) => el("dl", { class: "facts" }, Object.entries(fields).fi
 
 const rulesTable = (rules) => table("Rules", ["Rule", "Does", "Status"], rules.map((rule) => [
   el("a", { class: "name", href: editorOf("rule", rule.name) }, el("bdi", {}, rule.name)),
-  `${ACTIONS[rule.action].name}${rule.role === "page" ? ", on this item’s page" : " this item"}`,
+  rule.role === "page" ? "Holds on its page" : DOES[rule.action],
   statusBadge(rule),
 ]));
 

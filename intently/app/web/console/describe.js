@@ -1,6 +1,6 @@
 // Placements, rules and filters in words.
 
-import { conditionsOf } from "./filter-form.js";
+import { attributeName, conditionsOf } from "./filter-form.js";
 import { BASES } from "./placement-form.js";
 import { shopTime } from "./shop-time.js";
 import { count, counted } from "./words.js";
@@ -14,7 +14,7 @@ function anyOf(values, word) {
 }
 
 function conditionText({ attribute, test, values, min, max }) {
-  const name = attribute === "item_id" ? "product" : attribute;
+  const name = attributeName(attribute);
   if (test === "in") return `${name} is ${anyOf(values, "or")}`;
   if (test === "not") return `${name} is not ${anyOf(values, "or")}`;
   if (test === "same") return `${name} is the same as this item’s`;

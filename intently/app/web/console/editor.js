@@ -101,7 +101,7 @@ export function editor(panel, setup, { kind, saved, start, fields, suggestName, 
     // Enter in a field does not save, since a slip would go live.
     const node = el("form", { class: "card", novalidate: true, "aria-label": title, onchange, oninput: onchange, onsubmit: (event) => event.preventDefault() },
       el("fieldset", { class: "stack", disabled: !editable },
-        !saved && labelled("name", "Name", nameInput, suggestName ? "Earnings and the history show it." : "Pages ask for the list by this name, such as home_picks."),
+        !saved && labelled("name", "Name", nameInput, suggestName ? "Optional. Earnings and the history show it." : "Pages ask for the list by this name, such as home_picks."),
         form.node),
       el("footer", {}, problems, editable
         ? row(button("Save and publish", attempt(problems, onsave), { class: "primary" }), button("Discard", discard), toPreview, state)

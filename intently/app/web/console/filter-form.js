@@ -7,6 +7,9 @@ import { attributes, valuePicker } from "./pickers.js";
 
 const TESTS = { in: "is", not: "is not", range: "is between", same: "is the same as this item’s", other: "differs from this item’s" };
 const WITH_PAGE = ["same", "other"];
+// A filter takes these too, though they are no attributes of the catalog.
+const DERIVED = new Map([["item_id", "product"], ["title_word", "title word"]]);
+export const attributeName = (attribute) => DERIVED.get(attribute) ?? attribute;
 const USUAL = ["brand", "category"];
 
 /** A filter's conditions, one `{attribute, test, ...}` for each thing that it asks. */
@@ -73,9 +76,9 @@ function conditionRow(setup, given, remove, tests) {
   test.addEventListener("change", () => redraw({ values: asked.value().in ?? asked.value().not }));
   attributes(setup).then((list) => {
     known = new Map(list.map((one) => [one.name, one]));
-    const names = [...new Set([...known.keys(), "item_id", ...(given ? [given.attribute] : [])])];
+    const names = [...new Set([...known.keys(), "item_id", ...(known.has("title") ? ["title_word"] : []), ...(given ? [given.attribute] : [])])];
     const chosen = given?.attribute ?? USUAL.find((name) => known.has(name)) ?? names[0];
-    attribute.replaceChildren(...names.map((name) => new Option(name === "item_id" ? "product" : name, name, false, name === chosen)));
+    attribute.replaceChildren(...names.map((name) => new Option(attributeName(name), name, false, name === chosen)));
     offerTests();
     if (chosen === start.attribute) return;
     chooseAttribute();

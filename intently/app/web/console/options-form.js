@@ -1,6 +1,6 @@
 // A strategy's options as a form. Only those that the strategy reads are shown.
 
-import { choice, labelled, numberInput, numberOf, pair, section } from "./controls.js";
+import { choice, folded, labelled, numberInput, numberOf, pair, section } from "./controls.js";
 import { el } from "./parts.js";
 import { attributePicker } from "./pickers.js";
 
@@ -64,6 +64,6 @@ export function optionFields(setup, given) {
     return set.length ? Object.fromEntries(set) : undefined;
   }
 
-  const node = el("div", { class: "stack", "data-field": "options" }, parts.map(([, part]) => part.node));
+  const node = el("div", { "data-field": "options" }, folded("The strategy’s options", value(), parts.map(([, part]) => part.node)));
   return { node, value, showFor };
 }

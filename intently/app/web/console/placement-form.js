@@ -66,7 +66,8 @@ export function placementFields(setup, placement = {}) {
       labelled("n", "Length", n, "Unless the page asks for another."),
       labelled("max_seen", "Most items already seen", maxSeen, "0 shows a visitor none.")),
     section("filter", "Which items", null, filter.node),
-    section(null, "Ranking", null, labelled("strategy", "Strategy", strategy), options.node, fill.node, explore.node),
+    section(null, "Ranking", null, labelled("strategy", "Strategy", strategy), fill.node, explore.node),
+    options.node,
     folded("Rules of its own", Object.keys(rules.value()).length, rules.node));
   const value = () => ({
     base: base.value,

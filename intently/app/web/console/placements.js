@@ -7,7 +7,7 @@ import { FACTS } from "./describe.js";
 import { editor } from "./editor.js";
 import { address, aside, badge, code, el, fill, linkButton, row, soft, stack, table } from "./parts.js";
 import { BASES, placementFields } from "./placement-form.js";
-import { authorship, editorOf, lastChange, nameLink, newDraftNotice, pathOf, remove } from "./stored.js";
+import { authorship, editorOf, fetchOrExplain, lastChange, nameLink, newDraftNotice, remove } from "./stored.js";
 import { counted } from "./words.js";
 
 const REFRESH_SECONDS = 10;
@@ -89,8 +89,8 @@ function list(panel, setup) {
 }
 
 export async function showPlacements(panel, setup, page, name) {
-  const found = name && (await api(pathOf("placement", name)));
-  if (page === "edit") return edit(panel, setup, found);
-  if (page === "new") return edit(panel, setup, undefined, { ...found, arms: undefined });
-  list(panel, setup);
+  if (!["new", "edit"].includes(page)) return list(panel, setup);
+  const found = name ? await fetchOrExplain(panel, setup, "placement", name) : {};
+  if (found && name && page === "edit") await edit(panel, setup, found);
+  else if (found) await edit(panel, setup, undefined, { ...found, arms: undefined });
 }

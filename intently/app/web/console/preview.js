@@ -27,7 +27,7 @@ export function listCards(label, list, setup, more = () => ({})) {
   return cards(label, list.items.map((item, at) => {
     const { mark, kind, note } = more(item, at + 1);
     const why = item.rules.length ? item.rules.map(ruleNote) : [el("small", { class: "soft reason", title: item.reason?.text }, item.reason?.text)];
-    return productCard(item, setup, { place: at + 1, kind, notes: [mark, ...(note ? [note] : why)] });
+    return productCard(item, setup, { place: at + 1, kind, notes: [mark, ...[note || why].flat()] });
   }));
 }
 
@@ -49,8 +49,11 @@ function compared(draft, setup) {
   function arrival(item, place) {
     const was = before.get(item.item_id);
     if (was === place) return {};
-    if (!was) return { mark: badge("New here", "good"), kind: item.rules.length ? "moved" : "" };
-    return { mark: badge(`${was > place ? "↑" : "↓"} was ${was}`, was > place ? "info" : ""), kind: item.rules.length ? "moved" : "" };
+    const kind = item.rules.length ? "moved" : "";
+    if (!was) return { mark: badge("New here", "good"), kind };
+    // A rule counts from the place with no rules at all, which beside this badge would confuse.
+    const note = item.rules.length > 0 && item.rules.map((one) => ruleNote({ ...one, from: null }));
+    return { mark: badge(`${was > place ? "↑" : "↓"} was ${was}`, was > place ? "info" : ""), kind, note };
   }
 
   function departure({ item_id }) {
@@ -76,9 +79,9 @@ function liveOnly(list, setup) {
   ];
 }
 
-/** A product whose page shows the draft at work: one that meets the rule's `when`, or else a popular one. */
-async function examplePage(when) {
-  const { items } = await askPreview({ placement: "trending", n: 1, filter: when }).catch(() => ({ items: [] }));
+/** A product whose page shows the draft at work: a popular one that meets `when`, and is not the pinned one. */
+async function examplePage(when, pinned) {
+  const { items } = await askPreview({ placement: "trending", n: 1, filter: when, exclude: pinned && [pinned] }).catch(() => ({ items: [] }));
   return items[0];
 }
 
@@ -113,8 +116,8 @@ export function preview(setup, read, { refused, accepted }) {
     const when = complete ? value.when : undefined;
     const needsPage = ABOUT_AN_ITEM.includes(base) || when || /"same":(true|false)/.test(JSON.stringify(value));
     if (json.item_ids || !needsPage || (base === "cart" && json.events && !when)) return { json };
-    const key = JSON.stringify(when);
-    if (!examples.has(key)) examples.set(key, examplePage(when));
+    const key = JSON.stringify([when, value.item_id]);
+    if (!examples.has(key)) examples.set(key, examplePage(when, value.item_id));
     const example = await examples.get(key);
     return { json: { ...json, item_ids: example && [example.item_id] }, example };
   }

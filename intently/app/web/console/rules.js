@@ -9,7 +9,7 @@ import { conditionsOf } from "./filter-form.js";
 import { address, aside, badge, el, empty, fill, linkButton, notice, prose, row, soft, stack, table } from "./parts.js";
 import { findTitles } from "./pickers.js";
 import { ruleFields } from "./rule-form.js";
-import { authorship, lastChange, nameLink, newDraftNotice, pathOf, remove, save } from "./stored.js";
+import { authorship, fetchOrExplain, lastChange, nameLink, newDraftNotice, pathOf, remove, save } from "./stored.js";
 
 const REFRESH_SECONDS = 10;
 const STATUSES = { active: ["Active", "good"], scheduled: ["Scheduled", "info"], off: ["Off"], ended: ["Ended"] };
@@ -108,7 +108,8 @@ function list(panel, setup) {
 }
 
 export async function showRules(panel, setup, page, ...about) {
-  if (page === "edit") return edit(panel, setup, await api(pathOf("rule", about[0])));
   if (page === "new") return edit(panel, setup, undefined, await startOf(...about));
-  list(panel, setup);
+  if (page !== "edit") return list(panel, setup);
+  const saved = await fetchOrExplain(panel, setup, "rule", about[0]);
+  if (saved) await edit(panel, setup, saved);
 }

@@ -3,12 +3,31 @@
 import { attempt, button } from "./actions.js";
 import { api, call, can } from "./api.js";
 import { draftOf, keepDraft } from "./drafts.js";
-import { address, announce, aside, badge, el, notice, stack } from "./parts.js";
+import { address, announce, aside, badge, el, empty, linkButton, notice, stack } from "./parts.js";
 import { shopTime } from "./shop-time.js";
 
 export const pathOf = (kind, name) => `v1/${kind}s/${encodeURIComponent(name)}`;
 export const editorOf = (kind, name) => address(`${kind}s`, "edit", name);
 export const undo = (id) => api(`v1/changes/${id}/undo`, { method: "POST" });
+
+/** The stored thing, or null after saying in `panel` that it is gone. A draft of it can become a new one. */
+export async function fetchOrExplain(panel, setup, kind, name) {
+  try {
+    return await api(pathOf(kind, name));
+  } catch (error) {
+    if (error.status !== 404) throw error;
+  }
+  const draft = can("merchandiser") && draftOf(setup, kind, name);
+  const revive = () => {
+    keepDraft(setup, kind, "", { ...draft, name });
+    keepDraft(setup, kind, name, null);
+    location.hash = address(`${kind}s`, "new");
+  };
+  panel.append(el("div", { class: "card" }, empty(`There is no ${kind} “${name}”`, "If it was deleted, the history can bring it back.",
+    linkButton("See its history", address("history", kind, name)),
+    draft && button("Go on with my draft", revive, { class: "primary" }))));
+  return null;
+}
 
 let latest = null;
 
