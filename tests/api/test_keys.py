@@ -45,7 +45,7 @@ def test_the_public_key_cannot_write_as_another_or_in_the_past(api, change):
         {"strategy": "recent"},
         {"options": {}},
         {"fields": ["cost"]},
-        {"filter": {"$or": [{"brand": "Acme"}, {"cost": {"max": 3}}]}},
+        {"filter": {"$or": [{"brand": "Acme"}, {"sale_price": {"max": 3}}]}},
     ],
 )
 def test_the_public_key_is_refused_what_would_reveal_more(api, query):
