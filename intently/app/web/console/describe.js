@@ -23,7 +23,7 @@ function conditionText({ attribute, test, values, min, max }) {
   return max == null ? `${name} is at least ${min}` : `${name} is between ${min} and ${max}`;
 }
 
-export function filterText(filter) {
+function filterText(filter) {
   const parts = conditionsOf(filter).map(conditionText);
   const either = filter?.$or?.map(filterText).join(", or ");
   if (either) parts.push(parts.length ? `(${either})` : either);
