@@ -56,6 +56,10 @@ class Condition(Strict):
     def has_range(self) -> bool:
         return self.min is not None or self.max is not None
 
+    @property
+    def passes_all(self) -> bool:
+        return self.any_of is None and self.same is None and not (self.none_of or self.has_range)
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.min is not None and self.max is not None and self.min > self.max:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from intently.core.errors import FieldError
 from intently.core.fields import Id, to_micros
-from intently.core.filter import Filter, Strict, compared_with_page, few_entries
+from intently.core.filter import Filter, Strict, alternatives, compared_with_page, few_entries
 
 MAX_N = 200
 MAX_LIMITS = 5
@@ -37,8 +37,8 @@ def _plausible(moment: datetime) -> datetime:
 
 
 def _selective(given: Filter) -> Filter:
-    if not given:
-        raise ValueError("give a condition: an empty filter matches every item")
+    if any(all(condition.passes_all for _, condition in one) for one in alternatives(given)):
+        raise ValueError("give a condition with a value: this filter matches every item")
     return given
 
 

@@ -253,3 +253,38 @@ def test_a_files_test_keeps_its_id_until_an_arm_changes():
 
     assert split().id == "eb5b37d933bd5959"
     assert len({split().id, split(n=3).id, split(with_rules=["x"]).id}) == 3
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"placement": "search", "query": "zzzz"},
+        {"placement": "search", "query": ""},
+        {"placement": "search", "query": "zzzz", "strategy": "poprank"},
+        {"placement": "recently_viewed"},
+        {"placement": "buy_again"},
+    ],
+)
+def test_a_pin_does_not_hide_that_nothing_was_found_viewed_or_bought(shop, asked):
+    assert ruled(shop, everywhere=pin("hat-0")).ids(visitor_id="a-stranger", **asked) == []
+
+
+def test_a_pin_may_be_all_that_a_search_with_matches_shows(shop):
+    ruled(shop, everywhere=pin("hat-0"))
+    assert shop.ids(placement="search", query="mug", n=1) == ["hat-0"]
+    assert shop.ids(placement="search", query="hat", filter={"item_id": "hat-0"}) == ["hat-0"]
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [
+        {},
+        {"brand": {}},
+        {"brand": {"not": []}},
+        {"price": {"min": None, "max": None}},
+        {"$or": [{"brand": "Acme"}, {"category": {}}]},
+    ],
+)
+def test_an_exclusion_with_a_blank_condition_is_refused_since_it_would_empty_every_list(conditions):
+    with pytest.raises(ValidationError, match="matches every item"):
+        Rule(**exclude(conditions))
