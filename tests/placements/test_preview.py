@@ -122,3 +122,11 @@ def test_why_an_item_is_not_here(shop, item, query, rules, expected):
     why = preview(shop, query, item, **rules)["why"]
     assert why.pop("text")
     assert why == expected
+
+
+def test_it_says_why_a_pin_is_skipped_in_a_search_that_finds_nothing(shop):
+    found = preview(shop, {"placement": "search", "query": "zzzz"}, first=pin("hat-5"))
+    assert found["items"] == []
+    assert [one["text"] for one in found["skipped"]] == [
+        "first: This list has nothing of its own, so it stays empty."
+    ]

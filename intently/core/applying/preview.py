@@ -129,7 +129,9 @@ class Preview:
         cause = self._absence.cause(name, pinned=True)
         if not place and cause.code not in ("ranked", "listed"):
             return _note(pin.entry, cause.text, cause.rule)
-        rivals = picks[min(pin.position, len(picks)) - 1].rules if picks else ()
+        if not picks:
+            return _note(pin.entry, "This list has nothing of its own, so it stays empty.")
+        rivals = picks[min(pin.position, len(picks)) - 1].rules
         rival = rivals[0].name if rivals and rivals[0] is not pin.entry else None
         outcome = f"so this item is at place {place}" if place else "and no other is free"
         return _note(pin.entry, f"Another pin holds place {pin.position}, {outcome}.", rival)
