@@ -21,7 +21,7 @@ from intently.core.plan import Plan
 from intently.core.profile.interests import PURCHASES
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
-from intently.core.reranking import order_candidates
+from intently.core.reranking import as_given, order_candidates
 from intently.core.snapshot.models import SEEN_IN_TEN, Models
 from intently.core.strategies.eligible import Eligible
 from intently.core.strategies.scores import DEFAULT_N, RequestContext
@@ -56,12 +56,14 @@ def answer(
     failing: set[str] | None = None,
 ) -> Answer:
     """`failing` is the `failing_variants` of the query's candidates, if the caller has them."""
-    if plan.holdout:
+    if plan.holdout and query.candidates is None:
         return Answer([], [], None)
     catalog, about = filters.catalog, page_items(profile, query, plan)
     if plan.filters and plan.needs_page:
         plan = plan.on_page(catalog, about.tolist())
     rules = rules_in_force(models, filters, plan, about, profile.time)
+    if plan.holdout:
+        return Answer(*as_given(filters, profile, query, plan, rules, failing), None)
     masks = [filters.recommendable(one, "filter") for one in plan.filters]
     if rules.exclusions or not masks:
         masks.append(rules.allowed(catalog.recommendable))

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from intently.core.applying.boosts import boosted, hits
+from intently.core.applying.boosts import boosted
 from intently.core.applying.in_force import InForce
 from intently.core.applying.limits import NO_RESERVE, Limits
 from intently.core.applying.part import Pick
@@ -38,9 +38,7 @@ def order_candidates(
     `failing` is the candidates' `failing_variants`, if the caller has found them already.
     """
     catalog, profile = request.catalog, request.profile
-    names, rows = _kept(filters, profile, query, plan, failing)
-    if rules.exclusions:
-        names, rows = _not_excluded(names, rows, rules, len(catalog))
+    names, rows = _listable(filters, profile, query, plan, rules, failing)
     known = np.array(list(set(rows.tolist()) - {UNKNOWN}), np.int32)
     anything = Eligible.of(catalog, profile, catalog.anything, unknown_items=True)
     ranking = scores.best_of(known, anything, len(known))
@@ -63,17 +61,43 @@ def order_candidates(
     return [names[at] for at in moved], [picks[at] for at in moved]
 
 
+def as_given(
+    filters: Filters,
+    profile: Profile,
+    query: Query,
+    plan: Plan,
+    rules: InForce,
+    failing: set[str] | None,
+) -> tuple[list[str], list[Pick]]:
+    """For a list that is held out or turned off: the candidates in their own order, unscored."""
+    names, rows = _listable(filters, profile, query, plan, rules, failing)
+    return names[: plan.n], [Pick(row, None, None) for row in rows[: plan.n].tolist()]
+
+
+def _listable(
+    filters: Filters,
+    profile: Profile,
+    query: Query,
+    plan: Plan,
+    rules: InForce,
+    failing: set[str] | None,
+) -> tuple[list[str], Ints]:
+    names, rows = _kept(filters, profile, query, plan, failing)
+    if rules.exclusions:
+        return _not_excluded(names, rows, rules, len(filters.catalog))
+    return names, rows
+
+
 def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> list[int]:
     """Which of the picks are listed, in their new order. Each is told which rules moved it."""
     rows = np.array([pick.row if pick.row >= 0 else len(catalog) for pick in picks], np.int32)
     order = list(range(len(picks)))
     if rules.boosts:
-        matched = hits(rules.boosts, rows)
-        found = boosted(rows, matched, rules, len(rows), catalog.index.popular)
+        found = boosted(rows, rules, len(rows), catalog.index.popular)
         order = found.order.tolist()
         for at in np.flatnonzero(found.factors != 1).tolist():
             picks[at].boost = found.factors.item(at)
-            picks[at].rules = [one.entry for one in compress(rules.boosts, matched[:, at])]
+            picks[at].rules = [*compress(rules.boost_entries, found.matched[at])]
     # Of a product's variants, the first is pinned. A position past the end means the last.
     first = {picks[at].row: at for at in reversed(order) if picks[at].row != UNKNOWN}
     last = n if n == len(picks) else MAX_N
@@ -87,7 +111,7 @@ def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> l
     if rules.reserves and n < len(picks):
         offered = np.array([*pinned, *order], np.int32)
         limits = Limits(catalog, rules, (), at_most=False)
-        taken = limits.take(offered, hits(rules.reserves, rows[offered]), (n, len(pins), 0))
+        taken = limits.take(offered, rows[offered], (n, len(pins), 0))
         listed = offered[taken.places[len(pins) :]].tolist()
         for at, reserve in zip(listed, taken.reserves[len(pins) :], strict=True):
             if reserve != NO_RESERVE:

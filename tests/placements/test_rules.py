@@ -288,3 +288,31 @@ def test_a_pin_may_be_all_that_a_search_with_matches_shows(shop):
 def test_an_exclusion_with_a_blank_condition_is_refused_since_it_would_empty_every_list(conditions):
     with pytest.raises(ValidationError, match="matches every item"):
         Rule(**exclude(conditions))
+
+
+@pytest.mark.parametrize(
+    "silenced",
+    [
+        {"placements": {"for_you": {"enabled": False}}},
+        {"experiments": {"for_you": ("id", {"on": {}, "off": {"holdout": True, "weight": 99}})}},
+    ],
+)
+def test_a_holdout_or_a_placement_that_is_off_leaves_candidates_as_given(shop, silenced):
+    rules = {
+        "out": exclude({"item_id": "mug-1"}),
+        "first": pin("mug-0"),
+        "up": boost({"item_id": "mug-2"}, 10),
+    }
+    plans = plans_of(**silenced, **rules)
+
+    def listed(**more):
+        given = ["hat-1", "mug-3", "mug-1", "hat-0", "mug-2", "mug-0"]
+        query = Query(visitor_id="v", candidates=given, **more)
+        served = asyncio.run(shop.engine.serve(query, NOW, plans=plans))
+        assert not served.rules
+        assert all(item["score"] is None for item in served.reply["items"])
+        return [item["item_id"] for item in served.reply["items"]]
+
+    assert listed() == ["hat-1", "mug-3", "hat-0", "mug-2", "mug-0"]
+    assert listed(n=2, exclude=["mug-3"], explain=True) == ["hat-1", "hat-0"]
+    assert listed(filter={"item_id": ["mug-0", "mug-1", "mug-3"]}) == ["mug-3", "mug-0"]

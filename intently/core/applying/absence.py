@@ -69,10 +69,8 @@ class Absence:
         for place, (one, pick) in enumerate(zip(listed.ids, listed.picks, strict=True), 1):
             if one == name or (by_row and pick.row == row):
                 return Cause("listed", f"It is listed at place {place}.", place=place)
-        if self._plan.holdout and self._plan.arm:
-            return Cause("holdout", "This visitor is in a holdout, and gets no list.")
         if self._plan.holdout:
-            return Cause("off", "The placement is turned off.")
+            return self._held_out(name, row)
         return (
             self._in_catalog(name, row)
             or self._excluded(name, row)
@@ -81,6 +79,17 @@ class Absence:
             or (pinned and (self._limited(row) or Cause("ranked", "It has no place.")))
             or self._ranked(name, row)
         )
+
+    def _held_out(self, name: str, row: int) -> Cause:
+        if name in (self._query.candidates or ()) and (
+            cause := self._in_catalog(name, row)
+            or self._excluded(name, row)
+            or self._filtered(name, row)
+        ):
+            return cause
+        if self._plan.arm:
+            return Cause("holdout", "This visitor is in a holdout, and gets no recommendations.")
+        return Cause("off", "The placement is turned off.")
 
     def _in_catalog(self, name: str, row: int) -> Cause | None:
         catalog, candidates = self._catalog, self._query.candidates

@@ -1,11 +1,11 @@
 """Boosts move places and not scores, so that a factor means the same under every strategy."""
 
-from collections.abc import Sequence
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
+from intently.core.applying.bits import Bits, is_matched
 from intently.core.applying.in_force import InForce, Matching
 from intently.core.kernels import Doubles, Ints, Longs, Mask, MaskTable, inlined, kernel
 
@@ -16,9 +16,11 @@ _READ, _READ_A_PLACE = 100, 5
 
 
 class Boosted(NamedTuple):
-    order: Longs
-    places: Doubles  # beside `order`: each one's place, divided by its factor
-    factors: Doubles  # beside the rows
+    rows: Ints  # in their new order
+    order: Longs  # beside `rows`: where each stood before
+    places: Doubles  # beside `rows`: each one's place, divided by its factor
+    factors: Doubles  # in the old order
+    matched: MaskTable  # [row, boost], in the old order
 
 
 def depth_for(rules: InForce, n: int) -> int:
@@ -28,22 +30,17 @@ def depth_for(rules: InForce, n: int) -> int:
     return ceil(rules.reach * n)
 
 
-def hits(rules: Sequence[Matching], rows: Ints) -> MaskTable:
-    """[rule, row]: whether it matches."""
-    table: list[Mask] = [one.matches.mask.take(rows, mode="clip") for one in rules]
-    return np.array(table) if table else np.empty((0, len(rows)), np.bool_)
+def boosted(rows: Ints, rules: InForce, ranked: int, popular: int) -> Boosted:
+    """A new order for rows, of which the first `ranked` are a ranking. Rows from `popular` on have
+    had no event, and count as new."""
+    return Boosted._make(_boosted(rows, rules.boost_bits, rules.factors, ranked, popular))
 
 
-def boosted(rows: Ints, matched: MaskTable, rules: InForce, ranked: int, popular: int) -> Boosted:
-    """A new order for rows, of which the first `ranked` are a ranking. `matched` are the boosts'
-    `hits`. Rows from `popular` on have had no event, and count as new."""
-    return Boosted(*_boosted(rows, matched, rules.factors, ranked, popular))
-
-
-def room_for(boost: Matching, rows: Ints, ranked: int, popular: int, n: int) -> int:
-    """How many more of the boost's items would come into a list of n, after these rows."""
-    place = _next_place(rows, boost.matches.mask, ranked, popular)
-    return max(int((n * boost.amount - place) // LIFT_STEP) + 1, 0)
+def room_for(boost: Matching, rows: Ints, ranked: int, popular: int, n: int) -> tuple[int, Ints]:
+    """How many more of the boost's items would come into a list of n after these rows, and those
+    of the rows that are its items."""
+    place, own = _next_place(rows, boost.matches.mask, ranked, popular)
+    return max(int((n * boost.amount - place) // LIFT_STEP) + 1, 0), own
 
 
 @inlined
@@ -55,24 +52,28 @@ def _raised_from(at: int, row: int, next_place: float, ranked: int, popular: int
 
 
 @kernel
-def _next_place(rows: Ints, mask: Mask, ranked: int, popular: int) -> float:
-    place = float(LIFTED_TO)
+def _next_place(rows: Ints, mask: Mask, ranked: int, popular: int) -> tuple[float, Ints]:
+    place, own, count = float(LIFTED_TO), np.empty_like(rows), 0
     for at, row in enumerate(rows):
         if mask[min(row, len(mask) - 1)]:
             place = max(LIFTED_TO, _raised_from(at, row, place, ranked, popular) + LIFT_STEP)
-    return place
+            own[count] = row
+            count += 1
+    return place, own[:count]
 
 
 @kernel
 def _boosted(
-    rows: Ints, matched: MaskTable, boosts: Doubles, ranked: int, popular: int
-) -> tuple[Longs, Doubles, Doubles]:
+    rows: Ints, bits: Bits, boosts: Doubles, ranked: int, popular: int
+) -> tuple[Ints, Longs, Doubles, Doubles, MaskTable]:
     places, factors = np.arange(1.0, len(rows) + 1), np.ones(len(rows))
     places[ranked:] = np.inf
     next_places = np.full(len(boosts), float(LIFTED_TO))
+    matched = np.zeros((len(rows), len(boosts)), np.bool_)
     for at, row in enumerate(rows):
         for boost, factor in enumerate(boosts):
-            if matched[boost, at]:
+            if is_matched(bits, boost, row):
+                matched[at, boost] = True
                 factors[at] *= factor
                 if factor > 1:
                     place = _raised_from(at, row, next_places[boost], ranked, popular)
@@ -89,4 +90,4 @@ def _boosted(
             order[to] = order[to - 1]
             to -= 1
         order[to] = at
-    return order, places[order], factors
+    return rows[order], order, places[order], factors, matched

@@ -3,7 +3,7 @@
 What does not depend on the page is worked out once, before any request needs it.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
 from math import prod
 from operator import or_
@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from intently.core.applying.bits import Bits, bits_of
+from intently.core.applying.pins import Pinned, placed
 from intently.core.applying.problems import check_rule
 from intently.core.applying.rule_set import Entry, RuleSet
 from intently.core.catalog.filters import Filters
@@ -33,12 +35,6 @@ class Matching(NamedTuple):
     amount: float
 
 
-class Pinned(NamedTuple):
-    entry: Entry
-    row: int  # may be UNKNOWN
-    position: int
-
-
 class Limit(NamedTuple):
     entry: Entry
     attribute: int  # may be UNKNOWN
@@ -51,8 +47,14 @@ Bound = Matching | Pinned | Limit
 class InForce:
     """Each list has the rule that outranks the others first."""
 
-    def __init__(self, bound: Sequence[Bound] = (), allowed: Mask | None = None) -> None:
-        """`allowed` is what may be recommended under the exclusions that hold on every page."""
+    def __init__(
+        self,
+        bound: Sequence[Bound] = (),
+        allowed: Mask | None = None,
+        bits: Callable[[tuple[Matches, ...]], Bits] = bits_of,
+    ) -> None:
+        """`allowed` is what may be recommended under the exclusions that hold on every page.
+        `bits` may remember its results, since many pages have the same boosts and reserves."""
         matching = [one for one in bound if isinstance(one, Matching)]
         self.exclusions, self.boosts, self.reserves = (
             [one for one in matching if one.entry.rule.action == action]
@@ -65,12 +67,15 @@ class InForce:
         self.factors = np.array([one.amount for one in self.boosts], np.float64)
         self.boost_entries = [one.entry for one in self.boosts]
         self.reach = prod(max(one.amount, 1) for one in self.boosts)
+        self.boost_bits = bits(tuple([one.matches for one in self.boosts]))
+        self.reserve_bits = bits(tuple([one.matches for one in self.reserves]))
         self.reserved = np.array([one.amount for one in self.reserves], np.int32)
         self.limited = (
             np.array([one.attribute for one in self.limits], np.int32),
             np.array([one.most for one in self.limits], np.int64),
         )
         self._allowed = allowed
+        self._placed: dict[int, tuple[dict[int, Pinned], Ints]] = {}
         self._excluded_here = [one for one in self.exclusions if _depends_on_page(one.entry)]
 
     def allowed(self, recommendable: Mask) -> Mask:
@@ -79,6 +84,17 @@ class InForce:
         for one in self._excluded_here:
             allowed = allowed > one.matches.mask[:-1]  # true, and not matched
         return allowed
+
+    def pins_for(self, listable: Ints, n: int) -> tuple[dict[int, Pinned], Ints]:
+        """The pin at each place of a list of n, and their rows. `listable` is part of `pinned`."""
+        is_whole = len(listable) == len(self.pinned)  # as for most lists, which share the result
+        if is_whole and n in self._placed:
+            return self._placed[n]
+        pins = placed(self.pins, listable.tolist(), n)
+        found = pins, np.array([pin.row for pin in pins.values()], np.int32)
+        if is_whole:
+            self._placed[n] = found
+        return found
 
     def factor_of(self, row: int) -> float:
         """The product of the boosts that match a row of the catalog."""
@@ -116,6 +132,7 @@ class _InDate(NamedTuple):
     whens: list[tuple[Entry, Mask]]
     compared: list[str]  # the attributes that any of them compares with the page's
     allowed: Mask
+    bound: dict[Entry, Bound]  # those that are the same on every page, once one has needed them
 
 
 class Book:
@@ -128,6 +145,7 @@ class Book:
         self._by_page: dict[object, InForce] = {}
         self._matches: dict[object, Matches] = {}
         self._allowed: dict[object, Mask] = {}
+        self._bits: dict[tuple[Matches, ...], Bits] = {}
         self._bytes = 0
         self._prepared: dict[object, Matches] = {}
 
@@ -142,17 +160,20 @@ class Book:
         return found
 
     def _find(self, rules: RuleSet, page: Sequence[int], time: int) -> InForce:
-        if self._bytes > KEPT_BYTES or len(self._in_force) + len(self._matches) > _MOST_KEPT:
+        kept = len(self._in_force) + len(self._matches) + len(self._bits)
+        if self._bytes > KEPT_BYTES or kept > _MOST_KEPT:
             self._forget()
         catalog, when = self._catalog, (rules, rules.period(time))
         in_date = self._in_date.get(when) or self._find_in_date(rules, time)
         size = len(catalog)
         known = [row for row in page if row < size]
-        unmet = tuple([one for one, mask in in_date.whens if not any(map(mask.item, known))])
-        key = when, unmet, *[catalog.terms_under(known, name) for name in in_date.compared]
+        met = {one for row in known for one, mask in in_date.whens if mask.item(row)}
+        key = when, frozenset(met), *[catalog.terms_under(known, name) for name in in_date.compared]
         if (found := self._in_force.get(key)) is None:
-            held = [self.bound(one, known) for one in in_date.entries if one not in unmet]
-            found = InForce(held, in_date.allowed)
+            entries = [one for one in in_date.entries if one in met or not one.rule.when]
+            held = [in_date.bound.get(one) or self.bound(one, known) for one in entries]
+            in_date.bound.update({one.entry: one for one in held if not one.entry.compared})
+            found = InForce(held, in_date.allowed, self._bits_of)
             if not rules.asked:
                 self._in_date[when], self._in_force[key] = in_date, found
         return found
@@ -203,7 +224,13 @@ class Book:
                 allowed = allowed > self._matching(one.filter_key, one.rule.filter or {}).mask[:-1]
             self._allowed[key] = allowed
             self._bytes += len(allowed) + sum(map(len, key))
-        return _InDate(entries, whens, compared, allowed)
+        return _InDate(entries, whens, compared, allowed, {})
+
+    def _bits_of(self, matches: tuple[Matches, ...]) -> Bits:
+        if (found := self._bits.get(matches)) is None:
+            found = self._bits[matches] = bits_of(matches)
+            self._bytes += len(found[0])
+        return found
 
     def _matching(self, key: object, given: Filter, page: Sequence[int] = ()) -> Matches:
         if (found := self._matches.get(key)) is None:
@@ -216,7 +243,7 @@ class Book:
         return found
 
     def _forget(self) -> None:
-        self._matches, self._allowed = self._prepared.copy(), {}
+        self._matches, self._allowed, self._bits = self._prepared.copy(), {}, {}
         self._in_date, self._in_force, self._by_page, self._bytes = {}, {}, {}, 0
 
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from intently.core.applying.bits import Bits, is_matched
 from intently.core.applying.in_force import InForce, Limit
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import NO_ROWS, Ints, Longs, MaskTable, MutableRagged, kernel
+from intently.core.kernels import NO_ROWS, Ints, Longs, MutableRagged, kernel
 from intently.core.strategies.eligible import Eligible
 
 NO_RESERVE = -1
@@ -35,20 +36,22 @@ class Limits:
     ) -> None:
         """There are at most two limits on seen items."""
         self._catalog, self._rules, self._seen = catalog, rules, seen
-        first, second, *_ = [*((rows, most) for rows, most in seen), _NO_LIMIT, _NO_LIMIT]
+        first, second, *_ = *[(rows, most) for rows, most in seen], _NO_LIMIT, _NO_LIMIT
         attributes, most = rules.limited
         terms = catalog.item_terms.arrays, catalog.term_attributes
         self._fixed = (
+            rules.reserve_bits,
             rules.reserved,
             (first, second),
             (attributes if at_most else NO_ROWS, most),
             terms,
         )
 
-    def take(self, rows: Ints, in_reserve: MaskTable, sizes: tuple[int, int, int]) -> Taken:
+    def take(self, rows: Ints, products: Ints, sizes: tuple[int, int, int]) -> Taken:
         """`sizes` are the list's length, and how many pins and then explored items `rows` begin
-        with. The rest are best first. Pins are taken, then what reserves need, then the others."""
-        places, reserves, missing = _take(rows, in_reserve, sizes, *self._fixed)
+        with. The rest are best first. Pins are taken, then what reserves need, then the others.
+        Reserves go by `products`, which differ from `rows` only if those number candidates."""
+        places, reserves, missing = _take(rows, products, sizes, *self._fixed)
         return Taken(places.tolist(), reserves.tolist(), missing.tolist())
 
     def narrowed(self, eligible: Eligible, listed: list[int]) -> Eligible:
@@ -82,8 +85,9 @@ def full_terms(
 @kernel
 def _take(
     rows: Ints,
-    in_reserve: MaskTable,
+    products: Ints,
     sizes: tuple[int, int, int],
+    in_reserve: Bits,
     reserved: Ints,
     seen: tuple[tuple[Ints, int], tuple[Ints, int]],
     limited: tuple[Ints, Longs],
@@ -102,7 +106,7 @@ def _take(
             if count == n or (reserve >= 0 and missing[reserve] <= 0):
                 break
             row, before = rows[at], len(counted)
-            fits = reserve < 0 or in_reserve[reserve, at]
+            fits = reserve < 0 or is_matched(in_reserve, reserve, products[at])
             for other in range(count if fits else 0):
                 fits &= listed[other] != row
             for limit in range(2 if fits else 0):
@@ -129,6 +133,6 @@ def _take(
             for limit in range(2):
                 seen_left[limit] -= is_seen[limit]
             for other in range(len(reserved)):
-                missing[other] -= in_reserve[other, at]
+                missing[other] -= is_matched(in_reserve, other, products[at])
     places = np.flatnonzero(taken_by >= NO_RESERVE)
     return places, taken_by[places], missing

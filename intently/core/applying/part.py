@@ -8,9 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from intently.core.applying.boosts import boosted, hits, room_for
+from intently.core.applying.boosts import boosted, room_for
 from intently.core.applying.in_force import InForce, Matching
 from intently.core.applying.rule_set import Entry
+from intently.core.kernels import Ints
 from intently.core.strategies.eligible import Ranking
 from intently.core.strategies.scores import Scores
 
@@ -45,7 +46,7 @@ class Part:
         self._failed = 0
         self._sources: list[Scores] = []  # of the fetched rows
 
-    def room_for(self, boost: Matching, n: int) -> int:
+    def room_for(self, boost: Matching, n: int) -> tuple[int, Ints]:
         return room_for(boost, self.read, self.ranked, self._popular, n)
 
     def extend(self, source: Scores, fetched: Ranking) -> None:
@@ -63,7 +64,7 @@ class Part:
             return False
         rows = self._ranking.rows.tolist()
         failed: list[int] = []
-        tested = self.boosted.order.take(places).tolist() if self._rules.boosts else places
+        tested = [*map(self.boosted.order.item, places)] if self._rules.boosts else places
         needed = len(rows)
         if self._failed:
             if self._rules.boosts:
@@ -88,27 +89,22 @@ class Part:
 
     def picks(self, places: list[int], scored_by: Scores) -> list[Pick]:
         """For places in `rows`. One has a score only if that comes from `scored_by`."""
-        boosts, (rows, scores), picks = self._rules.boosts, self._ranking, []
-        chosen = self.boosted.order.take(places) if boosts else np.array(places, np.int64)
-        found = chosen.tolist(), rows.take(chosen).tolist(), scores.take(chosen).tolist()
-        for at, row, score in zip(*found, strict=True):
+        rules, (rows, scores), picks = self._rules, self._ranking, []
+        # For so few rows, reading each number by itself costs less than array operations.
+        for at in map(self.boosted.order.item, places) if rules.boosts else places:
             source = self._source if at < self.ranked else self._sources[at - self.ranked]
-            picks.append(
-                Pick(row, score if source is scored_by and not isnan(score) else None, source)
-            )
-        if boosts:
-            factors = self.boosted.factors.take(chosen).tolist()
-            matched = self._matched.take(chosen, axis=1).T.tolist()
-            for pick, factor, own in zip(picks, factors, matched, strict=True):
-                if factor != 1:
-                    pick.boost, pick.rules = factor, [*compress(self._rules.boost_entries, own)]
+            score = scores.item(at)
+            has_score = source is scored_by and not isnan(score)
+            pick = Pick(rows.item(at), score if has_score else None, source)
+            if rules.boosts and (factor := self.boosted.factors.item(at)) != 1:
+                matched = self.boosted.matched[at].tobytes()
+                pick.boost, pick.rules = factor, [*compress(rules.boost_entries, matched)]
+            picks.append(pick)
         return picks
 
     def arrange(self) -> Self:
-        rules, rows = self._rules, self._ranking.rows
-        self.rows = rows
-        if rules.boosts:
-            self._matched = hits(rules.boosts, rows)
-            self.boosted = boosted(rows, self._matched, rules, self.ranked, self._popular)
-            self.rows = rows.take(self.boosted.order)
+        self.rows = self._ranking.rows
+        if self._rules.boosts:
+            self.boosted = boosted(self.rows, self._rules, self.ranked, self._popular)
+            self.rows = self.boosted.rows
         return self

@@ -3,8 +3,15 @@
 from collections.abc import Container, Sequence
 from itertools import chain
 from operator import attrgetter
+from typing import NamedTuple
 
-from intently.core.applying.in_force import Pinned
+from intently.core.applying.rule_set import Entry
+
+
+class Pinned(NamedTuple):
+    entry: Entry
+    row: int  # may be UNKNOWN
+    position: int
 
 
 def placed(pins: Sequence[Pinned], listable: Container[int], n: int) -> dict[int, Pinned]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from intently.core.answer import Answer, answer, page_items, rules_in_force
 from intently.core.applying.absence import Absence
-from intently.core.applying.in_force import Pinned
+from intently.core.applying.pins import Pinned
 from intently.core.applying.problems import problem_of
 from intently.core.applying.rule_set import NO_RULES, Entry
 from intently.core.listing import listing

@@ -7,11 +7,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from intently.core.applying.boosts import LIFTED_TO, depth_for, hits
-from intently.core.applying.in_force import InForce, Matching, Pinned
+from intently.core.applying.boosts import LIFTED_TO, depth_for
+from intently.core.applying.in_force import InForce, Matching
 from intently.core.applying.limits import NO_RESERVE, Limits, SeenLimit
 from intently.core.applying.part import Part, Pick
-from intently.core.applying.pins import placed
+from intently.core.applying.pins import Pinned
 from intently.core.kernels import NO_ROWS
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.scores import RequestContext, Scores
@@ -30,9 +30,8 @@ class Selection:
         self._pins: dict[int, Pinned] = {}
         if rules.pins:
             rows = rankings[-1].pinnable(rules.pinned)
-            listable = request.eligible.first_of(rows, len(rows)).tolist()
-            self._pins = placed(rules.pins, listable, request.n)
-            self._pinned = np.array([pin.row for pin in self._pins.values()], np.int32)
+            listable = request.eligible.first_of(rows, len(rows))
+            self._pins, self._pinned = rules.pins_for(listable, request.n)
             self._eligible = request.eligible.without(self._pinned)
         self._parts: list[Part] = []
         self._read_whole = False  # whether the first part holds all of the first ranking
@@ -97,12 +96,11 @@ class Selection:
         """Fetch the boosted items that would be listed, but that the ranking has not reached."""
         n = self._request.n
         for boost in self._rules.boosts:
-            if (
-                boost.amount > 1
-                and boost.amount * n >= LIFTED_TO
-                and (room := part.room_for(boost, n))
-            ):
-                for scores, found in self._further(boost, self._eligible.without(part.read), room):
+            if boost.amount > 1 and boost.amount * n >= LIFTED_TO:
+                room, read = part.room_for(boost, n)
+                if not room:
+                    continue
+                for scores, found in self._further(boost, self._eligible.without(read), room):
                     part.extend(scores, found)
 
     def _fill(self) -> None:
@@ -144,18 +142,19 @@ class Selection:
 
     def _take(self) -> None:
         """Decide the list from what has been read."""
-        rules, first, pins = self._rules, self._first, len(self._pinned)
+        first, pins = self._first, len(self._pinned)
         while True:
             rows = self._rows = np.concatenate([first, *[part.rows for part in self._parts]])
             sizes = self._request.n, pins, len(first) - pins
-            self._taken = self._limits.take(rows, hits(rules.reserves, rows), sizes)
-            if not (self._parts[0].test and self._parts[0].sift(self._places_in_first())):
+            self._taken = self._limits.take(rows, rows, sizes)
+            part = self._parts[0]
+            if not (part.test and part.sift(self._places_in(part, len(first)))):
                 break
 
-    def _places_in_first(self) -> list[int]:
-        start, places = len(self._first), self._taken.places
-        end = start + len(self._parts[0].rows)
-        return [at - start for at in places if start <= at < end]
+    def _places_in(self, part: Part, start: int) -> list[int]:
+        """Of its listed rows, for a part that begins at `start` of all that were read."""
+        end = start + len(part.rows)
+        return [at - start for at in self._taken.places if start <= at < end]
 
     def _last_place(self) -> float:
         """Of the first part's last listed row, by the boosts."""
@@ -172,10 +171,8 @@ class Selection:
         (places, reserves, _), start = self._taken, len(self._first)
         fixed, picks = bisect_left(places, start), []
         for part in self._parts:
-            end = start + len(part.rows)
-            if own := [at - start for at in places if start <= at < end]:
-                picks += part.picks(own, self._rankings[0])
-            start = end
+            picks += part.picks(self._places_in(part, start), self._rankings[0])
+            start += len(part.rows)
         if self._rules.reserves:
             for pick, reserve in zip(picks, reserves[fixed:], strict=True):
                 if reserve != NO_RESERVE:
