@@ -2,23 +2,30 @@
 
     python benchmarks/rules.py [ITEMS ...]
 
-The shops are simulated, and keep the default ranker. A request goes through the application in this
-process, with SQLite as the live store, and no HTTP server or network to dilute the ratio. Requests
-with the rules and without take turns, and each has another visitor and page. Every rule holds on
-every placement. The figures are mean CPU times of the thread that serves.
+The shops are simulated, and keep the default ranker. A request goes over a kept-alive loopback
+connection to the product's HTTP server, with SQLite as the live store. Requests with the rules and
+without take turns, and each has another visitor and page. Every rule holds on every placement. The
+figures are mean CPU times of the thread that serves, so the client's work is not counted.
 """
 
 import asyncio
 import json
+import socket
 import sys
 import tempfile
+import threading
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import uvicorn
+import uvloop
 
 from intently.app.application import create_app
+from intently.app.connections import Connection
 from intently.clock import now
 from intently.core.catalog.item import Item
 from intently.core.events import Event
@@ -92,30 +99,21 @@ def twenty_rules(size):
     return {f"rule-{number}": one for number, one in enumerate(rules, 1)}
 
 
-async def cost(app, state, query):
-    """Seconds of CPU."""
-
-    async def receive():
-        return {"type": "http.request", "body": body}
-
-    async def send(message):
-        assert message.get("status", 200) == 200
-
-    body, key = json.dumps(query).encode(), state["service"].keys.secrets[0]
-    headers = [(b"authorization", f"Bearer {key}".encode()), (b"content-type", b"application/json")]
-    scope = {"type": "http", "method": "POST", "path": "/v1/recommendations", "headers": headers}
-    scope |= {"query_string": b"", "client": ("127.0.0.1", 1), "state": state}
-    started = time.thread_time()
-    await app(scope, receive, send)
-    return time.thread_time() - started
+def cost(connection, key, query, clock):
+    """Seconds of CPU on the server's `clock`."""
+    headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
+    started = time.clock_gettime(clock)
+    connection.request("POST", "/v1/recommendations", json.dumps(query).encode(), headers)
+    response = connection.getresponse()
+    assert response.status == 200
+    assert json.load(response)["snapshot"] == "simulated"
+    return time.clock_gettime(clock) - started
 
 
-async def compare(storage, snapshot, events, random):
-    app, size = create_app(storage), len(snapshot.models.catalog.ids)
-    async with app.router.lifespan_context(app) as state:
-        engine = state["service"].engine
-        both = [Plans(Merchandising()), Plans(Merchandising(rules=twenty_rules(size)))]
-        engine.state = engine.load(snapshot, CatalogDatabase(storage), None, both[1]).prepared()
+def compare(service, both, address, clock, events, random):
+    engine, key = service.engine, service.keys.secrets[0]
+    size = len(engine.state.catalog)
+    with closing(HTTPConnection(*address)) as connection:
         for placement in PLACEMENTS:
             spent = [0.0, 0.0]
             for turn, at in enumerate(random.integers(len(events), size=2 * LISTS + WARMING)):
@@ -124,11 +122,33 @@ async def compare(storage, snapshot, events, random):
                 query["events"] = [{"type": "view", "item_id": item}]
                 query["fields"] = ["title", "price", "url", "image_url"]
                 engine.state = engine.state.with_plans(both[turn % 2])
-                seconds = await cost(app, state, query)
-                spent[turn % 2] += seconds * (turn >= WARMING)
+                spent[turn % 2] += cost(connection, key, query, clock) * (turn >= WARMING)
+                assert engine.state.plans is both[turn % 2]
             without, with_rules = (one / LISTS * 1e6 for one in spent)
             more = with_rules / without - 1
             print(f"| {size:,} | `{placement}` | {without:,.0f} | {with_rules:,.0f} | {more:.0%} |")
+
+
+async def serve(storage, snapshot, events, random):
+    """This thread serves, while another sends the requests."""
+    app, size = create_app(storage), len(snapshot.models.catalog.ids)
+    server = uvicorn.Server(
+        uvicorn.Config(app, http=Connection, log_level="warning", proxy_headers=False, ws="none")
+    )
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        serving = asyncio.create_task(server.serve([listener]))
+        while not (server.started or serving.done()):
+            await asyncio.sleep(0.01)
+        service = server.lifespan.state["service"]
+        both = [Plans(Merchandising()), Plans(Merchandising(rules=twenty_rules(size)))]
+        state = service.engine.load(snapshot, CatalogDatabase(storage), None, both[1])
+        service.engine.state = state.prepared()
+        address, clock = listener.getsockname(), time.pthread_getcpuclockid(threading.get_ident())
+        try:
+            await asyncio.to_thread(compare, service, both, address, clock, events, random)
+        finally:
+            server.should_exit = True
+            await serving
 
 
 def measure(size):
@@ -140,7 +160,7 @@ def measure(size):
         catalog = CatalogDatabase(storage)
         catalog.put(map(Item.model_validate, items))
         models, _ = train_models(pl.DataFrame(records, schema=EVENTS).lazy(), catalog, quick)
-        asyncio.run(compare(storage, Snapshot("simulated", models), events, random))
+        uvloop.run(serve(storage, Snapshot("simulated", models), events, random))
 
 
 if __name__ == "__main__":
