@@ -79,7 +79,8 @@ def test_it_is_steady_within_a_session_and_sessions_take_turns(shop):
         visitor, start = f"visitor-{number}", NOW + number * MINUTE
         shop.send(*views(visitor, "tent-0", "tent-1", *LOOKED[:2]), time=start)
         first = explored(shop, visitor_id=visitor, time=start)
-        shop.send(*views(visitor, LOOKED[1]), time=start + MINUTE)
+        # After more mugs, a new one would make the list on its merits.
+        shop.send(*views(visitor, "tent-1", LOOKED[1]), time=start + MINUTE)
         assert explored(shop, visitor_id=visitor, time=start + 9 * MINUTE) == first
         chosen |= set(first.values())
     assert len(chosen) > 1

@@ -1,7 +1,7 @@
 """Items with no figures of their own yet: they borrow those of their likes, and get a turn."""
 
 from collections.abc import Sequence
-from math import log
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +16,13 @@ from intently.core.strategies.scores import RequestContext
 
 NEW_FOR = 30 * DAY
 FITTING = 6  # new items for each request
-LIKES = 3  # for each of those
+LIKES = 5  # for each of those
 HARDLY_SHOWN = 200  # lists
 _NEWEST = 50  # are compared with every visitor; older ones, only if a source suggests them
-_LEAST_FIT, _LEAST_LIKENESS = 0.15, 0.2  # cosines
+_LEAST_FIT, _LEAST_LIKENESS = 0.1, 0.2  # cosines
 _MOST_EVENTS = 20  # an item's own figures count fully from here on, or from half the median
 _FIRST_DAYS = 14
+_PERHAPS_NEW = 0.4  # where only the log says so
 # Where more of the catalog than this has no events, such an item is unwanted rather than new.
 _FEW_UNSEEN = 0.2
 
@@ -42,19 +43,19 @@ class NewItems(NamedTuple):
 
 
 class Loan(NamedTuple):
-    """A new item's score is drawn to the weighted mean of its likes' scores."""
+    """A new item's score is drawn to that of its likes' mean odds."""
 
     row: int
     borrowed: float
+    certainty: float  # that it is new, and not merely unwanted
     likes: list[Like]
 
     def raised(self, own: float, of_likes: Sequence[float]) -> float:
         """The item's score, given its own and those of its likes."""
-        lent = total = 0.0
+        odds = total = 0.0
         for (_, cosine), score in zip(self.likes, of_likes, strict=False):
-            lent += cosine * (score + log(cosine))  # one that is half as alike lends half its odds
-            total += cosine
-        return own + self.borrowed * max(lent / total - own, 0)
+            odds, total = odds + cosine * exp(score), total + cosine
+        return own + self.borrowed * max(log(self.certainty * odds / total) - own, 0)
 
 
 def new_items(models: Models, catalog: LiveCatalog) -> NewItems:
@@ -85,7 +86,9 @@ def loans(request: RequestContext, suggested: Ints) -> list[Loan]:
                 new.likes[row] = _likes(catalog, new, row)
             # The visitor's own items owe their scores to having been touched.
             if likes := [like for like in new.likes[row] if like.row not in own][:LIKES]:
-                found.append(Loan(row, new.borrowed.item(row), likes))
+                is_known = new.created[row] or row >= len(request.models.popularity)
+                certainty = 1 if is_known else _PERHAPS_NEW
+                found.append(Loan(row, new.borrowed.item(row), certainty, likes))
     return found
 
 
