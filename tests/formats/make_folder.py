@@ -24,6 +24,7 @@ from tests.support.storage import storage_at
 
 FOLDER = Path(__file__).parent / f"format-{REVISION}"
 BROWSER = "anon_" + "0" * 32
+PASSWORD = "a made-up password"
 _SETTINGS = """format = 1
 currency = "EUR"
 
@@ -37,6 +38,16 @@ arms = { control = { strategy = "poprank" }, other = { strategy = "trending" } }
 """
 _HEADER = "timestamp,visitor_id,type,item_id,order_id\n"
 _ORDER = "1700000100,ada,purchase,mug-1,o1\n"
+
+
+def merchandise(api):
+    api.put("/v1/placements/hats", json={"n": 2, "filter": {"category": "hat"}}).raise_for_status()
+    pin = {"action": "pin", "item_id": "hat-4", "position": 1, "placements": ["hats"]}
+    api.put("/v1/rules/own-hat", json=pin).raise_for_status()
+    tried = {"placement": "similar", "arms": {"with": {}, "without": {"holdout": True}}}
+    api.post("/v1/experiments", json=tried).raise_for_status()
+    account = {"name": "merchandiser", "role": "merchandiser", "password": PASSWORD}
+    api.post("/v1/accounts", json=account).raise_for_status()
 
 
 def fill(storage, scratch):
@@ -69,6 +80,7 @@ def fill(storage, scratch):
         )
         said = event(BROWSER, "purchase", "bag-1", order_id="o3")
         api.post("/v1/events", json=said, headers=AS_PUBLIC).raise_for_status()
+        merchandise(api)
         spec = {"protocol": "session", "strategies": ["poprank"], "reveal": ["v2p2"], "k": 3}
         finish(api.post("/v1/replays", json=spec))
     drain(storage)

@@ -5,6 +5,7 @@ Times are taken from each folder itself, so that nothing in it expires.
 
 import polars as pl
 import pytest
+from argon2 import PasswordHasher
 
 from intently.app.earnings.report import earnings
 from intently.app.jobs.job import CASES, REPORT, TrainingRequest
@@ -19,16 +20,20 @@ from intently.offline.ingest.importing import undo_import
 from intently.offline.progress import silent
 from intently.offline.train.publish import train_and_publish
 from intently.settings import load_settings
+from intently.storage.database.accounts import Accounts
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.database.erasures import read_erasures
 from intently.storage.database.jobs import Jobs
 from intently.storage.database.keys import load_keys
+from intently.storage.database.merchandising import load_merchandising
 from intently.storage.snapshots import Snapshots
-from tests.formats.make_folder import BROWSER
+from tests.formats.make_folder import BROWSER, PASSWORD
 from tests.formats.opening import HERE, copy_of, lists_of
 
+FORMATS = sorted(path.name for path in HERE.glob("format-*") if path.is_dir())
 
-@pytest.fixture(params=sorted(path.name for path in HERE.glob("format-*") if path.is_dir()))
+
+@pytest.fixture(params=FORMATS)
 def storage(request, tmp_path):
     data = copy_of(request.param, tmp_path / "data")
     with existing_storage(load_settings(data=data)) as storage:
@@ -62,6 +67,17 @@ def test_its_lists_come_from_the_snapshot_the_store_the_catalog_and_the_erasures
     assert ids(user_id="customer-4", placement="buy_again") == []
     assert ids(visitor_id="cy", placement="recently_viewed") == ["hat-1"]
     assert all(lists_of(storage, [{"visitor_id": "cy", "strategy": s} for s in STRATEGIES], then))
+
+
+@pytest.mark.parametrize("storage", FORMATS[2:], indirect=True)
+def test_its_placements_rules_experiments_and_accounts_hold(storage, then):
+    assert lists_of(storage, [{"placement": "hats"}], then) == [["hat-4", "hat-0"]]
+    assert list(load_merchandising(storage).experiments["similar"].arms) == ["with", "without"]
+    [account] = Accounts(storage.database).all()
+    assert (account.role, PasswordHasher().verify(account.password_hash, PASSWORD)) == (
+        "merchandiser",
+        True,
+    )
 
 
 def test_its_archive_takes_the_waiting_events_and_trains(storage):
