@@ -42,7 +42,7 @@ class Arm(Strict):
     rules: Rules | None = None
     with_rules: list[Id] = Field([], max_length=100, description="Named rules to turn on.")
     without_rules: list[Id] = Field([], max_length=100, description="Named rules to turn off.")
-    holdout: bool = Field(False, description="Its visitors get an empty list.")
+    holdout: bool = Field(False, description="An empty list, or the candidates as given.")
     weight: int = Field(1, ge=1, le=1000, description="Its part of the visitors.")
 
     @property
@@ -73,7 +73,7 @@ Arms = Annotated[dict[Id, Arm], AfterValidator(_enough_to_compare)]
 class Placement(Strict):
     """A strip that the operator has named. A request's own fields outrank or add to these."""
 
-    enabled: bool = Field(True, description="Turned off, its lists are empty.")
+    enabled: bool = Field(True, description="Turned off, it answers as a holdout does.")
     base: BuiltIn = "for_you"
     strategy: str = "auto"
     options: dict[str, Any] | None = None

@@ -59,9 +59,9 @@ def test_without_redis_lists_are_degraded_and_still_lack_what_sold_out(
         with outage(durable):
             assert api.ids(visitor_id="v", strategy="poprank")[0] == "mug-0"
             api.patch("/v1/items/mug-0", json={"available": False}).raise_for_status()
-            for visitor in ("v", "customer-3"):
+            for visitor, listed in (("v", 17), ("customer-3", 16)):  # less what they bought
                 reply = api.ask(visitor_id=visitor, n=50, max_seen=50)
-                assert (reply["degraded"], len(reply["items"])) == (True, 17)
+                assert (reply["degraded"], len(reply["items"])) == (True, listed)
                 assert "mug-0" not in [item["item_id"] for item in reply["items"]]
             refused = api.post("/v1/events", json=event("w", "view", "hat-3"))
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")

@@ -48,7 +48,7 @@ def archived(storage):
 def rows_of(storage):
     with storage.database.reading() as connection:
         return {
-            name: set(connection.execute(table.select()))
+            name: sorted(map(repr, connection.execute(table.select())))
             for name, table in metadata.tables.items()
             if name not in ("leases", "state")
         }
