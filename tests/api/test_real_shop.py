@@ -1,4 +1,4 @@
-"""The main job, on the end of the Google Merchandise Store's log."""
+"""The main job, on the Google Merchandise Store's log."""
 
 import shutil
 
@@ -13,9 +13,7 @@ from tests.support.shop import event
 @pytest.fixture(scope="module")
 def trained(real_data, tmp_path_factory):
     data, merch = tmp_path_factory.mktemp("merch"), real_data / "merch"
-    log = tmp_path_factory.mktemp("log") / "events.csv"
-    pl.read_csv(merch / "events.csv", infer_schema=False).tail(60_000).write_csv(log)
-    intently("train", log, "--catalog", merch / "catalog.csv", "--data", data)
+    intently("train", merch / "events.csv", "--catalog", merch / "catalog.csv", "--data", data)
     return data
 
 

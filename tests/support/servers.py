@@ -21,7 +21,7 @@ AS_PUBLIC = {"Authorization": f"Bearer {PUBLIC}"}
 
 # Each process of a test run has its own ports. They lie below those that the system hands out,
 # and so do the ports 10,000 higher, which a Redis cluster and SeaweedFS also take.
-_FIRST_PORT = 12_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 8 * 1000
+_FIRST_PORT = 12_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw7")[2:]) % 8 * 1000
 _TURNS = itertools.count(os.getpid())  # so that two runs at once start apart
 
 
