@@ -118,6 +118,7 @@ def test_a_periodic_task_runs_in_one_worker_at_a_time(storage, other, monkeypatc
     assert list(Tasks.read(storage.database).done_at) == [name]
 
 
+@pytest.mark.parametrize("storage_env", ["cluster"], indirect=True)
 def test_an_api_notices_a_dead_workers_job_with_no_other_worker(jobs, storage_env):
     job_id = submit(jobs)
     jobs.claim()

@@ -25,6 +25,7 @@ from tests.support.small_shop import EVENTS, ITEMS, write_files
 from tests.support.storage import storage_at
 
 
+@pytest.mark.parametrize("storage_env", ["folder"], indirect=True)  # test_whole_shop has a cluster
 def test_a_new_shop_learns_from_its_traffic_with_nobody_at_hand(tmp_path, storage_env):
     env = storage_env | {"INTENTLY_DRAIN_SECONDS": "0.3"}
     with api_server(tmp_path, env=env, worker=True) as api:
@@ -94,7 +95,15 @@ def test_the_schedule_respects_a_rollback_until_someone_trains(storage, jobs, fi
     assert train_if_due(storage, now() + 2 * DAY)
 
 
-@pytest.mark.parametrize("moment", ["before it is asked for", "while it waits", "while it runs"])
+@pytest.mark.parametrize(
+    ("storage_env", "moment"),
+    [
+        ("folder", "before it is asked for"),
+        ("folder", "while it waits"),
+        ("cluster", "while it runs"),
+    ],
+    indirect=["storage_env"],
+)
 def test_train_now_ends_only_an_earlier_rollback(jobs, other, storage_env, first, moment):
     def roll_back(at):
         if at == moment:

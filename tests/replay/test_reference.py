@@ -49,19 +49,22 @@ def test_timeline(real_data, reference):
 
 
 def test_session(real_data, reference):
-    found = rows(real_data, protocol="session", strategies=list(reference["session"]))
-    for name, cells in reference["session"].items():
-        for slice_, recall in cells.items():
-            assert found[name, slice_].recall == pytest.approx(float(recall), abs=BY_CHANCE), name
+    expected, reveal = reference["session"], ["v0p2", "v5p0"]  # earlier sessions, and this one
+    found = rows(real_data, protocol="session", strategies=list(expected), reveal=reveal)
+    for name, cells in expected.items():
+        for slice_ in reveal:
+            recall = float(cells[slice_])
+            assert found[name, slice_].recall == pytest.approx(recall, abs=BY_CHANCE), name
             assert found[name, slice_].cases == 4844
 
 
 def test_given_n(real_data, reference):
     expected = reference["given-n"]
-    found = rows(real_data, protocol="given-n", d_rec=["view"], draws=4, strategies=list(expected))
+    spec = {"d_rec": ["view"], "draws": 4, "n": [3, 12], "strategies": list(expected)}
+    found = rows(real_data, protocol="given-n", **spec)
     for name, cells in expected.items():
-        for slice_, cell in cells.items():
-            recall, coverage = map(float, cell.split("/"))
+        for slice_ in ("given3", "given12"):
+            recall, coverage = map(float, cells[slice_].split("/"))
             row = found[name, slice_]
             assert row.recall == pytest.approx(recall, abs=BY_CHANCE), (name, slice_)
             assert row.user_coverage == pytest.approx(coverage, abs=EXACT), (name, slice_)

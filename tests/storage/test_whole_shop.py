@@ -2,12 +2,15 @@
 
 import shutil
 
+import pytest
+
 from tests.support.command import intently
 from tests.support.servers import api_server, wait_for
 from tests.support.shop import event
 from tests.support.small_shop import write_files
 
 
+@pytest.mark.parametrize("storage_env", ["cluster"], indirect=True)  # other tests use a folder
 def test_a_shop_trains_serves_replays_and_erases(tmp_path, storage_env):
     events, catalog = write_files(tmp_path)
     intently("train", events, "--catalog", catalog, "--data", tmp_path / "data", env=storage_env)
