@@ -1,4 +1,4 @@
-"""A shop's life through the command and the API, in each form of storage."""
+"""A shop's life through the command and the API, on PostgreSQL, S3 and Redis."""
 
 import shutil
 
