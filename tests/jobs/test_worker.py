@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import polars as pl
 import pytest
 
@@ -181,7 +182,12 @@ def test_a_job_outlives_its_machine_among_processes_that_share_no_disk(tmp_path,
 
     files = {"events": shop.events.read_bytes(), "catalog": shop.catalog.read_bytes()}
     with api_server(tmp_path / "taking", env=cluster_env) as api:
-        job = start(api, data={"spec": json.dumps(QUICK)}, files=files)
+
+        def accepted():  # an S3 server that has just started may be too slow, which is a 503
+            with suppress(httpx.HTTPStatusError):
+                return start(api, data={"spec": json.dumps(QUICK)}, files=files)
+
+        job = wait_for(accepted, 30)
     assert not list((tmp_path / "taking").rglob("upload-*"))
     with api_server(tmp_path / "reading", env=cluster_env) as api:
         with worker("lost") as lost:
