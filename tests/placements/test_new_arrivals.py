@@ -1,7 +1,6 @@
 import pytest
 
 from intently.app.engine import Engine
-from intently.core.catalog.arrivals import created_times
 from intently.core.fields import DAY, SECOND
 from intently.core.merchandising import Placement
 from intently.core.serving import Snapshot
@@ -56,7 +55,7 @@ def test_what_is_added_after_the_first_import_is_new_and_stays_so():
     shop.engine = Engine(SqliteStore(), Snapshot("next", models), shop.catalog)
     assert new(shop) == ["pan", "jug"]
     catalog = shop.engine.catalog
-    assert set(created_times(catalog).nonzero()[0]) == set(catalog.rows(["pan", "jug"]))
+    assert set(catalog.created.nonzero()[0]) == set(catalog.rows(["pan", "jug"]))
 
 
 def test_a_first_import_may_come_in_pages():
