@@ -111,3 +111,11 @@ def test_it_stops_once_an_item_has_had_its_turn(lists, places):
     shop.serve(replace(shop.models, showings=np.full(len(shop.models.popularity), lists, np.int32)))
     shop.send(*views("me", "tent-0", "tent-1", *LOOKED[:2]))
     assert len(explored(shop)) == places
+
+
+def test_a_newcomer_gets_a_list_when_no_item_is_trending(shop):
+    """Erasures can leave a snapshot so."""
+    models = shop.engine.state.snapshot.models
+    shop.serve(replace(models, trends=replace(models.trends, order=models.trends.order[:0])))
+    shop.put(product("mug", "added", "Enamel"))
+    assert shop.ids(visitor_id="newcomer")

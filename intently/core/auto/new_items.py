@@ -77,7 +77,7 @@ def loans(request: RequestContext, suggested: Ints) -> list[Loan]:
     )
     if (vector := visitor_text(request)) is None:
         trending = request.models.trends.order[:10]
-        vector = index.of_items((trending, np.full(len(trending), 2 / len(trending))))
+        vector = index.of_items((trending, np.full(len(trending), 2 / max(len(trending), 1))))
     fits = sorted(zip(index.cosines(vector, rows).tolist(), rows.tolist(), strict=True))
     own, found = set(request.profile.touched.tolist()), []
     for fit, row in fits[-FITTING:]:
