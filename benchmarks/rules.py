@@ -41,7 +41,7 @@ from intently.settings import Settings, Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.storage import Storage
 
-LISTS, WARMING, VISITS = 400, 200, 3000
+LISTS, WARMING, VISITS = 2000, 200, 3000
 # Each placement, and whether a process remembers the lists that are the same for every visitor.
 CASES = [("for_you", True), *product(("similar", "bought_together", "trending"), (True, False))]
 

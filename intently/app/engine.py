@@ -185,7 +185,7 @@ class Engine:
             reply["threshold"] = found.threshold
         if query.events is not None:
             reply["events_stored"] = visit.stored
-        return Served(reply, plan.test, plan.n, found.credited() if plan.rules.entries else {})
+        return Served(reply, plan.test, plan.n, found.credited)
 
     async def preview(
         self, query: Query, time: int, plans: Plans | None = None, why: str | None = None

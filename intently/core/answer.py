@@ -1,6 +1,6 @@
 """One list for one profile. Synchronous, with no clock and no store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import and_
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from intently.core.applying.selection import Selection
 from intently.core.auto.strategy import Auto
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.live import LiveCatalog
-from intently.core.common_lists import common_key, common_lists
+from intently.core.common_lists import Made, common_key, common_lists
 from intently.core.kernels import NO_ROWS, Ints, Mask
 from intently.core.placements.built_in import rankings
 from intently.core.placements.page import Page
@@ -25,7 +25,7 @@ from intently.core.query import Query
 from intently.core.reranking import as_given, order_candidates
 from intently.core.snapshot.models import SEEN_IN_TEN, Models
 from intently.core.strategies.eligible import Eligible
-from intently.core.strategies.scores import DEFAULT_N, RequestContext
+from intently.core.strategies.scores import DEFAULT_N, RequestContext, Scores
 from intently.core.vocabulary import UNKNOWN
 
 # These tell what was found, viewed or bought. So no item is left out for another list's sake, and
@@ -37,15 +37,19 @@ class Answer(NamedTuple):
     ids: list[str]
     picks: list[Pick]
     threshold: Sequence[str] | None
+    # For each item that named rules put forward: its pin, its reserve, or its boosts.
+    credited: dict[str, list[str]]
 
-    def credited(self) -> dict[str, list[str]]:
-        """For each item that named rules put forward: its pin, its reserve, or its boosts."""
-        found: dict[str, list[str]] = {}
-        for name, pick in zip(self.ids, self.picks, strict=True):
+    @classmethod
+    def of(
+        cls, ids: list[str], picks: list[Pick], threshold: Sequence[str] | None = None
+    ) -> "Answer":
+        credited: dict[str, list[str]] = {}
+        for at, pick in enumerate(picks):
             for rule in pick.rules:
                 if rule.is_named and rule.promotes:
-                    found.setdefault(name, []).append(rule.name)
-        return found
+                    credited.setdefault(ids[at], []).append(rule.name)
+        return cls(ids, picks, threshold, credited)
 
 
 def answer(
@@ -64,13 +68,13 @@ def answer(
     requests, and must not be changed.
     """
     if plan.holdout and query.candidates is None:
-        return Answer([], [], None)
+        return Answer.of([], [])
     catalog, about = filters.catalog, page_items(profile, query, plan)
     if plan.filters and plan.needs_page:
         plan = plan.on_page(catalog, about.tolist())
     rules = rules_in_force(models, filters, plan, about, profile.time)
     if plan.holdout:
-        return Answer(*as_given(filters, profile, query, plan, rules, failing), None)
+        return Answer.of(*as_given(filters, profile, query, plan, rules, failing))
     masks = [filters.recommendable(one, "filter") for one in plan.filters]
     if rules.exclusions or not masks:
         masks.append(rules.allowed(catalog.recommendable))
@@ -78,18 +82,18 @@ def answer(
     if rules.exclusions and len(request.eligible.unknown_items):
         excluded = rules.excluded_unknown(profile.unknown_items)
         request.eligible = request.eligible.without(profile.rows(list(excluded)))
-    is_common = not with_sources and query.candidates is None
-    key = common_key(request, plan, rules, about) if is_common else None
-    if key and (known := common_lists(filters, models).get(key)):
-        return known
-    # With given candidates, a named strategy orders those, and not the placement's own shortlist.
-    base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
     passing = partial(filters.passing_offers, plan.filters) if plan.filters else None
     page = Page(about, query.query or "", plan.padded, passing)
+    is_common = not with_sources and query.candidates is None
+    if is_common and (key := common_key(request, plan, rules, about)):
+        make = _common_list(request, plan, rules, page)
+        return common_lists(filters, models).answer(key, request.eligible, make)
+    # With given candidates, a named strategy orders those, and not the placement's own shortlist.
+    base = "for_you" if query.candidates is not None and plan.strategy != "auto" else plan.base
     found = rankings(base, plan.strategy, request, page, fill=plan.fill)
     if query.candidates is not None:
         ids, picks = order_candidates(found[0], request, filters, query, plan, rules, failing)
-        return Answer(ids, picks, found[0].threshold)
+        return Answer.of(ids, picks, found[0].threshold)
 
     if isinstance(found[0], Auto):
         picks = _select_by_auto(found[0], request, rules, plan)
@@ -98,10 +102,25 @@ def answer(
     only_pins = base in COMPLETE and picks and all(pick.pinned for pick in picks)
     if only_pins and not len(found[-1].best(request.eligible, 1).rows):
         picks = []
-    made = Answer(profile.ids([pick.row for pick in picks]), picks, found[0].threshold)
-    if key:
-        common_lists(filters, models).keep(key, made)
-    return made
+    return Answer.of(profile.ids([pick.row for pick in picks]), picks, found[0].threshold)
+
+
+def _common_list(
+    request: RequestContext, plan: Plan, rules: InForce, page: Page
+) -> Callable[[Eligible], Made]:
+    """Makes the list from some eligible rows. The items are scored at the first call."""
+    found: list[Scores] = []
+
+    def make(eligible: Eligible) -> Made:
+        request.eligible = eligible
+        if not found:
+            found.extend(rankings(plan.base, plan.strategy, request, page, fill=plan.fill))
+        selection = Selection(found, request, rules)
+        picks = selection.picks(())
+        ids = request.profile.ids([pick.row for pick in picks])
+        return Made(Answer.of(ids, picks), selection.rows_read())
+
+    return make
 
 
 def page_items(profile: Profile, query: Query, plan: Plan) -> Ints:
@@ -118,7 +137,7 @@ def page_items(profile: Profile, query: Query, plan: Plan) -> Ints:
 def rules_in_force(models: Models, filters: Filters, plan: Plan, page: Ints, time: int) -> InForce:
     if not plan.rules.entries:
         return NOTHING_IN_FORCE
-    return book_of(filters, models).in_force(plan.rules, page.tolist(), time)
+    return book_of(filters, models).in_force(plan.rules, page, time)
 
 
 def _select_by_auto(auto: Auto, request: RequestContext, rules: InForce, plan: Plan) -> list[Pick]:

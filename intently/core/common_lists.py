@@ -1,20 +1,46 @@
-"""Lists that depend on the page and not on the visitor, which are made once and then remembered."""
+"""Lists that depend on the page and not on the visitor, which are made once and then remembered.
 
-from typing import TYPE_CHECKING
+A visitor's cart, purchases and `exclude` change such a list only if they hold an item that was read
+for it. Only those items go into its key, so most visitors share one list.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from intently.core.applying.in_force import InForce
 from intently.core.catalog.filters import Filters, filter_key
-from intently.core.kernels import Ints
+from intently.core.kernels import NO_ROWS, Ints
 from intently.core.plan import Plan
 from intently.core.snapshot.models import Models
+from intently.core.strategies.eligible import Eligible
 from intently.core.strategies.scores import RequestContext
 
 if TYPE_CHECKING:
     from intently.core.answer import Answer
 
-_IMPERSONAL = frozenset(("similar", "bought_together", "cart", "trending", "new_arrivals"))
+_OF_THE_PAGE, _OF_THE_SHOP = ("similar", "bought_together", "cart"), ("trending", "new_arrivals")
 _KEPT_BYTES = 32_000_000
-_BYTES_A_LIST, _BYTES_AN_ITEM = 600, 300
+_BYTES_A_LIST, _BYTES_AN_ITEM = 800, 300
+_ROUNDS = 2
+
+
+class Key(NamedTuple):
+    """All that decides a list, but for the rows that a request blocks."""
+
+    base: str
+    padded: bool
+    n: int
+    rules: InForce
+    page: bytes
+    filters: bytes
+
+
+class Made(NamedTuple):
+    answer: "Answer"
+    read: Ints  # the rows of which it matters whether they are eligible
 
 
 class CommonLists:
@@ -22,24 +48,32 @@ class CommonLists:
 
     def __init__(self, models: Models) -> None:
         self.models = models
-        self._lists: dict[object, tuple[Answer, int]] = {}
+        self._lists: dict[tuple[Key, bytes], tuple[Made, int]] = {}
         self._bytes = 0
 
-    def get(self, key: object) -> "Answer | None":
-        found = self._lists.get(key)
-        return found and found[0]
+    def answer(self, key: Key, eligible: Eligible, make: Callable[[Eligible], Made]) -> "Answer":
+        """What `make` gives for these eligible rows."""
+        left_out = np.sort(np.frombuffer(key.page, np.int32)) if key.page else NO_ROWS
+        for _ in range(_ROUNDS):
+            if known := self._lists.get(whole := (key, left_out.tobytes())):
+                made = known[0]
+            else:
+                self._keep(whole, made := make(replace(eligible, blocked=left_out)))
+            if not len(met := eligible.blocked_among(made.read)):
+                return made.answer
+            left_out = np.concatenate((left_out, met))
+            left_out.sort()
+        return make(eligible).answer
 
-    def keep(self, key: "Key", answer: "Answer") -> None:
-        for pick in answer.picks:
+    def _keep(self, key: tuple[Key, bytes], made: Made) -> None:
+        for pick in made.answer.picks:
             pick.source = None  # it holds the visitor's profile
-        size = _BYTES_A_LIST + len(key[-1]) + _BYTES_AN_ITEM * len(answer.picks)
-        self._lists[key], self._bytes = (answer, size), self._bytes + size
+        size = len(key[0].page) + len(key[0].filters) + len(key[1]) + made.read.nbytes
+        size += _BYTES_A_LIST + _BYTES_AN_ITEM * len(made.answer.picks)
+        self._lists[key], self._bytes = (made, size), self._bytes + size
         if self._bytes > _KEPT_BYTES:
             self._lists = dict(list(self._lists.items())[len(self._lists) // 2 :])
             self._bytes = sum(size for _, size in self._lists.values())
-
-
-Key = tuple[str, bool, int, InForce, int, int, bytes]
 
 
 def common_lists(filters: Filters, models: Models) -> CommonLists:
@@ -50,11 +84,11 @@ def common_lists(filters: Filters, models: Models) -> CommonLists:
 
 
 def common_key(request: RequestContext, plan: Plan, rules: InForce, page: Ints) -> Key | None:
-    """All that decides the list, or None if the visitor's history or own rules come into it."""
-    if plan.base not in _IMPERSONAL or plan.strategy != "auto" or plan.max_seen:
+    """None if the visitor's history or own rules come into the list."""
+    if plan.base not in _OF_THE_PAGE + _OF_THE_SHOP or plan.strategy != "auto" or plan.max_seen:
         return None
     if plan.rules.asked or request.profile.unknown_items:  # whose rows differ between visitors
         return None
-    blocked = request.eligible.blocked
-    parts = b"".join((page.tobytes(), blocked.tobytes(), *map(filter_key, plan.filters)))
-    return plan.base, plan.padded, request.n, rules, len(page), len(blocked), parts
+    about = page.tobytes() if plan.base in _OF_THE_PAGE else b""
+    filters = b"".join(map(filter_key, plan.filters))
+    return Key(plan.base, plan.padded, request.n, rules, about, filters)

@@ -8,9 +8,9 @@ import numpy as np
 
 from intently.core.applying.boosts import boosted
 from intently.core.applying.in_force import InForce
-from intently.core.applying.limits import NO_RESERVE, Limits
 from intently.core.applying.part import Pick
 from intently.core.applying.pins import placed
+from intently.core.applying.taking import NO_RESERVE, reserved_among
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.index import Stock
 from intently.core.catalog.live import LiveCatalog
@@ -95,9 +95,10 @@ def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> l
     if rules.boosts:
         found = boosted(rows, rules, len(rows), catalog.index.popular)
         order = found.order.tolist()
-        for at in np.flatnonzero(found.factors != 1).tolist():
-            picks[at].boost = found.factors.item(at)
-            picks[at].rules = rules.boosts_in(found.matched[at].tobytes())
+        for boost in rules.boosts:
+            for at in np.flatnonzero(boost.matches.of(rows) & (found.factors != 1)).tolist():
+                picks[at].boost = found.factors.item(at)
+                picks[at].rules = *picks[at].rules, boost.entry
     # Of a product's variants, the first is pinned. A position past the end means the last.
     first = {picks[at].row: at for at in reversed(order) if picks[at].row != UNKNOWN}
     last = n if n == len(picks) else MAX_N
@@ -109,11 +110,10 @@ def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> l
         order.remove(at)
     listed = order[: n - len(pins)]
     if rules.reserves and n < len(picks):
-        offered = np.array([*pinned, *order], np.int32)
-        limits = Limits(catalog, rules, (), at_most=False)
-        taken = limits.take(offered, rows[offered], (n, len(pins), 0))
-        listed = offered[taken.places[len(pins) :]].tolist()
-        for at, reserve in zip(listed, taken.reserves[len(pins) :], strict=True):
+        offered, listed = [*pinned, *order], []
+        taken = reserved_among(rows[offered], len(pins), rules, catalog, n)
+        for index, reserve in taken[len(pins) :]:
+            listed.append(at := offered[index])
             if reserve != NO_RESERVE:
                 picks[at].rules = *picks[at].rules, rules.reserves[reserve].entry
     for place, at in zip(pins, pinned, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 
 from intently.core.applying.bits import Bits, is_matched
 from intently.core.applying.in_force import InForce, Matching
-from intently.core.kernels import Doubles, Ints, Longs, Mask, MaskTable, inlined, kernel
+from intently.core.kernels import Doubles, Ints, Longs, Mask, inlined, kernel
 
 # An item with no place of its own counts as standing here, or this far behind the boost's previous
 # item. So a boost brings in a few such items, and never floods a list or overtakes its better ones.
@@ -16,11 +16,9 @@ _READ, _READ_A_PLACE = 100, 5
 
 
 class Boosted(NamedTuple):
-    rows: Ints  # in their new order
-    order: Longs  # beside `rows`: where each stood before
-    places: Doubles  # beside `rows`: each one's place, divided by its factor
+    order: Longs  # where each row of the new order stood before
+    places: Doubles  # in the old order: each one's place, divided by its factor
     factors: Doubles  # in the old order
-    matched: MaskTable  # [row, boost], in the old order
 
 
 def depth_for(rules: InForce, n: int) -> int:
@@ -33,7 +31,7 @@ def depth_for(rules: InForce, n: int) -> int:
 def boosted(rows: Ints, rules: InForce, ranked: int, popular: int) -> Boosted:
     """A new order for rows, of which the first `ranked` are a ranking. Rows from `popular` on have
     had no event, and count as new."""
-    return Boosted._make(_boosted(rows, rules.boost_bits, rules.factors, ranked, popular))
+    return Boosted._make(reordered(rows, rules.boost_bits, rules.factors, ranked, popular))
 
 
 def room_for(boost: Matching, rows: Ints, ranked: int, popular: int, n: int) -> tuple[int, Ints]:
@@ -63,22 +61,21 @@ def _next_place(rows: Ints, mask: Mask, ranked: int, popular: int) -> tuple[floa
 
 
 @kernel
-def _boosted(
+def reordered(
     rows: Ints, bits: Bits, boosts: Doubles, ranked: int, popular: int
-) -> tuple[Ints, Longs, Doubles, Doubles, MaskTable]:
+) -> tuple[Longs, Doubles, Doubles]:
+    """`boosted`, for other kernels."""
     places, factors = np.arange(1.0, len(rows) + 1), np.ones(len(rows))
     places[ranked:] = np.inf
-    next_places = np.full(len(boosts), float(LIFTED_TO))
-    matched = np.zeros((len(rows), len(boosts)), np.bool_)
-    for at, row in enumerate(rows):
-        for boost, factor in enumerate(boosts):
-            if is_matched(bits, boost, row):
-                matched[at, boost] = True
+    for boost, factor in enumerate(boosts):
+        next_place = float(LIFTED_TO)
+        for at in range(len(rows)):
+            if is_matched(bits, boost, rows[at]):
                 factors[at] *= factor
                 if factor > 1:
-                    place = _raised_from(at, row, next_places[boost], ranked, popular)
+                    place = _raised_from(at, rows[at], next_place, ranked, popular)
                     places[at] = min(places[at], place)
-                    next_places[boost] = max(LIFTED_TO, place + LIFT_STEP)
+                    next_place = max(LIFTED_TO, place + LIFT_STEP)
     places /= factors
     order = np.arange(len(rows))
     for at in range(len(rows)):  # by insertion, since most rows are in order already
@@ -90,4 +87,4 @@ def _boosted(
             order[to] = order[to - 1]
             to -= 1
         order[to] = at
-    return rows[order], order, places[order], factors, matched
+    return order, places, factors

@@ -5,27 +5,26 @@ What does not depend on the page is worked out once, before any request needs it
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
-from itertools import compress
 from math import prod
 from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
-from intently.core.applying.bits import Bits, bits_of
+from intently.core.applying.bits import Bits, bits_of, is_matched
 from intently.core.applying.pins import Pinned, placed
 from intently.core.applying.problems import check_rule
 from intently.core.applying.rule_set import Entry, RuleSet
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.same import on_page
 from intently.core.filter import Filter, alternatives
-from intently.core.kernels import Ints, Mask
+from intently.core.kernels import Ints, Mask, MutableRagged, kernel
 from intently.core.snapshot.models import Models
 from intently.core.strategies.matches import Matches
 from intently.core.vocabulary import UNKNOWN
 
 KEPT_BYTES, _MOST_KEPT = 64_000_000, 20_000
-_MOST_COMBINATIONS = 32
+_BYTES_A_TRAIT = 40
 _BYTES_A_MATCH = 4  # in `Matches.by_trend`
 
 
@@ -78,7 +77,6 @@ class InForce:
         )
         self._allowed = allowed
         self._placed: dict[int, tuple[dict[int, Pinned], Ints]] = {}
-        self._boosts_in: dict[bytes, tuple[Entry, ...]] = {}
         self._excluded_here = [one for one in self.exclusions if _depends_on_page(one.entry)]
 
     def allowed(self, recommendable: Mask) -> Mask:
@@ -97,14 +95,6 @@ class InForce:
         found = pins, np.array([pin.row for pin in pins.values()], np.int32)
         if is_whole:
             self._placed[n] = found
-        return found
-
-    def boosts_in(self, matched: bytes) -> tuple[Entry, ...]:
-        """`matched` has a byte for each boost, which is 0 for one that does not match."""
-        if (found := self._boosts_in.get(matched)) is None:
-            found = tuple(one.entry for one in compress(self.boosts, matched))
-            if len(self._boosts_in) < _MOST_COMBINATIONS:
-                self._boosts_in[matched] = found
         return found
 
     def factor_of(self, row: int) -> float:
@@ -140,10 +130,11 @@ class _InDate(NamedTuple):
     """The rules of a set that are in date."""
 
     entries: list[Entry]
-    whens: list[tuple[Entry, Mask]]
-    compared: list[str]  # the attributes that any of them compares with the page's
+    whens: list[Entry]
+    on_page: tuple[Bits, int, Ints, MutableRagged, Ints]  # what `_traits` needs
     allowed: Mask
     bound: dict[Entry, Bound]  # those that are the same on every page, once one has needed them
+    in_force: dict[tuple[int, ...], InForce]  # by `_traits`
 
 
 class Book:
@@ -152,41 +143,29 @@ class Book:
     def __init__(self, filters: Filters, models: Models) -> None:
         self._filters, self._catalog, self.trends = filters, filters.catalog, models.trends
         self._in_date: dict[tuple[RuleSet, int], _InDate] = {}
-        self._in_force: dict[object, InForce] = {}
-        self._by_page: dict[object, InForce] = {}
         self._matches: dict[object, Matches] = {}
         self._allowed: dict[object, Mask] = {}
         self._bits: dict[tuple[Matches, ...], Bits] = {}
-        self._bytes = 0
+        self._bytes = self._kept = 0
         self._prepared: dict[object, Matches] = {}
 
-    def in_force(self, rules: RuleSet, page: Sequence[int], time: int) -> InForce:
+    def in_force(self, rules: RuleSet, page: Ints, time: int) -> InForce:
         """For a page that is about these rows. Raises for a mistake in a request's own rules."""
-        if rules.asked or len(page) > 1:
-            return self._find(rules, page, time)
-        if (found := self._by_page.get(key := (rules, rules.period(time), *page))) is None:
-            if len(self._by_page) > _MOST_KEPT:
-                self._by_page = {}
-            found = self._by_page[key] = self._find(rules, page, time)
-        return found
-
-    def _find(self, rules: RuleSet, page: Sequence[int], time: int) -> InForce:
-        kept = len(self._in_force) + len(self._matches) + len(self._bits)
-        if self._bytes > KEPT_BYTES or kept > _MOST_KEPT:
+        if self._bytes > KEPT_BYTES or self._kept + len(self._matches) > _MOST_KEPT:
             self._forget()
-        catalog, when = self._catalog, (rules, rules.period(time))
+        when = rules, rules.period(time)
         in_date = self._in_date.get(when) or self._find_in_date(rules, time)
-        size = len(catalog)
-        known = [row for row in page if row < size]
-        met = {one for row in known for one, mask in in_date.whens if mask.item(row)}
-        key = when, frozenset(met), *[catalog.terms_under(known, name) for name in in_date.compared]
-        if (found := self._in_force.get(key)) is None:
-            entries = [one for one in in_date.entries if one in met or not one.rule.when]
+        traits = tuple(_traits(page, *in_date.on_page))
+        if (found := in_date.in_force.get(traits)) is None:
+            known = [row for row in page.tolist() if row < len(self._catalog)]
+            met = [in_date.whens[~trait] for trait in traits if trait < 0]
+            entries = [one for one in in_date.entries if not one.rule.when or one in met]
             held = [in_date.bound.get(one) or self.bound(one, known) for one in entries]
             in_date.bound.update({one.entry: one for one in held if not one.entry.compared})
             found = InForce(held, in_date.allowed, self._bits_of)
             if not rules.asked:
-                self._in_date[when], self._in_force[key] = in_date, found
+                self._in_date[when], in_date.in_force[traits] = in_date, found
+                self._kept, self._bytes = self._kept + 1, self._bytes + _BYTES_A_TRAIT * len(traits)
         return found
 
     def prepare(self, sets: Iterable[RuleSet]) -> None:
@@ -216,31 +195,32 @@ class Book:
         return Matching(entry, matches, rule.factor or rule.places or 0)
 
     def _find_in_date(self, rules: RuleSet, time: int) -> _InDate:
+        catalog = self._catalog
         for one in rules.asked:
-            check_rule(one.rule, self._catalog, one.name)
+            check_rule(one.rule, catalog, one.name)
         entries = rules.at(time)
-        whens = [
-            (one, self._matching(one.when_key, one.rule.when).mask)
-            for one in entries
-            if one.rule.when
-        ]
-        compared = sorted({name for one in entries for name in one.compared})
+        whens = [one for one in entries if one.rule.when]
+        met = self._bits_of(
+            tuple(self._matching(one.when_key, one.rule.when or {}) for one in whens)
+        )
+        compared = catalog.attributes.rows(list({name for one in entries for name in one.compared}))
+        on_page = met, len(whens), compared, catalog.item_terms.arrays, catalog.term_attributes
         always = [
             one for one in entries if one.rule.action == "exclude" and not _depends_on_page(one)
         ]
         key = frozenset(one.filter_key for one in always)
         if (allowed := self._allowed.get(key)) is None:
-            allowed = self._catalog.recommendable
+            allowed = catalog.recommendable
             for one in always:
                 allowed = allowed > self._matching(one.filter_key, one.rule.filter or {}).mask[:-1]
             self._allowed[key] = allowed
             self._bytes += len(allowed) + sum(map(len, key))
-        return _InDate(entries, whens, compared, allowed, {})
+        return _InDate(entries, whens, on_page, allowed, {}, {})
 
     def _bits_of(self, matches: tuple[Matches, ...]) -> Bits:
         if (found := self._bits.get(matches)) is None:
             found = self._bits[matches] = bits_of(matches)
-            self._bytes += len(found[0])
+            self._bytes, self._kept = self._bytes + len(found[0]), self._kept + 1
         return found
 
     def _matching(self, key: object, given: Filter, page: Sequence[int] = ()) -> Matches:
@@ -255,7 +235,7 @@ class Book:
 
     def _forget(self) -> None:
         self._matches, self._allowed, self._bits = self._prepared.copy(), {}, {}
-        self._in_date, self._in_force, self._by_page, self._bytes = {}, {}, {}, 0
+        self._in_date, self._bytes, self._kept = {}, 0, 0
 
 
 def book_of(filters: Filters, models: Models) -> Book:
@@ -267,3 +247,23 @@ def book_of(filters: Filters, models: Models) -> Book:
 
 def _depends_on_page(entry: Entry) -> bool:
     return bool(entry.rule.when or entry.compared)
+
+
+@kernel
+def _traits(
+    page: Ints, met: Bits, whens: int, compared: Ints, terms: MutableRagged, attributes: Ints
+) -> list[int]:
+    """All that the rules see of a page: `~index` for each `when` that it meets, and its terms of
+    the compared attributes."""
+    (starts, ends, item_terms), found = terms, [0 for _ in range(0)]
+    for row in page:
+        if row < len(starts):
+            for when in range(whens):
+                if is_matched(met, when, row) and ~when not in found:
+                    found.append(~when)
+            for position in range(starts[row], ends[row]):
+                term = item_terms[position]
+                for attribute in compared:
+                    if attributes[term] == attribute and term not in found:
+                        found.append(term)
+    return found

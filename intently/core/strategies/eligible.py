@@ -94,6 +94,10 @@ class Eligible:
         """The first n eligible of some of the catalog's rows."""
         return _first(order, n, self.allowed, self.blocked)
 
+    def blocked_among(self, rows: Ints) -> Ints:
+        """Those of the rows that are this request's own exclusions."""
+        return _among(rows, self.blocked) if len(self.blocked) else NO_ROWS
+
     def most_popular(self, n: int) -> Ints:
         """Rows that hold the n most popular eligible items."""
         first = self.first_of(self.catalog.order, n)
@@ -122,6 +126,15 @@ def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
             rows[count] = row
             count += 1
     return rows[:count]
+
+
+@kernel
+def _among(rows: Ints, blocked: Ints) -> Ints:
+    found, count = np.empty_like(rows), 0
+    for row in rows:
+        found[count] = row
+        count += is_among(blocked, row)
+    return found[:count]
 
 
 @kernel
