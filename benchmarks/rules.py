@@ -17,8 +17,8 @@ import threading
 import time
 from contextlib import closing
 from http.client import HTTPConnection
-from itertools import product
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -32,7 +32,7 @@ from intently.core.catalog.item import Item
 from intently.core.common_lists import CommonLists
 from intently.core.events import Event
 from intently.core.fields import DAY, MINUTE, to_datetime
-from intently.core.merchandising import Merchandising, Rule
+from intently.core.merchandising import BuiltIn, Merchandising, Rule
 from intently.core.plan import Plans
 from intently.core.serving import Snapshot
 from intently.offline.archive.table import EVENTS
@@ -41,9 +41,13 @@ from intently.settings import Settings, Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.storage import Storage
 
-LISTS, WARMING, VISITS = 2000, 200, 3000
-# Each placement, and whether a process remembers the lists that are the same for every visitor.
-CASES = [("for_you", True), *product(("similar", "bought_together", "trending"), (True, False))]
+LISTS, WARMING, VISITS = 1000, 200, 3000
+# Each has a query, and whether a process remembers the lists that are the same for every visitor.
+CASES = {
+    **{f"`{name}`": ({"placement": name}, True) for name in get_args(BuiltIn)},
+    **{f"`{name}`, made anew": ({"placement": name}, False) for name in ("similar", "trending")},
+    **{f"`{name}`": ({"strategy": name}, True) for name in ("cooccur", "fch*", "bpr+fm")},
+}
 
 
 def simulated(size, random):
@@ -117,11 +121,14 @@ def compare(service, both, address, clock, events, random):
     engine, key = service.engine, service.keys.signing[0]
     size = len(engine.state.catalog)
     with closing(HTTPConnection(*address)) as connection:
-        for placement, remembering in CASES:
+        for name, (asked, remembering) in CASES.items():
             spent = [0.0, 0.0]
             for turn, at in enumerate(random.integers(len(events), size=2 * LISTS + WARMING)):
                 visitor, item = events[at]["visitor_id"], events[at]["item_id"]
-                query = {"placement": placement, "visitor_id": visitor, "item_ids": [item]}
+                query = asked | {"visitor_id": visitor, "item_ids": [item]}
+                if asked.get("placement") == "search":
+                    (fields,) = engine.state.catalog.describe([item], now())
+                    query["query"] = fields["title"].split()[-1]
                 query["events"] = [{"type": "view", "item_id": item}]
                 query["fields"] = ["title", "price", "url", "image_url"]
                 engine.state = engine.state.with_plans(both[turn % 2])
@@ -131,7 +138,6 @@ def compare(service, both, address, clock, events, random):
                 assert engine.state.plans is both[turn % 2]
             without, with_rules = (one / LISTS * 1e6 for one in spent)
             more = with_rules / without - 1
-            name = f"`{placement}`" + ("" if remembering else ", made anew")
             print(f"| {size:,} | {name} | {without:,.0f} | {with_rules:,.0f} | {more:.0%} |")
 
 
@@ -170,6 +176,6 @@ def measure(size):
 
 
 if __name__ == "__main__":
-    print("| Items | Placement | No rules, µs | Twenty, µs | More |\n|" + " --- |" * 5)
+    print("| Items | List | No rules, µs | Twenty, µs | More |\n|" + " --- |" * 5)
     for count in map(int, sys.argv[1:] or (500, 50_000)):
         measure(count)

@@ -1,6 +1,7 @@
 """Named rules: where and when they hold, and how their conflicts are settled."""
 
 import asyncio
+import sys
 from datetime import datetime
 from typing import get_args
 
@@ -13,6 +14,7 @@ from intently.core.merchandising import BuiltIn, Placement, Rule
 from intently.core.placements.split import Split
 from intently.core.query import Query
 from intently.core.strategies import STRATEGIES
+from intently.core.strategies.feature_matching import FeatureMatching
 from tests.placements.ruled import boost, exclude, pin, plans_of, reserve, ruled
 from tests.support.shop import NOW, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
@@ -187,6 +189,20 @@ def test_boosts_and_reserves_reach_items_that_no_source_suggested(large, placeme
     assert "i399" in ruled(large, filled, a=boost({"item_id": "i399"}, 10)).ids(**ask, n=6)
     listed = ruled(large, filled, a=reserve({"brand": "New"}, 2)).ids(**ask)
     assert [one[:3] for one in listed[7:]].count("new") == 2
+
+
+@pytest.mark.parametrize("strategy", ["bpr", "bpr+fm", "cooccur", "cooccur+fm", "knn"])
+@pytest.mark.parametrize("wanted", [range(250, 260), range(250, 400)])
+def test_a_reserve_takes_a_named_strategys_best_from_any_depth(
+    large, monkeypatch, strategy, wanted
+):
+    monkeypatch.setattr(sys.modules[FeatureMatching.__module__], "_FEW", 20)
+    large.send(event("v7", "view", "i1"))
+    ask, ids = {"visitor_id": "v7", "strategy": strategy}, [f"i{n}" for n in wanted]
+    best = ruled(large).ids(**ask, filter={"item_id": ids}, n=2)
+    listed = ruled(large, a=reserve({"item_id": ids}, 2)).ids(**ask)
+    large.serve(large.models)
+    assert [one for one in listed if one in ids][:2] == best != []
 
 
 @pytest.mark.parametrize("placement", ["trending", "bought_together", "for_you"])

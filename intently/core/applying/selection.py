@@ -63,7 +63,7 @@ class Selection:
         else:
             self._read_first(seen)
         self._fill()
-        if rules.reserves and max(self._taken.missing) > 0:
+        if rules.reserves and self._unfinished() and max(self._taken.missing) > 0:
             for index, reserve in enumerate(rules.reserves):
                 self._fill_reserve(index, reserve)
             self._fill()  # their items may have used up a limit that others needed
@@ -86,7 +86,7 @@ class Selection:
         while True:
             self._parts = [part := self._read(scores, self._eligible, depth, untested=depth > n)]
             self._read_whole = part.ranked < depth
-            if rules.reach * n >= LIFTED_TO:
+            if rules.reach * n >= LIFTED_TO and self._unfinished():
                 self._lift(part)
             self._take()
             # Where boosts have pushed down most of what was read, better items may stand below it.
@@ -114,8 +114,12 @@ class Selection:
                 for scores, found in self._further(boost, self._eligible.without(read), room):
                     part.extend(scores, found)
 
+    def _unfinished(self) -> Sequence[Scores]:
+        """The rankings that may hold more than has been read."""
+        return self._rankings[self._read_whole :]
+
     def _fill(self) -> None:
-        for scores in self._rankings[self._read_whole :]:
+        for scores in self._unfinished():
             while missing := self._request.n - len(self._taken.items):
                 depth = max(depth_for(self._rules, missing), missing)
                 listed = [row for _, row, *_ in self._taken.items]
@@ -143,7 +147,7 @@ class Selection:
         self, rule: Matching, eligible: Eligible, n: int
     ) -> Iterator[tuple[Scores, Ranking]]:
         """Up to n more of the rule's items, from the rankings that can list them."""
-        for scores in self._rankings[self._read_whole :]:
+        for scores in self._unfinished():
             if not len(by_trend := eligible.first_of(rule.matches.by_trend, n)):
                 return
             if len((found := scores.best_among(rule.matches, eligible, by_trend)).rows):

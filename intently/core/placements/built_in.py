@@ -16,6 +16,7 @@ from intently.core.profile import interests
 from intently.core.snapshot.models import REBOUGHT
 from intently.core.strategies import STRATEGIES
 from intently.core.strategies.eligible import Eligible, Ranking
+from intently.core.strategies.matches import Matches
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.recent import viewed_items
 from intently.core.strategies.scores import RequestContext, Scores, Sparse
@@ -81,3 +82,6 @@ class _InOrder(Sparse):
         places = np.flatnonzero(np.isin(self.rows, rows))
         best = eligible.top(self.rows[places], -places.astype(np.float64), n)
         return Ranking(best.rows, self.scores[(-best.scores).astype(np.int64)])
+
+    def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
+        return self.best_of(self.rows[matches.of(self.rows)], eligible, len(by_trend))

@@ -8,6 +8,7 @@ from intently.core.catalog.text.search import matches
 from intently.core.kernels import Ints
 from intently.core.placements.page import Page
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
+from intently.core.strategies.matches import Matches
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Scores
 
@@ -31,6 +32,11 @@ class Search(Scores):
             return NOTHING
         rows, relevance = self._rows[wanted], self._relevance[wanted]
         return eligible.top(rows, self._auto.of(rows) + _RELEVANCE_WEIGHT * np.log(relevance), n)
+
+    def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
+        if not matches.of(self._rows).any():  # as is usual for a rule about a few items
+            return NOTHING
+        return super().best_among(matches, eligible, by_trend)
 
     def reason(self, row: int) -> Reason:
         return Reason("matches", None, (self._query,))

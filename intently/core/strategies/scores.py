@@ -127,6 +127,9 @@ class Sparse(Scores):
         wanted = np.isin(self.rows, rows)
         return eligible.top(self.rows[wanted], self.scores[wanted], n)
 
+    def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
+        return eligible.top_among(self.rows, self.scores, matches, len(by_trend))
+
     def reason(self, row: int) -> Reason:
         return self._reason(row)
 
