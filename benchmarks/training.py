@@ -12,8 +12,9 @@ import sys
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import wraps
+from inspect import iscoroutinefunction
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,17 +45,20 @@ def measure(data):
 
     spent, inside = defaultdict(lambda: np.zeros(2)), []
 
-    def timing(function, stage):
-        @wraps(function)
-        def wrapper(*arguments, **options):
-            place, started = (RANKER in inside, stage), clocks()
-            inside.append(stage)
-            result = function(*arguments, **options)
-            inside.pop()
-            spent[place] += clocks() - started
-            return result
+    @contextmanager
+    def within(stage):
+        place, started = (RANKER in inside, stage), clocks()
+        inside.append(stage)
+        yield
+        inside.pop()
+        spent[place] += clocks() - started
 
-        return wrapper
+    def timing(function, stage):
+        async def awaited(*arguments):
+            with within(stage):
+                return await function(*arguments)
+
+        return awaited if iscoroutinefunction(function) else within(stage)(function)
 
     def timed(owner, name, stage):
         setattr(owner, name, timing(getattr(owner, name), stage))
@@ -67,7 +71,7 @@ def measure(data):
     timed(IndexedProducts, "index_of", "catalog index")
     timed(training, "code", "coding the log")
     timed(training, "before", "coding the log")
-    timed(examples, "_played", "playing the cases")
+    timed(examples, "_examples", "playing the cases")
     timed(ranker, "fit", "LightGBM")
     timed(Snapshots, "add", "writing")
     training.TRAINERS[:] = [

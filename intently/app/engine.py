@@ -25,7 +25,7 @@ from intently.core.profile.profile import Profile
 from intently.core.query import PageQuery, Query
 from intently.core.serving import ServingState, Snapshot
 from intently.core.shop import Shop
-from intently.storage.catalog import live_catalog
+from intently.storage.catalog import Pace, live_catalog
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.live.protocol import Store, StoreUnavailable
 from intently.storage.snapshot_format import parts_of
@@ -104,12 +104,13 @@ class Engine:
         catalog: CatalogDatabase,
         erasures: Erasures | None,
         plans: Plans | None = None,
+        pace: Pace = iter,
     ) -> ServingState:
         """A state for this snapshot, by default with the present plans. Any thread may call it."""
         for _place, part in parts_of(snapshot.models):
             if isinstance(part, np.ndarray):  # a mapped page faults when it is first read
                 part.ravel()[:: PAGESIZE // part.itemsize].sum()
-        live = live_catalog(catalog, snapshot.models.catalog, self._shop)
+        live = live_catalog(catalog, snapshot.models.catalog, self._shop, pace)
         state = ServingState(
             snapshot, snapshot.models, Filters(live), plans=plans or self.state.plans
         )
@@ -135,6 +136,11 @@ class Engine:
         """Store the query's events, and make its list. `plans` serves a draft."""
         plan = (plans or self.state.plans).plan(query)
         return await self._list(await self._visit(query, time, client), query, plan)
+
+    async def serve_known(self, query: Query, profile: Profile) -> Served:
+        """As `serve`, for a caller that has read the profile itself, from the present state."""
+        visit = _Visit(self.state, profile, stored=False, degraded=False)
+        return await self._list(visit, query, self.state.plans.plan(query))
 
     async def serve_page(
         self, page: PageQuery, time: int, client: int | None = None

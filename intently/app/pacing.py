@@ -1,12 +1,14 @@
-"""A large request is answered in steps, so that other requests get turns between them."""
+"""Large work goes in steps, so that other requests get turns between them."""
 
 import asyncio
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 
 from intently.core.answer import Answer, answer, page_items
 from intently.core.applying.in_force import book_of
 from intently.core.batched import batched
 from intently.core.catalog.filters import Filters
+from intently.core.catalog.item import Product
 from intently.core.filter import Filter, conditions_in
 from intently.core.listing import Listed, listing
 from intently.core.plan import Plan
@@ -19,6 +21,7 @@ from intently.core.shop import Shop
 # Fields may need a filter on each item's variants. Reasons cost less when worked out together.
 ITEMS_AT_ONCE, _EXPLAINED_AT_ONCE = 50, 200
 _FEW = 100
+_INTERRUPTED_SECONDS, _PAUSE_SECONDS = 0.0001, 0.001
 
 
 async def pause_if_many(count: int) -> None:
@@ -75,3 +78,17 @@ async def _filter_ahead(filters: Filters, plan: Plan, candidates: list[str], tim
         failing |= failing_variants(filters, plan, some, time)
         await asyncio.sleep(0)
     return failing
+
+
+def giving_way(products: Iterable[Product]) -> Iterator[Product]:
+    """For a thread beside the event loop. It pauses whenever it was kept waiting, since a
+    request then wants the interpreter.
+
+    Left to itself, the interpreter would halve the requests' speed for as long as a feed lasts.
+    """
+    waited = time.perf_counter() - time.thread_time()
+    for product in products:
+        yield product
+        if time.perf_counter() - time.thread_time() > waited + _INTERRUPTED_SECONDS:
+            time.sleep(_PAUSE_SECONDS)
+        waited = time.perf_counter() - time.thread_time()

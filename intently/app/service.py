@@ -15,6 +15,7 @@ from intently.app.clients import Clients
 from intently.app.earnings.recorder import WRITE_SECONDS, Recorder
 from intently.app.engine import Engine
 from intently.app.following import Availability, Updater, in_thread, started
+from intently.app.pacing import giving_way
 from intently.app.rate_limit import RateLimit
 from intently.clock import now
 from intently.core.erasures import Erasures
@@ -245,11 +246,11 @@ class Service:
 
     def _load(self, snapshot_id: str, expected: list[Filter]) -> ServingState:
         snapshot, erased = self.snapshots.load(snapshot_id), erasures.read_erasures(self.storage)
-        loaded = self.engine.load(snapshot, CatalogDatabase(self.storage), erased)
+        loaded = self.engine.load(snapshot, CatalogDatabase(self.storage), erased, pace=giving_way)
         return self._with_catalog(loaded, expected)
 
     def _with_catalog(self, old: ServingState, expected: Sequence[Filter] = ()) -> ServingState:
-        catalog = caught_up(CatalogDatabase(self.storage), old.catalog)
+        catalog = caught_up(CatalogDatabase(self.storage), old.catalog, giving_way)
         return old.with_catalog(catalog.at(now())).prepared(expected)
 
     def _with_erasures(self, old: ServingState) -> ServingState:

@@ -16,7 +16,6 @@ from intently.core.batched import batched
 from intently.core.errors import UserError
 from intently.core.merchandising import Merchandising
 from intently.core.plan import Plans
-from intently.core.profile.entries import Write
 from intently.core.query import Query
 from intently.core.spreadsheets import cell
 from intently.offline.helpers import Helpers, result_of
@@ -89,16 +88,10 @@ class _Lists(NamedTuple):
     unknown: int  # the customers who have touched no item
 
 
-class _Batch:
-    """Stands in for the store: it has the profiles at hand, and holds back the lists' record."""
+class _Record:
+    """Stands in for the store, and holds back the record of a batch's lists."""
 
-    def __init__(self, profiles: dict[str, bytes]) -> None:
-        self._profiles, self.record = profiles, b""
-
-    async def exchange(
-        self, writes: Sequence[Write], owners: Sequence[str] = ()
-    ) -> tuple[int, list[bytes]]:
-        return 0, [self._profiles[owner] for owner in owners]
+    record = b""
 
     async def add_served(self, batch: bytes) -> None:
         self.record = batch
@@ -112,24 +105,25 @@ class _ListMaker:
     ) -> None:
         self._storage, self._query, self._catalog = storage, query, CatalogDatabase(storage)
         snapshot, erasures = Snapshots(storage).load(snapshot_id), read_erasures(storage)
-        store = cast(Store, _Batch({}))
+        self._held = _Record()
+        store = cast(Store, self._held)
         self._engine = Engine(store, snapshot, self._catalog, storage.settings, erasures)
         self._engine.state = self._engine.state.with_plans(Plans(merchandising))
 
     async def __call__(self, profiles: dict[str, bytes]) -> _Lists:
         """The lists of these customers, each given with their entries in the store."""
-        engine, batch = self._engine, _Batch(profiles)
-        engine.store = cast(Store, batch)
+        engine = self._engine
         engine.state = engine.state.with_catalog(caught_up(self._catalog, engine.catalog))
         recorder, replies, unknown = Recorder(self._storage, engine.store), {}, 0
         for customer, entries in profiles.items():
             query, time = self._query.model_copy(update={"user_id": customer}), now()
-            served = await engine.serve(query, time)
+            profile = engine.profile(query, [entries], time, engine.at(time))
+            served = await engine.serve_known(query, profile)
             recorder.served(query, served, time)
             replies[customer] = served.reply
-            unknown += not len(engine.profile(query, [entries], time).touched)
+            unknown += not len(profile.touched)
         await recorder.flush()
-        return _Lists(replies, batch.record, unknown)
+        return _Lists(replies, self._held.record, unknown)
 
 
 def json_writer(out: TextIO) -> Writer:

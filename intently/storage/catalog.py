@@ -1,7 +1,6 @@
 """From the stored catalog to the one in memory, which lists are ranked from."""
 
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from intently.core.catalog.index import CatalogIndex
 from intently.core.catalog.item import Product
@@ -9,28 +8,27 @@ from intently.core.catalog.live import Changes, LiveCatalog
 from intently.core.shop import Shop
 from intently.storage.database.catalog import CatalogDatabase
 
-_INTERRUPTED_SECONDS, _PAUSE_SECONDS = 0.0001, 0.001
+# Hands on the changed products, as fast as its caller can afford.
+Pace = Callable[[Iterable[Product]], Iterable[Product]]
 
 
 def live_catalog(
-    stored: CatalogDatabase,
-    index: CatalogIndex,
-    shop: Shop | None = None,
+    stored: CatalogDatabase, index: CatalogIndex, shop: Shop | None = None, pace: Pace = iter
 ) -> LiveCatalog:
     """The catalog in memory: a snapshot's index, and every change since."""
-    return _updated(stored, LiveCatalog(index, shop))
+    return _updated(stored, LiveCatalog(index, shop), pace)
 
 
-def caught_up(stored: CatalogDatabase, catalog: LiveCatalog) -> LiveCatalog:
+def caught_up(stored: CatalogDatabase, catalog: LiveCatalog, pace: Pace = iter) -> LiveCatalog:
     """Its next state, with what any process has written since; itself if that is nothing."""
     with stored.reading():
         found = stored.state()
         if (found.identity, found.version) == (catalog.identity, catalog.stored_version):
             return catalog
-        return _updated(stored, catalog)
+        return _updated(stored, catalog, pace)
 
 
-def _updated(stored: CatalogDatabase, catalog: LiveCatalog) -> LiveCatalog:
+def _updated(stored: CatalogDatabase, catalog: LiveCatalog, pace: Pace) -> LiveCatalog:
     with stored.reading():
         found, index = stored.state(), catalog.index
         latest = max(catalog.stored_version, index.version)
@@ -39,18 +37,5 @@ def _updated(stored: CatalogDatabase, catalog: LiveCatalog) -> LiveCatalog:
             blank = CatalogIndex.unlisted(index.ids, index.popular)
             catalog = LiveCatalog(blank, catalog.shop)
         since = catalog.stored_version
-        changed = _giving_way(stored.changed_products(since)), stored.changed_names(since)
+        changed = pace(stored.changed_products(since)), stored.changed_names(since)
         return catalog.updated(Changes(found.identity, found.version, found.listed, *changed))
-
-
-def _giving_way(products: Iterable[Product]) -> Iterator[Product]:
-    """Pauses whenever this thread was kept waiting, since a request then wants the interpreter.
-
-    Left to itself, the interpreter would halve the requests' speed for as long as a feed lasts.
-    """
-    waited = time.perf_counter() - time.thread_time()
-    for product in products:
-        yield product
-        if time.perf_counter() - time.thread_time() > waited + _INTERRUPTED_SECONDS:
-            time.sleep(_PAUSE_SECONDS)
-        waited = time.perf_counter() - time.thread_time()

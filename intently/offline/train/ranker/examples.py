@@ -106,7 +106,7 @@ def folds(
             requests = sample_visitors(requests, _MOST_CASES - count, seed)
             requests = timeline.with_known(requests, history, cut)
             engine = Engine(SqliteStore(), Snapshot(None, train_before(cut)), catalog, shop)
-            yield _played(engine, timeline.moments(history, cut, requests))
+            yield asyncio.run(_examples(engine, timeline.moments(history, cut, requests)))
             del engine  # before the next cut's models are trained
         end, count = cut, count + len(requests)
         if count >= _ENOUGH_CASES:
@@ -133,10 +133,6 @@ def events_around(events: Frame, visitors: pl.DataFrame) -> pl.DataFrame:
     owners = pl.concat([customers, visitors.rename({"visitor_id": "owner"})]).unique()
     devices = among(events.with_columns(owner=OWNER), owners).select("visitor_id").unique()
     return collect(among(events, collect(devices)))
-
-
-def _played(engine: Engine, moments: Iterator[timeline.Moment]) -> list[Example]:
-    return asyncio.run(_examples(engine, moments))
 
 
 async def _examples(engine: Engine, moments: Iterator[timeline.Moment]) -> list[Example]:
