@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from intently.core.answer import Answer, answer, page_items
 from intently.core.applying.in_force import book_of
@@ -21,6 +23,8 @@ from intently.core.shop import Shop
 # Fields may need a filter on each item's variants. Reasons cost less when worked out together.
 ITEMS_AT_ONCE, _EXPLAINED_AT_ONCE = 50, 200
 _FEW = 100
+_FEW_COMPLEMENTS, _SMALL_CART = 20, 3
+_BESIDE_THE_LOOP = ThreadPoolExecutor(1, "lists")  # more would only take the interpreter from it
 _INTERRUPTED_SECONDS, _PAUSE_SECONDS = 0.0001, 0.001
 
 
@@ -41,7 +45,15 @@ async def paced_list(
         await _match_ahead(state, plan)
     if plan.filters and _values_in(plan.filters) + len(query.candidates or ()) > _FEW:
         failing = await _filter_ahead(filters, plan, query.candidates or [], profile.time)
-    found = answer(state.models, filters, profile, query, plan, failing, with_sources=query.explain)
+    make = partial(answer, state.models, filters, profile, query, plan, failing)
+    if _compares_many_kinds(profile, query, plan):
+
+        def whole() -> tuple[Answer, list[Listed]]:
+            found = make(with_sources=query.explain)
+            return found, listing(found, query, plan, profile, filters, shop)
+
+        return await asyncio.wrap_future(_BESIDE_THE_LOOP.submit(whole))
+    found = make(with_sources=query.explain)
     at_once = ITEMS_AT_ONCE if query.fields else _EXPLAINED_AT_ONCE
     if len(found.ids) <= at_once or not (query.fields or query.explain):
         return found, listing(found, query, plan, profile, filters, shop)
@@ -52,6 +64,15 @@ async def paced_list(
         items += listing(part, query, plan, profile, filters, shop)
         await asyncio.sleep(0)
     return found, items
+
+
+def _compares_many_kinds(profile: Profile, query: Query, plan: Plan) -> bool:
+    """Complements leave out substitutes. A process takes milliseconds to learn what kind of thing
+    a category holds, and no step can tell ahead which ones a list will meet."""
+    if plan.base not in ("bought_together", "cart"):
+        return False
+    listed = len(query.candidates or ()) or plan.n or 0
+    return listed > _FEW_COMPLEMENTS or len(page_items(profile, query, plan)) > _SMALL_CART
 
 
 def _values_in(filters: Iterable[Filter]) -> int:

@@ -44,7 +44,8 @@ class Made(NamedTuple):
 
 
 class CommonLists:
-    """For one snapshot and one state of the catalog. The oldest make room for new ones."""
+    """For one snapshot and one state of the catalog. The oldest make room for new ones.
+    Threads may share it."""
 
     def __init__(self, models: Models) -> None:
         self.models = models
@@ -73,7 +74,7 @@ class CommonLists:
         self._lists[key], self._bytes = (made, size), self._bytes + size
         if self._bytes > _KEPT_BYTES:
             self._lists = dict(list(self._lists.items())[len(self._lists) // 2 :])
-            self._bytes = sum(size for _, size in self._lists.values())
+            self._bytes = sum(size for _, size in list(self._lists.values()))
 
 
 def common_lists(filters: Filters, models: Models) -> CommonLists:

@@ -1,5 +1,6 @@
 """A shop with no snapshot and no worker, on Redis, behind a proxy that gives it a prefix."""
 
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -95,6 +96,15 @@ def test_only_the_secret_key_opens_the_console_and_its_data(shop):
         assert "Sign in" in page.text
         assert PUBLIC not in page.text
         assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
+
+
+def test_a_browser_keeps_the_files_of_this_version_and_of_no_other(shop):
+    page = shop.api.get("/console")
+    [named] = re.findall(r'<script type="module" src="(.+?)"', page.text)
+    own, other = shop.api.get(f"/{named}"), shop.api.get("/console/files/0123/main.js")
+    assert own.text == other.text
+    assert "immutable" in own.headers["cache-control"]
+    assert page.headers["cache-control"] == other.headers["cache-control"] == "no-store"
 
 
 def test_bad_input_gets_a_problem_that_names_the_field(shop):

@@ -1,6 +1,7 @@
 """A long list pauses for other requests, and is right whatever they do meanwhile."""
 
 import asyncio
+import threading
 
 import pytest
 
@@ -8,6 +9,8 @@ from intently.app.pacing import ITEMS_AT_ONCE, paced_list
 from intently.core.answer import answer
 from intently.core.listing import listing
 from intently.core.merchandising import Merchandising
+from intently.core.placements import bought_together
+from intently.core.placements.kinds import kind_of
 from intently.core.plan import Plans
 from intently.core.query import Query
 from intently.core.shop import Shop as ShopSettings
@@ -64,6 +67,28 @@ def test_a_list_comes_from_one_state_even_if_the_catalog_changes_at_every_turn(s
     listed, sold_out = [item["item_id"] for item in before], []
     assert paced(shop, change) == before
     assert {item["item_id"] for item in at_once(shop)}.isdisjoint(sold_out)
+
+
+@pytest.mark.parametrize("asked", [{"n": 50}, {"item_ids": [f"x{n}" for n in range(10)]}])
+def test_others_are_answered_while_many_complements_are_told_from_substitutes(
+    shop, monkeypatch, asked
+):
+    query = Query(**{"placement": "bought_together", "item_ids": ["mug-0"]} | asked)
+    answered = threading.Event()
+
+    def slow_kind_of(catalog, row):
+        assert answered.wait(60)
+        return kind_of(catalog, row)
+
+    async def both():
+        long = asyncio.create_task(shop.engine.recommend(query, NOW))
+        await asyncio.sleep(0.05)
+        await shop.engine.recommend(Query(), NOW)
+        answered.set()
+        return await long
+
+    monkeypatch.setattr(bought_together, "kind_of", slow_kind_of)
+    assert len(asyncio.run(both())["items"]) == (query.n or 10)
 
 
 def test_each_of_many_variants_has_to_pass_a_filter_by_itself(shop):

@@ -5,6 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+from xxhash import xxh3_64_hexdigest
 
 from intently.app import web
 from intently.app.access import admit, has_key
@@ -17,13 +18,27 @@ router.include_router(console_data.router)
 _FOLDER = Path(web.__file__).with_name("console")
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 _FILES = {path.name: path.read_bytes() for path in _FOLDER.iterdir() if path.suffix in _TYPES}
-_PAGE = (_FOLDER / "page.html").read_bytes()
+# The page names its files under this, so a browser keeps them until an upgrade changes one.
+_VERSION = xxh3_64_hexdigest(b"".join(_FILES[name] for name in sorted(_FILES)))
+# Without these, a browser would learn of each module only from the one that imports it.
+_PRELOADS = "".join(
+    f'<link rel="modulepreload" href="console/files/{name}">'
+    for name in sorted(_FILES)
+    if name.endswith(".js")
+)
+_PAGE = (
+    (_FOLDER / "page.html")
+    .read_text(encoding="utf-8")
+    .replace("</head>", f"{_PRELOADS}</head>")
+    .replace("console/files/", f"console/files/{_VERSION}/")
+)
 
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
 }
+_FOR_GOOD = _HEADERS | {"Cache-Control": "public, max-age=31536000, immutable"}
 _CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'"
 # Without a trusted type, the browser refuses to turn any text into markup.
 # Product pictures are on whichever hosts the catalog names.
@@ -81,8 +96,11 @@ async def frame() -> Response:
     return Response("<!doctype html>", 200, _FRAME_HEADERS, "text/html")
 
 
-@router.get("/console/files/{name}")
+@router.get("/console/files/{name:path}")
 async def file(name: str) -> Response:
+    """During an upgrade, another replica's page may ask for a version that this one lacks."""
+    version, _, name = name.rpartition("/")
     if name not in _FILES:
         raise HTTPException(404, "The console has no such file.")
-    return Response(_FILES[name], 200, _HEADERS, _TYPES[Path(name).suffix])
+    headers = _FOR_GOOD if version == _VERSION else _HEADERS
+    return Response(_FILES[name], 200, headers, _TYPES[Path(name).suffix])

@@ -126,14 +126,16 @@ def _by_category(request: RequestContext, related: Related, item: int) -> list[V
     if catalog.index is not request.models.catalog:
         # The snapshot was trained beside another catalog, whose terms have other numbers.
         return []
-    # Things in "Sale" are not alike, so what is bought with them is no reason.
     categories = terms_in(catalog, item, "category")
-    telling = unmixed(catalog, categories)
+
+    def votes_of(category: int) -> Votes:
+        found = partners(related.bought_with_category, category, weight, reason)
+        # Things in "Sale" are not alike, so what is bought with them is no reason. That is costly
+        # to tell, so it waits until a reason is wanted.
+        return found._replace(reason=lambda _: reason if unmixed(catalog, [category]) else None)
+
     weight = _BY_CATEGORY / max(len(categories), 1)
-    return [
-        partners(related.bought_with_category, one, weight, reason if one in telling else None)
-        for one in categories
-    ]
+    return list(map(votes_of, categories))
 
 
 def _borrowed(catalog: LiveCatalog, related: Related, item: int, alike: Weighted) -> list[Votes]:

@@ -35,7 +35,7 @@ class Votes(NamedTuple):
     reason: Callable[[int], Reason | None] = lambda _: None
 
 
-def partners(pairs: Pairs, item: int, weight: float, reason: Reason | None) -> Votes:
+def partners(pairs: Pairs, item: int, weight: float, reason: Reason) -> Votes:
     """The votes of an item's pairs. `reason` is for those that more than one visitor had; only
     viewed pairs may have fewer."""
     start, end = pairs.items.offsets[item : item + 2] if item < len(pairs.items) else (0, 0)

@@ -158,10 +158,10 @@ export function preview(setup, read, { refused, accepted }) {
 
   function lookSoon() {
     clearTimeout(timer);
-    turn++;
+    const isFirst = !turn++; // then nobody is typing
     lists.classList.add("stale");
     lists.ariaBusy = "true";
-    timer = setTimeout(look, PAUSE_MS);
+    timer = setTimeout(look, isFirst ? 0 : PAUSE_MS);
   }
 
   function draftChanged() {

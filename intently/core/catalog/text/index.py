@@ -122,11 +122,11 @@ class TextIndex:
 
     def remembered(self, key: Hashable, work_out: Callable[[], Result]) -> Result:
         """For what many requests ask of one index, such as the items of a menu entry."""
-        if key not in self._remembered:
+        found: Result | None = self._remembered.get(key)
+        if found is None:
             if len(self._remembered) >= _REMEMBERED:
                 self._remembered.clear()
-            self._remembered[key] = work_out()
-        found: Result = self._remembered[key]
+            found = self._remembered[key] = work_out()
         return found
 
 

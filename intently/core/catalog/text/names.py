@@ -43,11 +43,11 @@ def remembered(
     @wraps(work_out)
     def recall(catalog: LiveCatalog, key: int) -> Result:
         known: dict[int, Result] = text_index(catalog).remembered(work_out, dict)
-        if key not in known:
+        if (found := known.get(key)) is None:  # read once, since another thread may clear it
             if len(known) >= most:
                 known.clear()
-            known[key] = work_out(catalog, key)
-        return known[key]
+            found = known[key] = work_out(catalog, key)
+        return found
 
     return recall
 
