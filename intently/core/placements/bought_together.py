@@ -7,7 +7,7 @@ import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.text.index import text_index
-from intently.core.catalog.text.names import terms_in
+from intently.core.catalog.text.names import name_of, terms_in, word_vector
 from intently.core.kernels import Weighted
 from intently.core.placements.admitted import Admitted
 from intently.core.placements.cross_sells import cross_sells
@@ -161,7 +161,7 @@ def _viewed(catalog: LiveCatalog, related: Related, item: int) -> Votes:
 def _own_range(catalog: LiveCatalog, item: int, alike: Weighted) -> Votes:
     """Other things of its brand or series. A card holder is not in a gift card's range."""
     index, (rows, weights) = text_index(catalog), alike
-    namesakes = index.cosines(index.of_text(kind_of(catalog, item).name.head), rows) > _NAMESAKE
+    namesakes = index.cosines(word_vector(catalog, name_of(catalog, item).head), rows) > _NAMESAKE
 
     def reason(at: int) -> Reason | None:
         shared = shared_features(catalog, int(rows[at]), item, ("brand",))

@@ -7,7 +7,7 @@ import numpy as np
 from intently.core.catalog.index import TITLE_WORD
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.text.index import Vector, text_index
-from intently.core.catalog.text.names import are_alike, name_of, remembered, value_of
+from intently.core.catalog.text.names import are_alike, name_of, remembered, value_of, word_vector
 from intently.core.catalog.text.qualifiers import only_qualifies
 from intently.core.kernels import Doubles, Ints, MutableRagged, Weighted, kernel
 from intently.core.strategies.evidence import shared_features, telling_terms
@@ -59,8 +59,8 @@ def _sought(catalog: LiveCatalog, item: int) -> Vector:
         return grams, weights
     values = (value_of(catalog, term) for term in catalog.item_terms.get(item).tolist())
     if qualifiers := " ".join(filter(only_qualifies, values)):
-        weights[(grams[:, None] == index.of_text(qualifiers)[0]).any(axis=1)] *= _QUALIFIER
-    named, head = index.of_text(" ".join(name.words)), index.of_text(name.head)
+        weights[(grams[:, None] == word_vector(catalog, qualifiers)[0]).any(axis=1)] *= _QUALIFIER
+    named, head = index.of_text(" ".join(name.words)), word_vector(catalog, name.head)
     parts = (1 - _NAME - _HEAD) * weights, _NAME * named[1], _HEAD * head[1]
     return np.concatenate((grams, named[0], head[0])), np.concatenate(parts)
 

@@ -38,7 +38,9 @@ class Votes(NamedTuple):
 def partners(pairs: Pairs, item: int, weight: float, reason: Reason) -> Votes:
     """The votes of an item's pairs. `reason` is for those that more than one visitor had; only
     viewed pairs may have fewer."""
-    start, end = pairs.items.offsets[item : item + 2] if item < len(pairs.items) else (0, 0)
+    start, end = (
+        pairs.items.offsets[item : item + 2].tolist() if item < len(pairs.items) else (0, 0)
+    )
     return Votes(
         pairs.items.values[start:end],
         VALUES.take(pairs.strengths[start:end]) * weight,

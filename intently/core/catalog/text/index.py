@@ -4,6 +4,7 @@ An item is the sum of its terms, and a term the sum of its n-grams. The catalog 
 first step, so this index grows with the vocabulary and not with the number of items.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
@@ -77,6 +78,8 @@ class TextIndex:
         )
         self._size = len(self._idf) + len(terms.weights) + len(catalog)
         self._remembered: dict[Hashable, Any] = {}
+        # See `names.remembered`. They are apart from those above, which visitors' searches churn.
+        self.results: defaultdict[Hashable, dict[Any, Any]] = defaultdict(dict)
 
     def __bool__(self) -> bool:
         return bool(len(self.gram_terms.values))

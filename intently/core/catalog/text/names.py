@@ -1,6 +1,7 @@
 """What an item is called, once its brand, colour and size are taken out of its title."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, wraps
 from itertools import takewhile
@@ -11,7 +12,7 @@ import numpy as np
 from intently.core.catalog.index import TERM_SEPARATOR, TITLE_WORD
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.text.grams import LONGEST_TEXT, words_in
-from intently.core.catalog.text.index import text_index
+from intently.core.catalog.text.index import Vector, text_index
 from intently.core.catalog.text.qualifiers import PREPOSITIONS, ROMANCE_LINKS, is_qualifier
 from intently.core.vocabulary import UNKNOWN
 
@@ -26,7 +27,7 @@ _KANA_PART, _HAN_PART = 3, 2
 _SUFFIXES = ("ation", "ition", "ction", "ement", "ling", "ring", "ting")
 _LEAST_SHARED = 0.45  # of two names' letters
 
-Result = TypeVar("Result")
+Key, Result = TypeVar("Key"), TypeVar("Result")
 
 
 class Name(NamedTuple):
@@ -36,13 +37,13 @@ class Name(NamedTuple):
 
 
 def remembered(
-    work_out: Callable[[LiveCatalog, int], Result], most: int = 10_000
-) -> Callable[[LiveCatalog, int], Result]:
-    """Keeps a function's results, by row or by term, until some item's text changes."""
+    work_out: Callable[[LiveCatalog, Key], Result], most: int = 10_000
+) -> Callable[[LiveCatalog, Key], Result]:
+    """Keeps a function's results, by row, term or word, until some item's text changes."""
 
     @wraps(work_out)
-    def recall(catalog: LiveCatalog, key: int) -> Result:
-        known: dict[int, Result] = text_index(catalog).remembered(work_out, dict)
+    def recall(catalog: LiveCatalog, key: Key) -> Result:
+        known: dict[Key, Result] = text_index(catalog).results[work_out]
         if (found := known.get(key)) is None:  # read once, since another thread may clear it
             if len(known) >= most:
                 known.clear()
@@ -55,10 +56,11 @@ def remembered(
 @remembered
 def name_of(catalog: LiveCatalog, row: int) -> Name:
     """For example, "Acme Women's Rain Jackets, Blue" gives "rain" and the head "jacket"."""
-    if not (titles := terms_in(catalog, row, "title")):
+    terms = _by_attribute(catalog, row)
+    if not (titles := terms("title")):
         return Name()
     title = value_of(catalog, titles[0])[:LONGEST_TEXT]
-    own = terms_in(catalog, row, "brand", "colour", "color", "size")
+    own = [*terms("brand"), *terms("colour"), *terms("color"), *terms("size")]
     left_out = {word for term in own for word in _spelled(catalog, term)[0]}
 
     def naming(words: list[str]) -> list[str]:
@@ -73,7 +75,7 @@ def name_of(catalog: LiveCatalog, row: int) -> Name:
         rest = phrase[phrase.index(named[0]) :]
         head = naming(list(takewhile(lambda word: word not in PREPOSITIONS, rest)))[-1]
     head_term = UNKNOWN
-    for term in terms_in(catalog, row, TITLE_WORD):
+    for term in terms(TITLE_WORD):
         words, everywhere = _spelled(catalog, term)
         if head in words:
             head_term = term
@@ -88,11 +90,24 @@ def _spelled(catalog: LiveCatalog, term: int) -> tuple[list[str], bool]:
     return words_in(value_of(catalog, term)), is_everywhere(catalog, term)
 
 
-def terms_in(catalog: LiveCatalog, row: int, *attributes: str) -> list[int]:
-    """The row's values of these attributes, less those that models must ignore."""
-    terms, wanted = catalog.item_terms.get(row), set(map(catalog.compared_attribute, attributes))
-    found = zip(terms.tolist(), catalog.term_attributes[terms].tolist(), strict=True)
-    return [term for term, attribute in found if attribute in wanted]
+def terms_in(catalog: LiveCatalog, row: int, attribute: str) -> list[int]:
+    """The row's values of the attribute; none if models must ignore it."""
+    wanted, attribute_of = catalog.compared_attribute(attribute), catalog.term_attributes.item
+    return [term for term in catalog.item_terms.get(row).tolist() if attribute_of(term) == wanted]
+
+
+def _by_attribute(catalog: LiveCatalog, row: int) -> Callable[[str], list[int]]:
+    """`terms_in`, for a row of which several attributes are wanted."""
+    found, attribute_of = defaultdict(list), catalog.term_attributes.item
+    for term in catalog.item_terms.get(row).tolist():
+        found[attribute_of(term)].append(term)
+    return lambda attribute: found[catalog.compared_attribute(attribute)]
+
+
+@remembered
+def word_vector(catalog: LiveCatalog, words: str) -> Vector:
+    """For a name's head or its qualifiers, which many items share. It must not be changed."""
+    return text_index(catalog).of_text(words)
 
 
 def value_of(catalog: LiveCatalog, term: int) -> str:
