@@ -17,6 +17,7 @@ from intently.core.catalog.text.names import (
     is_everywhere,
     name_of,
     remembered,
+    terms_by_attribute,
     value_of,
 )
 from intently.core.catalog.text.qualifiers import only_qualifies
@@ -81,11 +82,8 @@ def resemblance(catalog: LiveCatalog, row: int, items: Ints) -> Reason | None:
 @remembered
 def _looks(catalog: LiveCatalog, row: int) -> tuple[Name, dict[str, set[int]]]:
     """The item's name, and its telling values of the features that a reason may name."""
-    values: dict[str, set[int]] = {name: set() for name in _SHOWN}
-    for term in catalog.item_terms.get(row).tolist():
-        attribute = catalog.attributes[catalog.term_attributes.item(term)]
-        if attribute in values and _tells(catalog, term):
-            values[attribute].add(term)
+    terms = terms_by_attribute(catalog, row)
+    values = {name: {term for term in terms(name) if _tells(catalog, term)} for name in _SHOWN}
     return name_of(catalog, row), values
 
 

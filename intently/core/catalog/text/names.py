@@ -56,7 +56,7 @@ def remembered(
 @remembered
 def name_of(catalog: LiveCatalog, row: int) -> Name:
     """For example, "Acme Women's Rain Jackets, Blue" gives "rain" and the head "jacket"."""
-    terms = _by_attribute(catalog, row)
+    terms = terms_by_attribute(catalog, row)
     if not (titles := terms("title")):
         return Name()
     title = value_of(catalog, titles[0])[:LONGEST_TEXT]
@@ -96,7 +96,7 @@ def terms_in(catalog: LiveCatalog, row: int, attribute: str) -> list[int]:
     return [term for term in catalog.item_terms.get(row).tolist() if attribute_of(term) == wanted]
 
 
-def _by_attribute(catalog: LiveCatalog, row: int) -> Callable[[str], list[int]]:
+def terms_by_attribute(catalog: LiveCatalog, row: int) -> Callable[[str], list[int]]:
     """`terms_in`, for a row of which several attributes are wanted."""
     found, attribute_of = defaultdict(list), catalog.term_attributes.item
     for term in catalog.item_terms.get(row).tolist():
