@@ -3,9 +3,11 @@
 import polars as pl
 import pytest
 
+from intently.app.jobs.replay_spec import ReplaySpec
 from intently.core.snapshot.models import TIME
 from intently.offline.archive.archive import Archive
 from intently.offline.progress import silent
+from intently.offline.replay.run import replay
 from intently.offline.train import memory
 from intently.offline.train.memory import GB, free_memory
 from intently.offline.train.publish import train_and_publish
@@ -83,7 +85,19 @@ def test_a_shop_that_outgrows_its_memory_trains_on_its_latest_events(
     latest = events.sort("timestamp").tail(count)
     assert set(models.histories.events.select(TIME)[0]) == set(latest["timestamp"])
     visitors, items = latest.select(pl.col("visitor_id", "item_id").n_unique()).row(0)
-    expected = count * memory._AN_EVENT + visitors * memory._A_VISITOR + items * memory._AN_ITEM
+    expected = count * memory._AN_EVENT["training"] + visitors * memory._A_VISITOR
+    expected += items * memory._AN_ITEM
     assert 1_000_000 < expected < 1_220_000
 
     assert 300 <= trained(0)[1] < 320
+
+
+def test_so_does_a_replay(simulated, tmp_path, machine, monkeypatch):
+    monkeypatch.setattr(memory, "LEAST_EVENTS", 300)
+    machine(MACHINE | {"proc/meminfo": f"MemAvailable: {int((GB + 2_500_000) / 0.9 / 1024)} kB"})
+    storage, events = storage_at(tmp_path / "data"), simulated[0].head(4000)
+    with Archive(storage).writing() as change:
+        change.add_live(change.positioned(events))
+    found = replay(ReplaySpec(strategies=["poprank"]), storage.settings, storage=storage).result
+    assert 500 < found.data.events < 3000
+    assert f"this replay used only the latest {found.data.events:,} of 4,000" in found.notes[0]

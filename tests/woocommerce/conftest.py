@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import narwhals as nw
 import polars as pl
@@ -97,21 +97,28 @@ def database(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=KINDS)
 def shop(request, tmp_path_factory, database, browser):
+    with connected(
+        request.param, tmp_path_factory.mktemp(request.param), database, browser
+    ) as shop:
+        yield shop
+        ours = [one for one in shop.site.log.read_text().splitlines() if "plugins/intently" in one]
+        assert ours == []
+
+
+@contextmanager
+def connected(kind, folder, database, browser):
     expect.set_options(timeout=60_000)
-    folder = tmp_path_factory.mktemp(request.param)
     site = Site(folder, database)
-    if not (site.root / "wp-content/themes" / KINDS[request.param].split("'")[1]).exists():
+    if not (site.root / "wp-content/themes" / KINDS[kind].split("'")[1]).exists():
         pytest.skip("WORDPRESS_DIR lacks the theme")
     with ExitStack() as stack:
         stack.enter_context(site.serving())
-        shop = Shop(request.param, folder, site, browser, stack)
+        shop = Shop(kind, folder, site, browser, stack)
         _open(shop)
         _import_exports(shop)
         shop.start_intently()
         _install(shop)
         yield shop
-        ours = [line for line in site.log.read_text().splitlines() if "plugins/intently" in line]
-        assert ours == []
 
 
 def _open(shop):

@@ -27,6 +27,7 @@ from intently.offline.replay import given_n, session, timeline
 from intently.offline.replay.metrics import summarise
 from intently.offline.replay.player import Player
 from intently.offline.replay.result import Data, Replay, Result
+from intently.offline.train.memory import latest_that_fit
 from intently.settings import Settings, Training
 from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.storage import Storage
@@ -62,10 +63,13 @@ def replay(
         logged = [item for one in logs for item in one.items]
         if storage and archive and not catalog:
             items, logged = archived_items(storage)
+        products, limit = len(items) + len(logged), settings.training.memory_gb
+        fitting = latest_that_fit("replay", nw.from_native(log), products, limit)
+        notes += [fitting.note] if fitting.note else []
         found = replay_table(
             spec,
             settings.training,
-            log,
+            fitting.events.to_native(),
             items,
             Path(folder),
             playing,

@@ -1,9 +1,9 @@
-"""How much memory a training may take, and the latest part of a log that fits into it."""
+"""How much memory a training or a replay may take, and the latest part of a log that fits."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import narwhals as nw
 import polars as pl
@@ -12,8 +12,11 @@ from intently.core.fields import MINUTE, to_datetime
 from intently.offline.frames import TIME, Frame, collect
 
 GB = 10**9
-# Bytes at a training's peak. They are set a little above what the benchmarks' shops take.
-_ANY_SHOP, _AN_EVENT, _A_VISITOR, _AN_ITEM = GB, 250, 1000, 3000
+Job = Literal["training", "replay"]
+# Bytes at a job's peak. They are set a little above what the benchmarks' shops take. A replay also
+# holds the whole log as a table.
+_ANY_SHOP, _A_VISITOR, _AN_ITEM = GB, 1000, 3000
+_AN_EVENT: dict[Job, int] = {"training": 250, "replay": 700}
 # Fewer events would save little of `_ANY_SHOP`, so these are kept whatever the limit.
 LEAST_EVENTS = 500_000
 _SHARE_OF_FREE = 0.9
@@ -29,8 +32,8 @@ class Fitting(NamedTuple):
     note: str | None = None
 
 
-def latest_that_fit(events: Frame, products: int, memory_gb: float) -> Fitting:
-    """All the events, or the latest whose training is expected to fit, and a note that says so.
+def latest_that_fit(job: Job, events: Frame, products: int, memory_gb: float) -> Fitting:
+    """All the events, or the latest for which the job is expected to fit, and a note that says so.
 
     `products` is the catalog's size. `memory_gb` is the setting, where 0 means what is free.
     """
@@ -41,31 +44,31 @@ def latest_that_fit(events: Frame, products: int, memory_gb: float) -> Fitting:
     if counts.is_empty() or (total := counts[-1]) <= LEAST_EVENTS:
         return Fitting(events)
     kept, last, least = events, len(counts) - 1, counts.search_sorted(LEAST_EVENTS)
-    whole = needed = _needed(kept, products)
+    whole = needed = _needed(job, kept, products)
     fixed = _ANY_SHOP + _AN_ITEM * products
     # Visitors and items shrink more slowly than events do, so this takes a few rounds.
     while needed > room and last > least:
         wanted = counts[last] * min(max(room - fixed, 0) / (needed - fixed), 0.97)
         last = max(counts.search_sorted(int(wanted), "right") - 1, least)
         kept = events.filter(minutes["minute"][last] * MINUTE <= TIME)
-        needed = _needed(kept, products)
+        needed = _needed(job, kept, products)
     if counts[last] == total:
         return Fitting(events)
     note = (
-        f"To fit in memory, this training used only the latest {counts[last]:,} of {total:,} "
+        f"To fit in memory, this {job} used only the latest {counts[last]:,} of {total:,} "
         f"events, from {to_datetime(minutes['minute'][last] * MINUTE):%Y-%m-%d %H:%M} UTC on. "
         f"All would need about {whole / GB:.1f} GB, and it had {room / GB:.1f} GB"
-        f"{' by `training.memory_gb`' if memory_gb else ''}. The archive keeps them all."
+        f"{' by `training.memory_gb`' if memory_gb else ''}. No event was deleted."
     )
     return Fitting(kept, total - counts[last], note)
 
 
-def _needed(events: Frame, products: int) -> int:
+def _needed(job: Job, events: Frame, products: int) -> int:
     # Exact counts would themselves take memory that grows with the log.
     sizes = pl.len(), pl.col("visitor_id", "item_id").approx_n_unique()
     rows, visitors, items = events.to_native().select(*sizes).collect(engine="streaming").row(0)
     return int(
-        _ANY_SHOP + _AN_EVENT * rows + _A_VISITOR * visitors + _AN_ITEM * max(items, products)
+        _ANY_SHOP + _AN_EVENT[job] * rows + _A_VISITOR * visitors + _AN_ITEM * max(items, products)
     )
 
 

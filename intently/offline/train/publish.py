@@ -73,7 +73,9 @@ def train_and_publish(
             reader = SparkArchive(spark, archive) if spark else archive
             events, sources = nw.from_native(reader.scan()), imported(archive, reader.rows)
             limit = settings.training.memory_gb
-            fitting = Fitting(events) if spark else latest_that_fit(events, len(catalog), limit)
+            fitting = Fitting(events)
+            if not spark:
+                fitting = latest_that_fit("training", events, len(catalog), limit)
             if fitting.note:
                 notes.append(fitting.note)
             events, repeated, refunded = standing_events(fitting.events, catalog)

@@ -27,7 +27,8 @@ _KANA_PART, _HAN_PART = 3, 2
 _SUFFIXES = ("ation", "ition", "ction", "ement", "ling", "ring", "ting")
 _LEAST_SHARED = 0.45  # of two names' letters
 
-Key, Result = TypeVar("Key"), TypeVar("Result")
+Key = TypeVar("Key")
+Result = TypeVar("Result")
 
 
 class Name(NamedTuple):
