@@ -60,7 +60,14 @@ class Conditions:
         # For each condition that lists values, the terms of which an item needs one.
         self.wanted: list[Ints] = []
         self._catalog = catalog
-        self._ids = [one for name, one in given if name == "item_id"]
+        # For each list of ids: its rows, and whether a row must not be among them.
+        self._ids = [
+            (self._rows(ids), is_negated)
+            for name, one in given
+            if name == "item_id"
+            for ids, is_negated in ((one.none_of, True), (one.any_of, False))
+            if ids is not None
+        ]
         # Listed items are all available.
         self._possible = all(_admits_true(one) for name, one in given if name == "available")
         self._needed = 0
@@ -83,17 +90,9 @@ class Conditions:
 
     def by_id(self, rows: Ints) -> Mask:
         """For each row, whether it meets the conditions on `item_id`, if there are any."""
-
-        def among(values: Sequence[Value]) -> Mask:
-            named = self._catalog.rows(list(map(str, values)))
-            return np.isin(rows, named[named != UNKNOWN])
-
         passing = np.ones(len(rows), np.bool_)
-        for ids in self._ids:
-            if ids.none_of:
-                passing &= ~among(ids.none_of)
-            if ids.any_of is not None:
-                passing &= among(ids.any_of)
+        for named, is_negated in self._ids:
+            passing &= np.isin(rows, named, invert=is_negated)
         return passing
 
     def by_terms(self, rows: Ints, terms: MutableRaggedArray, offers: MutableRaggedArray) -> Mask:
@@ -122,6 +121,10 @@ class Conditions:
             self._lows[bit] = max(self._lows[bit], condition.min)
         if condition.max is not None:
             self._highs[bit] = min(self._highs[bit], condition.max)
+
+    def _rows(self, ids: Sequence[Value]) -> Ints:
+        named = self._catalog.rows(list(map(str, ids)))
+        return named.compress(named != UNKNOWN)
 
     def _terms(self, name: str, values: Sequence[Value]) -> Ints:
         names = [name]
