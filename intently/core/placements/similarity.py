@@ -57,12 +57,18 @@ def _sought(catalog: LiveCatalog, item: int) -> Vector:
     grams, weights = index.of_item(item)
     if not name.head:
         return grams, weights
-    values = (value_of(catalog, term) for term in catalog.item_terms.get(item).tolist())
-    if qualifiers := " ".join(filter(only_qualifies, values)):
+    values = (_qualifier(catalog, term) for term in catalog.item_terms.get(item).tolist())
+    if qualifiers := " ".join(filter(None, values)):
         weights[(grams[:, None] == word_vector(catalog, qualifiers)[0]).any(axis=1)] *= _QUALIFIER
     named, head = index.of_text(" ".join(name.words)), word_vector(catalog, name.head)
     parts = (1 - _NAME - _HEAD) * weights, _NAME * named[1], _HEAD * head[1]
     return np.concatenate((grams, named[0], head[0])), np.concatenate(parts)
+
+
+@remembered
+def _qualifier(catalog: LiveCatalog, term: int) -> str:
+    """The term's value, or nothing if it does more than qualify."""
+    return value if only_qualifies(value := value_of(catalog, term)) else ""
 
 
 def _with_prices(catalog: LiveCatalog, item: int, cosines: Weighted) -> Doubles:

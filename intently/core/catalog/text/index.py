@@ -19,6 +19,7 @@ from intently.core.kernels import (
     Doubles,
     Floats,
     Ints,
+    Longs,
     Mask,
     MutableRagged,
     Ragged,
@@ -31,7 +32,7 @@ from intently.core.kernels import (
 )
 from intently.core.largest import best_weighted
 from intently.core.ragged import MutableRaggedArray, RaggedArray
-from intently.core.vocabulary import UNKNOWN
+from intently.core.searching import place_in, sorted_distinct
 
 # How many entries a search for the nearest items reads at each of its two steps, in any catalog.
 _TERMS_READ, _ITEMS_READ = 1500, 2500
@@ -93,10 +94,7 @@ class TextIndex:
 
     def of_text(self, text: str) -> Vector:
         """A unit vector, of the n-grams that the catalog has."""
-        found = self.terms.numbers_of(gram_hashes([text])[1])
-        grams, counts = np.unique(found[found != UNKNOWN], return_counts=True)
-        weights = counts * self._idf[grams].astype(np.float64)
-        return grams, weights / np.sqrt(max(weights @ counts, 1e-12))
+        return _unit(gram_hashes([text])[1], self.terms.hashes, self.terms.numbers, self._idf)
 
     def cosines(self, vector: Vector, rows: Ints) -> Doubles:
         """From 0 to 1, for each row."""
@@ -166,6 +164,25 @@ def _fresh_holders(catalog: LiveCatalog, is_text: Mask) -> tuple[RaggedArray, In
     counts = np.diff(fresh.offsets) - np.bincount(outdated, minlength=len(fresh))
     counts[: len(stored)] += np.diff(stored.offsets)
     return fresh, (counts.clip(0) * is_text).astype(np.int32)
+
+
+@kernel
+def _unit(hashes: Longs, known: Longs, numbers: Ints, idf: Floats) -> Vector:
+    found, count = np.empty(len(hashes), np.int32), 0
+    for one in hashes:
+        at = place_in(known, one)
+        if at < len(known) and known[at] == one:
+            found[count] = numbers[at]
+            count += 1
+    grams, square = sorted_distinct(found[:count]), 0.0
+    weights = np.zeros(len(grams))
+    for gram in found[:count]:
+        weights[place_in(grams, gram)] += idf[gram]
+    for gram in found[:count]:
+        square += weights[place_in(grams, gram)]
+    for at in range(len(grams)):
+        weights[at] /= np.sqrt(square)
+    return grams, weights
 
 
 @step
