@@ -1,8 +1,6 @@
 """Complements: the shop's own cross-sells, and then items that are in the same orders as these
 more often than chance would have it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
@@ -14,7 +12,7 @@ from intently.core.placements.cross_sells import cross_sells
 from intently.core.placements.kinds import (
     is_substitute,
     kind_of,
-    members,
+    one_kind_in,
     shares_category,
     unmixed,
 )
@@ -103,13 +101,14 @@ class _Complements:
 
     def narrowed(self, eligible: Eligible, excepted: set[int]) -> Eligible:
         """Without the whole categories that `admits` would refuse one item at a time."""
-        allowed = eligible.allowed.copy()
         categories = {one for kind, _ in self._kinds for one in kind.categories}
-        for category in unmixed(self._catalog, categories):
-            allowed[members(self._catalog, category)] = False
-        kept = list(excepted.union(*(ordered for _, ordered in self._kinds)))
-        allowed[kept] = eligible.allowed[kept]
-        return replace(eligible, allowed=allowed)
+        if not (found := [one_kind_in(self._catalog, one) for one in categories]):
+            return eligible
+        kept = sorted(excepted.union(*[ordered for _, ordered in self._kinds]))
+        rows = found[0] if len(found) == 1 else np.concatenate(found)
+        if kept:
+            rows = eligible.without(np.array(kept, np.int32)).first_of(rows, len(rows))
+        return eligible.without(rows)
 
 
 def _led_by(first: list[int], rest: Sparse) -> Weighted:

@@ -72,6 +72,12 @@ def unmixed(catalog: LiveCatalog, categories: Iterable[int]) -> list[int]:
     return [one for one in categories if _labels(catalog, one) and not _is_mixed(catalog, one)]
 
 
+@remembered
+def one_kind_in(catalog: LiveCatalog, category: int) -> Ints:
+    """The category's members if they are one kind of thing, or else none."""
+    return members(catalog, category) if unmixed(catalog, [category]) else NO_ROWS
+
+
 def shares_category(catalog: LiveCatalog, item: int, rows: Ints) -> Mask:
     """For each row, whether it is in one of the item's categories, of whatever sort."""
     own = [one for one in terms_in(catalog, item, "category") if not _holds_all(catalog, one)]
