@@ -75,6 +75,14 @@ def test_a_substitute_comes_where_orders_hold_both():
     assert "tote" not in reasons(shop, "cart", "backpack", "daypack")
 
 
+def test_a_rule_that_reads_far_down_keeps_out_the_same_substitutes():
+    shop = Shop([*EVENTS, *visits("both", 3, "purchase", "backpack", "daypack")], ITEMS)
+    asked = {"placement": "cart", "item_ids": ["backpack"], "n": 4}
+    far_down = {"reserve": [{"filter": {"category": "Drinkware"}, "places": 1}]}
+    listed = shop.ids(**asked, rules=far_down)
+    assert (listed, BAGS & set(listed)) == (shop.ids(**asked), {"daypack"})
+
+
 def test_without_fill_the_strips_stay_short(shops):
     for strip in STRIPS:
         assert reasons(shops["old"], f"short_{strip}", "backpack") == {"bottle": "bought_together"}

@@ -1,6 +1,8 @@
 """Complements: the shop's own cross-sells, and then items that are in the same orders as these
 more often than chance would have it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
@@ -82,7 +84,7 @@ def bought_together(request: RequestContext, page: Page) -> Scores:
     return Admitted(
         ThenTrending(request, scores) if page.padded else scores,
         admits,
-        lambda eligible: complements.narrowed(eligible, set(named)),
+        lambda eligible: complements.narrowed(eligible, named),
     )
 
 
@@ -99,16 +101,13 @@ class _Complements:
         other = kind_of(self._catalog, row) if kinds else None
         return not (other and any(is_substitute(self._catalog, other, kind) for kind in kinds))
 
-    def narrowed(self, eligible: Eligible, excepted: set[int]) -> Eligible:
+    def narrowed(self, eligible: Eligible, excepted: Iterable[int]) -> Eligible:
         """Without the whole categories that `admits` would refuse one item at a time."""
         categories = {one for kind, _ in self._kinds for one in kind.categories}
-        if not (found := [one_kind_in(self._catalog, one) for one in categories]):
-            return eligible
-        kept = sorted(excepted.union(*[ordered for _, ordered in self._kinds]))
-        rows = found[0] if len(found) == 1 else np.concatenate(found)
-        if kept:
-            rows = eligible.without(np.array(kept, np.int32)).first_of(rows, len(rows))
-        return eligible.without(rows)
+        kept = np.array([*excepted, *[row for _, rows in self._kinds for row in rows]], np.int32)
+        for category in categories:
+            eligible = eligible.without_all_but(one_kind_in(self._catalog, category), kept)
+        return eligible
 
 
 def _led_by(first: list[int], rest: Sparse) -> Weighted:

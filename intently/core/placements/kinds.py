@@ -74,8 +74,8 @@ def unmixed(catalog: LiveCatalog, categories: Iterable[int]) -> list[int]:
 
 @remembered
 def one_kind_in(catalog: LiveCatalog, category: int) -> Ints:
-    """The category's members if they are one kind of thing, or else none."""
-    return members(catalog, category) if unmixed(catalog, [category]) else NO_ROWS
+    """The category's members, sorted, if they are one kind of thing, or else none."""
+    return np.sort(members(catalog, category)) if unmixed(catalog, [category]) else NO_ROWS
 
 
 def shares_category(catalog: LiveCatalog, item: int, rows: Ints) -> Mask:
@@ -137,8 +137,10 @@ def _word_ending(catalog: LiveCatalog, word: int) -> str:
 @remembered
 def _is_mixed(catalog: LiveCatalog, category: int) -> bool:
     """Whether it is a collection, such as "Gifts": many things, which other categories have too."""
+    if _namesakes(catalog, category):
+        return False
     heads = {name_of(catalog, row).head_term for row in _sample(catalog, category)} - {UNKNOWN}
-    if len(heads) < _MANY_THINGS or _namesakes(catalog, category):
+    if len(heads) < _MANY_THINGS:
         return False
     elsewhere = [head for head in heads if _homes(catalog, head) - {category}]
     return len(elsewhere) >= _ELSEWHERE * len(heads)

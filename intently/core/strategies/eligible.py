@@ -19,7 +19,7 @@ from intently.core.kernels import (
     step,
 )
 from intently.core.profile.profile import Profile
-from intently.core.searching import is_among
+from intently.core.searching import is_among, place_in
 from intently.core.strategies.matches import Matches
 
 
@@ -73,6 +73,13 @@ class Eligible:
             return self
         blocked = np.concatenate((self.blocked, rows))
         blocked.sort()
+        return self._blocking(blocked)
+
+    def without_all_but(self, ordered: Ints, kept: Ints) -> "Eligible":
+        """As `without`, for many sorted rows of which a few stay as they are."""
+        return self._blocking(_merged(self.blocked, ordered, kept)) if len(ordered) else self
+
+    def _blocking(self, blocked: Ints) -> "Eligible":
         return Eligible(
             self.catalog,
             self.allowed,
@@ -126,6 +133,25 @@ def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
             rows[count] = row
             count += 1
     return rows[:count]
+
+
+@kernel
+def _merged(blocked: Ints, more: Ints, kept: Ints) -> Ints:
+    is_kept = np.zeros(len(more), np.bool_)
+    for row in kept:
+        at = place_in(more, row)
+        while at < len(more) and more[at] == row:
+            is_kept[at] = True
+            at += 1
+    found, count, old = np.empty(len(blocked) + len(more), np.int32), 0, 0
+    for at in range(len(more) + 1):
+        while old < len(blocked) and (at == len(more) or blocked[old] < more[at]):
+            found[count] = blocked[old]
+            count, old = count + 1, old + 1
+        if at < len(more) and not is_kept[at]:
+            found[count] = more[at]
+            count += 1
+    return found[:count]
 
 
 @kernel

@@ -28,12 +28,15 @@ class Trending(Dense):
         return _trend(rows, self._trends.table)
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
+        return self.best_of(self.leaders(eligible, n), eligible, n)
+
+    def leaders(self, eligible: Eligible, n: int) -> Ints:
+        """Rows among which are the n best."""
         if eligible.by_trend is not None:
-            return self.best_of(eligible.first_of(eligible.by_trend, n), eligible, n)
+            return eligible.first_of(eligible.by_trend, n)
         rows = eligible.first_of(self._trends.order, n)
-        if len(rows) < n:  # items with no trend at all follow by popularity
-            rows = np.union1d(rows, eligible.most_popular(n))
-        return self.best_of(rows, eligible, n)
+        # Items with no trend at all follow by popularity.
+        return np.union1d(rows, eligible.most_popular(n)) if len(rows) < n else rows
 
     def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
         return Ranking(by_trend, self.of(by_trend))
@@ -58,8 +61,9 @@ class ThenTrending(Dense):
     def best(self, eligible: Eligible, n: int) -> Ranking:
         ranking = self._first.best(eligible, n)
         if missing := n - len(ranking.rows):
-            rest = self._trending.best(eligible.without(ranking.rows), missing)
-            return ranking.then(eligible.top(rest.rows, -1 / (1 + rest.scores), missing))
+            rest = eligible.without(ranking.rows)
+            rows = self._trending.leaders(rest, missing)
+            return ranking.then(rest.top(rows, _below_zero(rows, self._table), missing))
         return ranking
 
     def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
