@@ -64,10 +64,8 @@ def reserved_among(
     takes, and the reserve that took each. Several may be of one product."""
     no_limits = (_NO_LIMIT, _NO_LIMIT), (NO_ROWS, rules.limited[1])
     limits = *no_limits, catalog.item_terms.arrays, catalog.term_attributes
-    numbers, reserves = (
-        np.arange(len(products), dtype=np.int32),
-        (rules.reserve_bits, rules.reserved),
-    )
+    numbers = np.arange(len(products), dtype=np.int32)
+    reserves = rules.reserve_bits, rules.reserved
     taken_by, _ = _take(numbers, products, (n, pins, 0), reserves, limits)
     return [(at, by) for at, by in enumerate(taken_by.tolist()) if by >= NO_RESERVE]
 
