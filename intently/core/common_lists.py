@@ -5,7 +5,6 @@ for it. Only those items go into its key, so most visitors share one list.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -54,16 +53,15 @@ class CommonLists:
 
     def answer(self, key: Key, eligible: Eligible, make: Callable[[Eligible], Made]) -> "Answer":
         """What `make` gives for these eligible rows."""
-        left_out = np.sort(np.frombuffer(key.page, np.int32)) if key.page else NO_ROWS
+        shared = eligible.blocking(NO_ROWS).without(np.frombuffer(key.page, np.int32))
         for _ in range(_ROUNDS):
-            if known := self._lists.get(whole := (key, left_out.tobytes())):
+            if known := self._lists.get(whole := (key, shared.blocked.tobytes())):
                 made = known[0]
             else:
-                self._keep(whole, made := make(replace(eligible, blocked=left_out)))
+                self._keep(whole, made := make(shared))
             if not len(met := eligible.blocked_among(made.read)):
                 return made.answer
-            left_out = np.concatenate((left_out, met))
-            left_out.sort()
+            shared = shared.without(met)
         return make(eligible).answer
 
     def _keep(self, key: tuple[Key, bytes], made: Made) -> None:

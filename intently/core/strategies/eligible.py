@@ -73,13 +73,14 @@ class Eligible:
             return self
         blocked = np.concatenate((self.blocked, rows))
         blocked.sort()
-        return self._blocking(blocked)
+        return self.blocking(blocked)
 
     def without_all_but(self, ordered: Ints, kept: Ints) -> "Eligible":
         """As `without`, for many sorted rows of which a few stay as they are."""
-        return self._blocking(_merged(self.blocked, ordered, kept)) if len(ordered) else self
+        return self.blocking(_merged(self.blocked, ordered, kept)) if len(ordered) else self
 
-    def _blocking(self, blocked: Ints) -> "Eligible":
+    def blocking(self, blocked: Ints) -> "Eligible":
+        """With these sorted rows in the place of `blocked`."""
         return Eligible(
             self.catalog,
             self.allowed,

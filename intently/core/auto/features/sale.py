@@ -15,8 +15,8 @@ def _reason(request: RequestContext, row: int) -> Reason | None:
 
 def _fill(batch: Batch, out: WritableFloatTable) -> None:
     if len((on_sale := reduced(batch.request.catalog)).rows):
-        (places,) = on_sale.mask.take(batch.rows, mode="clip").nonzero()
-        out[0, places] = reductions(batch.request.catalog, batch.rows[places])
+        among = on_sale.among(batch.rows)
+        out[0, among] = reductions(batch.request.catalog, batch.rows[among])
 
 
 # Shops reduce what sells badly, and a reduction with no dates is seen in all of the log's past.

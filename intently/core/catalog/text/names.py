@@ -93,8 +93,7 @@ def _spelled(catalog: LiveCatalog, term: int) -> tuple[list[str], bool]:
 
 def terms_in(catalog: LiveCatalog, row: int, attribute: str) -> list[int]:
     """The row's values of the attribute; none if models must ignore it."""
-    wanted, attribute_of = catalog.compared_attribute(attribute), catalog.term_attributes.item
-    return [term for term in catalog.item_terms.get(row).tolist() if attribute_of(term) == wanted]
+    return terms_by_attribute(catalog, row)(attribute)
 
 
 def terms_by_attribute(catalog: LiveCatalog, row: int) -> Callable[[str], list[int]]:
