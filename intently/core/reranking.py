@@ -14,10 +14,11 @@ from intently.core.applying.taking import NO_RESERVE, reserved_among
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.index import Stock
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import Bytes, Ints, Mask, kernel
+from intently.core.kernels import NO_ROWS, Bytes, Ints, Mask, kernel
 from intently.core.plan import Plan
 from intently.core.profile.profile import Profile
 from intently.core.query import Query
+from intently.core.row_sets import ABSENT, among, places_in, union
 from intently.core.rules import MAX_N
 from intently.core.strategies.eligible import Eligible
 from intently.core.strategies.scores import RequestContext, Scores
@@ -39,13 +40,14 @@ def order_candidates(
     """
     catalog, profile = request.catalog, request.profile
     names, rows = _listable(filters, profile, query, plan, rules, failing)
-    known = np.array(list(set(rows.tolist()) - {UNKNOWN}), np.int32)
+    known = union(rows, NO_ROWS)
     anything = Eligible.of(catalog, profile, catalog.anything, unknown_items=True)
     ranking = scores.best_of(known, anything, len(known))
-    places = _places(rows, ranking.rows)
+    places = places_in(rows, ranking.rows)
+    places[places == ABSENT] = len(ranking.rows)
     order = np.argsort(places, kind="stable")
     if plan.max_seen is not None:
-        seen = np.isin(rows[order], profile.touched)
+        seen = among(rows[order], profile.touched)
         order = order[~seen | (seen.cumsum() <= plan.max_seen)]
     found, size = ranking.scores.tolist(), len(order) if rules.moves_items else plan.n
     picks = [
@@ -160,7 +162,7 @@ def _kept(
     exclude = [*(query.exclude or ()), *(query.item_ids or ())]
     dropped = {*exclude, *(failing or ())}
     if exclude:
-        kept &= (rows == UNKNOWN) | ~np.isin(rows, profile.rows(exclude))
+        kept &= (rows == UNKNOWN) | ~among(rows, profile.rows(exclude))
     if len(catalog.aliases):
         kept &= ~catalog.sold_out(names, rows)
     if dropped:
@@ -175,15 +177,3 @@ def _not_unavailable(rows: Ints, stock: Bytes) -> Mask:
         if 0 <= row < len(stock):
             kept[index] = stock[row] != Stock.UNAVAILABLE
     return kept
-
-
-@kernel
-def _places(rows: Ints, ranked: Ints) -> Ints:
-    """Where each row stands in `ranked`; past its end if it is not there."""
-    places = np.empty(len(rows), np.int32)
-    for index, row in enumerate(rows):
-        place = 0
-        while place < len(ranked) and ranked[place] != row:
-            place += 1
-        places[index] = place
-    return places

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from intently.core.auto.candidates import places_of
 from intently.core.auto.features import GROUPS, source_scores
 from intently.core.auto.layout import current_layout
 from intently.core.auto.parts import Batch
 from intently.core.auto.sources import SOURCES
 from intently.core.kernels import scratch
+from intently.core.row_sets import places_in
 from intently.core.strategies.reasons import SENTENCES
 from tests.auto.visits import request_of
 from tests.support.shop import Shop, event
@@ -59,7 +59,7 @@ def every_row(request):
 def filled(group, request, rows):
     candidates = LAYOUT.sources.gather(request)
     out = np.zeros((len(group.features), len(rows)), np.float32)
-    group.fill(Batch(request, candidates, rows, places_of(request, candidates, rows)), out)
+    group.fill(Batch(request, candidates, rows, places_in(rows, candidates.rows)), out)
     return out
 
 

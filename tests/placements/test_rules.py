@@ -1,20 +1,19 @@
 """Named rules: where and when they hold, and how their conflicts are settled."""
 
 import asyncio
-import sys
 from datetime import datetime
 from typing import get_args
 
 import pytest
 from pydantic import ValidationError
 
+from intently.core.auto.candidates import Sources
 from intently.core.errors import FieldError, field_errors
 from intently.core.fields import to_micros
 from intently.core.merchandising import BuiltIn, Placement, Rule
 from intently.core.placements.split import Split
 from intently.core.query import Query
-from intently.core.strategies import STRATEGIES
-from intently.core.strategies.feature_matching import FeatureMatching
+from intently.core.strategies import STRATEGIES, matches
 from tests.placements.ruled import boost, exclude, pin, plans_of, reserve, ruled
 from tests.support.shop import NOW, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
@@ -191,12 +190,14 @@ def test_boosts_and_reserves_reach_items_that_no_source_suggested(large, placeme
     assert [one[:3] for one in listed[7:]].count("new") == 2
 
 
-@pytest.mark.parametrize("strategy", ["bpr", "bpr+fm", "cooccur", "cooccur+fm", "knn"])
+@pytest.mark.parametrize(
+    "strategy", ["bpr", "bpr+fm", "contentpop", "cooccur", "cooccur+fm", "knn", "recent"]
+)
 @pytest.mark.parametrize("wanted", [range(250, 260), range(250, 400)])
 def test_a_reserve_takes_a_named_strategys_best_from_any_depth(
     large, monkeypatch, strategy, wanted
 ):
-    monkeypatch.setattr(sys.modules[FeatureMatching.__module__], "_FEW", 20)
+    monkeypatch.setattr(matches, "_FEW", 20)
     large.send(event("v7", "view", "i1"))
     ask, ids = {"visitor_id": "v7", "strategy": strategy}, [f"i{n}" for n in wanted]
     best = ruled(large).ids(**ask, filter={"item_id": ids}, n=2)
@@ -212,6 +213,16 @@ def test_a_boost_divides_a_ranked_items_place(large, placement, place, factor):
     item = ruled(large).ids(**ask, n=100)[place - 1]
     listed = ruled(large, a=boost({"item_id": item}, factor)).ids(**ask)
     assert listed.index(item) + 1 == place // factor
+
+
+def test_auto_gathers_nothing_for_a_list_that_its_strategy_fills(large, monkeypatch):
+    gathered, gather = [], Sources.gather
+    monkeypatch.setattr(Sources, "gather", lambda *given: gathered.append(1) or gather(*given))
+    ruled(large, {"full": {"strategy": "bpr+fm"}, "short": {"strategy": "cooccur"}})
+    assert len(large.ids(placement="full", visitor_id="v7")) == 10
+    assert not gathered
+    assert len(large.ids(placement="short")) == 10
+    assert gathered
 
 
 def test_no_rule_puts_a_full_price_into_on_sale_and_no_boost_a_stranger_into_a_search():

@@ -21,7 +21,7 @@ def shop(simulated):
     return made
 
 
-@pytest.mark.parametrize("strategy", ["bpr", "bpr+fm"])
+@pytest.mark.parametrize("strategy", ["bpr", "bpr+fm", "contentpop", "contentpop+fm"])
 @pytest.mark.parametrize("conditions", [None, {"price": {"max": 2}}, {"price": [1]}])
 def test_a_short_list_is_the_head_of_the_whole_order(shop, strategy, conditions):
     everything = shop.catalog.product_ids()

@@ -53,21 +53,12 @@ class Sources:
             np.concatenate(given),
             np.array([*map(len, suggested)]),
             self._widths,
-            _slots(request),
+            scratch(len(request.catalog) + len(request.profile.unknown_items)),
         )
         weights, trend_weight = self.weights(request.models)
         trend = trends.trend, trend_weight
         best, blend = _blend(rows, scores, (weights, self._least), own, trend, trends.rebought)
         return Candidates(rows, scores, best, blend, trend_weight)
-
-
-def places_of(request: RequestContext, candidates: Candidates, rows: Ints) -> Ints:
-    """For each row, its place in `candidates.rows`, or -1."""
-    return _places(rows, candidates.rows, _slots(request))
-
-
-def _slots(request: RequestContext) -> Scratch:
-    return scratch(len(request.catalog) + len(request.profile.unknown_items))
 
 
 @kernel
@@ -138,15 +129,3 @@ def _blend(
             wanted += 4 * np.sqrt(own[at, interests.NOW])
             blend[at] = blend[at] * min(1, 3 * again) + again * wanted
     return best, blend
-
-
-@kernel
-def _places(rows: Ints, candidates: Ints, zeros: Scratch) -> Ints:
-    slots, places = zeros.view(np.int32), np.empty(len(rows), np.int32)
-    for place, row in enumerate(candidates.view(np.uint32)):
-        slots[row] = place + 1
-    for index, row in enumerate(rows):
-        places[index] = slots[row] - 1
-    for row in candidates.view(np.uint32):
-        slots[row] = 0
-    return places

@@ -175,18 +175,6 @@ def _place(rows: Ints, row: int) -> int:
 
 
 @kernel
-def joined(rows: Ints, more: Ints) -> Ints:
-    """The rows, and then those of a few more that are known and not among them."""
-    found, count = np.empty(len(rows) + len(more), np.int32), len(rows)
-    for at, row in enumerate(rows):
-        found[at] = row
-    for row in more:
-        found[count] = row
-        count += row != UNKNOWN and _place(found[:count], row) < 0
-    return found[:count]
-
-
-@kernel
 def raise_scores(rows: Ints, scores: Scratch, lent: tuple[Ints, Ints, Doubles, Doubles]) -> None:
     """Raise the scores of the rows that have a loan. The rows must include its likes."""
     new, likes, shares, borrowed = lent

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from intently.core.auto.candidates import places_of
 from intently.core.auto.explain import reasons_for
 from intently.core.auto.layout import current_layout
-from intently.core.auto.new_items import Loans, is_hardly_shown, joined, loans, raise_scores
-from intently.core.auto.parts import Batch
+from intently.core.auto.new_items import Loans, is_hardly_shown, loans, raise_scores
+from intently.core.auto.parts import Batch, Candidates
 from intently.core.auto.ranker import resolved, scores_of
 from intently.core.auto.repurchases import not_due
 from intently.core.auto.sources.text import RESEMBLANCE, unlearned_lifts
 from intently.core.events import digest
 from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, FloatTable, Ints
+from intently.core.row_sets import among, places_in, union
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
 from intently.core.strategies.matches import Matches
 from intently.core.strategies.reasons import Reason
@@ -33,8 +33,16 @@ class Auto(Dense):
         self._request, self._layout = request, current_layout()
         self._trees = resolved(request.models.ranker)
         self._scored = NO_ROWS, NO_SCORES
-        self._not_due = not_due(request)
-        self.candidates = self._layout.sources.gather(request)
+
+    # Where `auto` only fills another strategy's list, most requests need none of these.
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return self._layout.sources.gather(self._request)
+
+    @cached_property
+    def _not_due(self) -> Ints:
+        return not_due(self._request)
 
     @cached_property
     def _loans(self) -> Loans:
@@ -54,13 +62,13 @@ class Auto(Dense):
 
     def features(self, rows: Ints) -> FloatTable:
         """[feature, row]"""
-        places = places_of(self._request, self.candidates, rows)
+        places = places_in(rows, self.candidates.rows)
         return self._layout.table(Batch(self._request, self.candidates, rows, places))
 
     def of(self, rows: Ints) -> Doubles:
         scores = self._ranked(rows)
         if len(self._not_due):
-            scores -= _NOT_DUE * np.isin(rows, self._not_due)
+            scores -= _NOT_DUE * among(rows, self._not_due)
         return scores
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
@@ -68,7 +76,7 @@ class Auto(Dense):
         if len(ranking.rows) < n:  # nothing is scored yet, or the rules have used it up
             rows = self.shortlist(eligible, n)
             if len(self._loans.rows):
-                rows = joined(rows, self._loans.rows)
+                rows = union(rows, self._loans.rows)
             self._scored = rows, self._ranked(rows)
             ranking = eligible.top(*self._scored, n)
         return ranking
@@ -121,7 +129,7 @@ class Auto(Dense):
     def _ranked(self, rows: Ints) -> Doubles:
         """The ranker's scores, with those of new items raised towards their likes'."""
         lent = self._loans
-        scored = joined(rows, lent.likes) if len(lent.rows) else rows
+        scored = union(rows, lent.likes) if len(lent.rows) else rows
         features = self.features(scored)
         scores = scores_of(self._trees, features)
         for name, lift in unlearned_lifts(self._request, self._trees).items():

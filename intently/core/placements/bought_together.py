@@ -22,6 +22,7 @@ from intently.core.placements.page import Page
 from intently.core.placements.similar import DESCRIBED
 from intently.core.placements.similarity import most_similar
 from intently.core.placements.votes import Tally, Votes, partners
+from intently.core.row_sets import among
 from intently.core.snapshot.models import Related
 from intently.core.strategies.eligible import Eligible
 from intently.core.strategies.evidence import shared_features
@@ -114,7 +115,7 @@ def _led_by(first: list[int], rest: Sparse) -> Weighted:
     if not first:
         return rest.rows, rest.scores
     rows = np.array(first, np.int32)
-    others = ~np.isin(rest.rows, rows)
+    others = ~among(rest.rows, rows)
     above = rest.scores.max(initial=0) + np.arange(len(rows), 0, -1)
     return np.concatenate((rows, rest.rows[others])), np.concatenate((above, rest.scores[others]))
 

@@ -13,6 +13,7 @@ from intently.core.placements.page import Page
 from intently.core.placements.search import Search
 from intently.core.placements.similar import similar
 from intently.core.profile import interests
+from intently.core.row_sets import among
 from intently.core.snapshot.models import REBOUGHT
 from intently.core.strategies import STRATEGIES
 from intently.core.strategies.eligible import Eligible, Ranking
@@ -79,7 +80,7 @@ class _InOrder(Sparse):
         return self.best_of(self.rows, eligible, n)
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
-        places = np.flatnonzero(np.isin(self.rows, rows))
+        places = np.flatnonzero(among(self.rows, rows))
         best = eligible.top(self.rows[places], -places.astype(np.float64), n)
         return Ranking(best.rows, self.scores[(-best.scores).astype(np.int64)])
 

@@ -8,6 +8,7 @@ from intently.core.catalog.live import LiveCatalog
 from intently.core.fields import DAY
 from intently.core.kernels import Doubles, Ints
 from intently.core.placements.page import Page
+from intently.core.row_sets import union
 from intently.core.snapshot.models import DAYS_KNOWN, Trends
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.reasons import Reason
@@ -51,9 +52,9 @@ class NewArrivals(Dense):
     def best(self, eligible: Eligible, n: int) -> Ranking:
         rows = eligible.first_of(self._catalog.newest, n)
         if len(rows) < n:
-            rows = np.union1d(rows, eligible.first_of(self._late.rows, n))
+            rows = union(rows, eligible.first_of(self._late.rows, n))
         if len(rows) < n and self._padded:
-            rows = np.union1d(rows, self._trending.best(eligible, n).rows)
+            rows = union(rows, self._trending.best(eligible, n).rows)
         return self.best_of(rows, eligible, n)
 
     def reason(self, row: int) -> Reason:

@@ -2,13 +2,12 @@
 
 from itertools import islice
 
-import numpy as np
-
 from intently.core.auto.strategy import Auto
 from intently.core.catalog.prices import is_reduced, priced
 from intently.core.catalog.reductions import reduced
 from intently.core.kernels import Ints
 from intently.core.placements.page import Page
+from intently.core.row_sets import union
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Scores
@@ -26,7 +25,7 @@ class OnSale(Scores):
         on_sale = self._reduced.among(candidates.rows)
         suggested = eligible.top(candidates.rows[on_sale], candidates.blend[on_sale], wanted).rows
         popular = eligible.first_of(self._reduced.rows, wanted)
-        return self.best_of(np.union1d(suggested, popular), eligible, n)
+        return self.best_of(union(suggested, popular), eligible, n)
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
         rows = rows[self._reduced.among(rows)]

@@ -7,6 +7,7 @@ from intently.core.catalog.text.index import text_index
 from intently.core.catalog.text.search import matches
 from intently.core.kernels import Ints
 from intently.core.placements.page import Page
+from intently.core.row_sets import among
 from intently.core.strategies.eligible import NOTHING, Eligible, Ranking
 from intently.core.strategies.matches import Matches
 from intently.core.strategies.reasons import Reason
@@ -27,7 +28,7 @@ class Search(Scores):
         return self.best_of(np.concatenate((best, self._auto.candidates.rows)), eligible, n)
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
-        wanted = np.isin(self._rows, rows)
+        wanted = among(self._rows, rows)
         if not wanted.any():
             return NOTHING
         rows, relevance = self._rows[wanted], self._relevance[wanted]

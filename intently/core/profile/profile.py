@@ -8,7 +8,7 @@ import numpy as np
 from intently.core.catalog.live import LiveCatalog
 from intently.core.events import Kind
 from intently.core.fields import DAY
-from intently.core.kernels import DoubleTable, Ints, LongTable, Weighted, scratch
+from intently.core.kernels import DoubleTable, Ints, LongTable, Mask, Weighted, scratch
 from intently.core.profile import interests, live, sessions
 from intently.core.profile.entries import VISITOR_BITS, session_hash
 from intently.core.profile.phrases import Phrase, latest_phrases
@@ -107,7 +107,8 @@ class Profile:
 
     def things(self, *kinds: Kind) -> Ints:
         """The items of the latest events of these kinds, oldest first."""
-        return self.events[np.isin(self.events[:, KIND], kinds), THING].astype(np.int32)
+        wanted: Mask = (self.events[:, KIND, None] == np.array(kinds)).any(axis=1)
+        return self.events[wanted, THING].astype(np.int32)
 
     @cached_property
     def tallies(self) -> LongTable:

@@ -9,11 +9,11 @@ from intently.core.strategies.fch import fch, fch_star, knn
 from intently.core.strategies.feature_matching import feature_matching
 from intently.core.strategies.poprank import PopRank
 from intently.core.strategies.recent import Recent
-from intently.core.strategies.scores import Strategy
+from intently.core.strategies.scores import Base, Strategy
 from intently.core.strategies.sknn import sknn
 from intently.core.strategies.trending import Trending
 
-BASES: dict[str, Strategy] = {
+BASES: dict[str, Base] = {
     "poprank": PopRank,
     "contentpop": contentpop,
     "bpr": bpr,
@@ -27,5 +27,8 @@ BASES: dict[str, Strategy] = {
     "trending": Trending,
 }
 
-STRATEGIES = BASES | {f"{name}+fm": feature_matching(base) for name, base in BASES.items()}
-STRATEGIES["auto"] = Auto
+STRATEGIES: dict[str, Strategy] = {
+    **BASES,
+    **{f"{name}+fm": feature_matching(base) for name, base in BASES.items()},
+    "auto": Auto,
+}

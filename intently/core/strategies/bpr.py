@@ -13,6 +13,7 @@ from intently.core.kernels import (
     ShortTable,
     summing_kernel,
 )
+from intently.core.row_sets import union
 from intently.core.searching import is_among
 from intently.core.snapshot.models import BLOCK, UNTRAINED, Factors
 from intently.core.strategies.eligible import Eligible, Ranking
@@ -44,7 +45,7 @@ class Preferences(Dense):
         rows = eligible.catalog.order[: len(self._factors.items)]
         rows = self._contenders(rows, eligible, n, in_order=True)
         if len(rows) < n:  # items without events follow, by their ids
-            rows = np.union1d(rows, eligible.most_popular(n))
+            rows = union(rows, eligible.most_popular(n))
         return super().best_of(rows, eligible, n)
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:

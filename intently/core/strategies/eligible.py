@@ -13,7 +13,6 @@ from intently.core.kernels import (
     Doubles,
     Ints,
     Mask,
-    Weighted,
     inlined,
     kernel,
     step,
@@ -117,9 +116,14 @@ class Eligible:
         places = self.catalog.places, self.unknown_places
         return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, *places))
 
+    def top_by_tier(self, rows: Ints, scores: Doubles, tiers: Doubles, n: int) -> Ranking:
+        """As `top`, but a higher tier comes first, and a row's tier is given as its score."""
+        places = self.catalog.places, self.unknown_places
+        return Ranking(*_top_by_tier(rows, scores, tiers, n, self.allowed, self.blocked, *places))
+
     def top_among(self, rows: Ints, scores: Doubles, matches: Matches, n: int) -> Ranking:
         """As `top`, of those rows that match."""
-        found = _matching(rows, scores, matches.mask)
+        found = matches.among(rows, scores)
         return NOTHING if found is None else self.top(*found, n)
 
 
@@ -164,15 +168,6 @@ def _among(rows: Ints, blocked: Ints) -> Ints:
     return found[:count]
 
 
-@kernel
-def _matching(rows: Ints, scores: Doubles, mask: Mask) -> Weighted | None:
-    places, count = np.empty(len(rows), np.int64), 0
-    for at, row in enumerate(rows):
-        places[count] = at
-        count += mask[min(row, len(mask) - 1)]
-    return (rows[places[:count]], scores[places[:count]]) if count else None
-
-
 @step
 def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
     """A score that n allowed rows reach, and not many more. The leading bits of a positive number
@@ -215,8 +210,13 @@ def _top(
         row, score = rows[index], np.rint(scores[index] * 1e9)
         if count == n and score < best_scores[n - 1]:
             continue
-        may_be_listed = allowed[row] if row < len(allowed) else len(unknown_places) > 0
-        if not may_be_listed or is_among(blocked, row):
+        if not (allowed[row] if row < len(allowed) else len(unknown_places) > 0):
+            continue
+        if count == n and score == best_scores[n - 1]:
+            last = _place(best_rows[n - 1], places, unknown_places)
+            if last <= _place(row, places, unknown_places):
+                continue
+        if is_among(blocked, row):
             continue
         at = count
         while at and score > best_scores[at - 1]:
@@ -231,3 +231,30 @@ def _top(
         best_rows[at], best_scores[at] = row, score
         count = min(count + 1, n)
     return best_rows[:count], best_scores[:count] / 1e9
+
+
+@kernel
+def _top_by_tier(
+    rows: Ints,
+    scores: Doubles,
+    tiers: Doubles,
+    n: int,
+    allowed: Mask,
+    blocked: Ints,
+    places: Doubles,
+    unknown_places: Doubles,
+) -> tuple[Ints, Doubles]:
+    best_rows, best_tiers, count = np.empty(n, np.int32), np.empty(n), 0
+    their_rows, their_scores, tier = np.empty(len(rows), np.int32), np.empty(len(rows)), np.inf
+    while count < n and tier > -np.inf:
+        size, lower = 0, -np.inf
+        for index, its_tier in enumerate(tiers):
+            their_rows[size], their_scores[size] = rows[index], scores[index]
+            size += its_tier == tier
+            lower = max(lower, its_tier) if its_tier < tier else lower
+        theirs = their_rows[:size], their_scores[:size]
+        for row in _top(*theirs, n - count, allowed, blocked, places, unknown_places)[0]:
+            best_rows[count], best_tiers[count] = row, tier
+            count += 1
+        tier = lower
+    return best_rows[:count], best_tiers[:count]

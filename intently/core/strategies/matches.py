@@ -5,7 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import Ints, Mask
+from intently.core.kernels import Doubles, Ints, Mask, Weighted, kernel
+
+_FEW = 500
 
 
 class Matches:
@@ -16,6 +18,15 @@ class Matches:
     def of(self, rows: Ints) -> Mask:
         return self.mask.take(rows, mode="clip")
 
+    def among(self, rows: Ints, scores: Doubles) -> Weighted | None:
+        """Those of the rows that match, and their scores; None if there are none."""
+        return _matching(rows, scores, self.mask)
+
+    @cached_property
+    def are_few(self) -> bool:
+        """Whether scoring them all costs less than searching a ranking for them."""
+        return len(self.by_trend) <= _FEW
+
     @cached_property
     def by_trend(self) -> Ints:
         """Those that may be recommended: the trending ones first, then the rest by popularity."""
@@ -23,3 +34,12 @@ class Matches:
         trending = self._trend_order.compress(left.take(self._trend_order))
         left[trending] = False
         return np.concatenate((trending, order.compress(left.take(order))))
+
+
+@kernel
+def _matching(rows: Ints, scores: Doubles, mask: Mask) -> Weighted | None:
+    places, count = np.empty(len(rows), np.int64), 0
+    for at, row in enumerate(rows):
+        places[count] = at
+        count += mask[min(row, len(mask) - 1)]
+    return (rows[places[:count]], scores[places[:count]]) if count else None

@@ -5,11 +5,12 @@ import numpy as np
 from intently.core.events import Kind
 from intently.core.kernels import Doubles, Ints
 from intently.core.profile.profile import Profile
+from intently.core.row_sets import union
 from intently.core.snapshot.models import ITEM, LAST_VIEW, VIEWS
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.poprank import PopRank
 from intently.core.strategies.reasons import Reason
-from intently.core.strategies.scores import Dense, RequestContext
+from intently.core.strategies.scores import Dense, RequestContext, Sparse
 
 
 def viewed_items(profile: Profile) -> tuple[Ints, Doubles]:
@@ -26,17 +27,14 @@ class Recent(Dense):
 
     def __init__(self, request: RequestContext) -> None:
         self._popularity = PopRank(request)
-        self._viewed, recency = viewed_items(request.profile)
-        self._scores = recency + request.models.popularity[:1].sum()
+        rows, recency = viewed_items(request.profile)
+        self._viewed = Sparse(rows, recency + request.models.popularity[:1].sum())
 
     def of(self, rows: Ints) -> Doubles:
-        scores = self._popularity.of(rows)
-        viewed = np.isin(rows, self._viewed)
-        scores[viewed] = self._scores[np.searchsorted(self._viewed, rows[viewed])]
-        return scores
+        return self._viewed.over(rows, self._popularity.of(rows))
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
-        return self.best_of(np.union1d(self._viewed, eligible.most_popular(n)), eligible, n)
+        return self.best_of(union(self._viewed.rows, eligible.most_popular(n)), eligible, n)
 
     def reason(self, row: int) -> Reason:
-        return Reason("viewed") if row in self._viewed else self._popularity.reason(row)
+        return Reason("viewed") if row in self._viewed.rows else self._popularity.reason(row)

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, TypeVar
 
-import numpy as np
-
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints
+from intently.core.kernels import NO_ROWS, NO_SCORES, Doubles, Ints, kernel
 from intently.core.profile.profile import Profile
+from intently.core.row_sets import ABSENT, among, places_in
 from intently.core.snapshot.models import Models
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.matches import Matches
@@ -106,6 +105,11 @@ class Dense(Scores):
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
         return eligible.top(rows, self.of(rows), n)
 
+    def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
+        if matches.are_few:
+            return self.best_of(matches.by_trend, eligible, len(by_trend))
+        return super().best_among(matches, eligible, by_trend)
+
 
 class Sparse(Scores):
     """Only these items have a score."""
@@ -124,8 +128,12 @@ class Sparse(Scores):
         return eligible.top(self.rows, self.scores, n)
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
-        wanted = np.isin(self.rows, rows)
+        wanted = among(self.rows, rows)
         return eligible.top(self.rows[wanted], self.scores[wanted], n)
+
+    def over(self, rows: Ints, scores: Doubles) -> Doubles:
+        """Some rows' scores, with this one's in their place where it has any."""
+        return _overlaid(scores, places_in(rows, self.rows), self.scores)
 
     def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
         return eligible.top_among(self.rows, self.scores, matches, len(by_trend))
@@ -135,3 +143,13 @@ class Sparse(Scores):
 
 
 Strategy = Callable[[RequestContext], Scores]
+Base = Callable[[RequestContext], Dense | Sparse]  # one that FeatureMatching can order anew
+
+
+@kernel
+def _overlaid(scores: Doubles, places: Ints, others: Doubles) -> Doubles:
+    found = scores.copy()
+    for index, place in enumerate(places):
+        if place != ABSENT:
+            found[index] = others[place]
+    return found

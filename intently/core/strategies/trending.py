@@ -3,6 +3,7 @@
 import numpy as np
 
 from intently.core.kernels import Doubles, FloatTable, Ints, kernel
+from intently.core.row_sets import union
 from intently.core.snapshot.models import TREND, Models
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.matches import Matches
@@ -36,7 +37,7 @@ class Trending(Dense):
             return eligible.first_of(eligible.by_trend, n)
         rows = eligible.first_of(self._trends.order, n)
         # Items with no trend at all follow by popularity.
-        return np.union1d(rows, eligible.most_popular(n)) if len(rows) < n else rows
+        return union(rows, eligible.most_popular(n)) if len(rows) < n else rows
 
     def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
         return Ranking(by_trend, self.of(by_trend))
@@ -53,10 +54,7 @@ class ThenTrending(Dense):
         self._trending, self._table = Trending(request), request.models.trends.table
 
     def of(self, rows: Ints) -> Doubles:
-        scores = _below_zero(rows, self._table)
-        _, ours, theirs = np.intersect1d(rows, self._first.rows, True, return_indices=True)
-        scores[ours] = self._first.scores[theirs]
-        return scores
+        return self._first.over(rows, _below_zero(rows, self._table))
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         ranking = self._first.best(eligible, n)
