@@ -5,9 +5,9 @@ import numpy as np
 from intently.core.auto.parts import FALLING, RISING, Batch, Feature, FeatureGroup, Signal
 from intently.core.kernels import FloatTable, Ints, Longs, WritableFloatTable, kernel
 from intently.core.snapshot import models
-from intently.core.strategies.trending import Trending
+from intently.core.strategies.trending import plain_reason
 
-TRENDING = Signal("trend", lambda request, row: Trending(request).reason(row))
+TRENDING = Signal("trend", lambda request, row: plain_reason(request.models, row, least_trend=0))
 
 # Each feature is a column of `Trends.table`.
 _FEATURES = {
