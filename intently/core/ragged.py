@@ -111,11 +111,9 @@ class MutableRaggedArray:
 
         No array is changed in place, so a shallow copy keeps the old lists.
         """
-        if blank := [0] * (count - len(self.starts)):
-            self.starts, self.ends = extended(self.starts, blank), extended(self.ends, blank)
+        if lists.indexes or count > len(self.starts):
+            self.starts, self.ends = padded(self.starts, count), padded(self.ends, count)
         if lists.indexes:
-            if not blank:
-                self.starts, self.ends = self.starts.copy(), self.ends.copy()
             bounds = len(self.values) + np.asarray(lists.offsets)
             self.starts[lists.indexes], self.ends[lists.indexes] = bounds[:-1], bounds[1:]
             self.values = extended(self.values, lists.values)
@@ -128,3 +126,8 @@ class MutableRaggedArray:
 
 def extended(known: NDArray[Any], values: Sequence[float]) -> NDArray[Any]:
     return np.concatenate((known, np.asarray(values, known.dtype))) if values else known
+
+
+def padded(known: NDArray[Any], size: int) -> NDArray[Any]:
+    """A copy, with zeros up to this size."""
+    return np.pad(known, (0, size - len(known)))

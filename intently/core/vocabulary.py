@@ -9,6 +9,7 @@ from itertools import accumulate
 import numpy as np
 
 from intently.core.kernels import Bytes, Ints, Longs, kernel, step
+from intently.core.sharded import ShardedDict
 
 UNKNOWN = -1
 
@@ -57,7 +58,7 @@ class GrowingVocabulary:
         self.stored = stored
         self._first_added = len(stored)
         self._added: list[str] = []
-        self._added_rows: dict[str, int] = {}
+        self._added_rows = ShardedDict[str, int]()
         self._is_shared = False
 
     def __len__(self) -> int:
@@ -67,7 +68,7 @@ class GrowingVocabulary:
         return self.stored[row] if row < self._first_added else self._added[row - self._first_added]
 
     def row(self, text: str) -> int:
-        row = self._added_rows.get(text, UNKNOWN)
+        row = self._added_rows.get(text, UNKNOWN) if self._added else UNKNOWN
         return self.stored.row(text) if row == UNKNOWN and self._first_added else row
 
     def rows(self, texts: Sequence[str]) -> Ints:
@@ -82,7 +83,7 @@ class GrowingVocabulary:
         row = self.row(text)
         if row == UNKNOWN:
             if self._is_shared:
-                self._added, self._added_rows = self._added.copy(), self._added_rows.copy()
+                self._added, self._added_rows = self._added.copy(), self._added_rows.fork()
                 self._is_shared = False
             row = self._added_rows[text] = len(self)
             self._added.append(text)

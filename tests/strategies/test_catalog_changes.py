@@ -2,6 +2,7 @@
 
 import pytest
 
+from intently.core.catalog import live
 from tests.support.shop import Shop, event
 
 pytestmark = pytest.mark.quick
@@ -27,3 +28,10 @@ def test_an_item_counts_for_the_group_that_it_joins_until_it_leaves():
     assert shop.ids(visitor_id="me", strategy="poprank") == ["c"]
     shop.put({"item_id": "b", "group_id": None})
     assert shop.ids(visitor_id="me", strategy="poprank") == ["a", "c"]
+
+
+def test_many_new_products_follow_the_popular_ones_by_their_ids(monkeypatch):
+    monkeypatch.setattr(live, "_SORTED_AT_ONCE", 3)
+    shop = Shop([event("other", "view", "z")], [{"item_id": name} for name in "zdk"])
+    shop.put(*({"item_id": name} for name in "mbxeajc"))
+    assert shop.ids(strategy="poprank") == [*"zabcdejkmx"]

@@ -12,6 +12,7 @@ from intently.core.catalog.item import Fields, category_path, normal_text
 from intently.core.catalog.plain_text import plain_text
 from intently.core.kernels import NO_ROWS, NO_SCORES, Bytes, Doubles, Ints, Longs, Mask
 from intently.core.ragged import RaggedArray
+from intently.core.sharded import ShardedDict
 from intently.core.vocabulary import UNKNOWN, Vocabulary
 
 TERM_SEPARATOR = "\x1f"
@@ -50,12 +51,12 @@ class LiveDescriptions:
 
     def __init__(self, stored: Descriptions | None) -> None:
         self._stored = stored
-        self._later: dict[int, bytes] = {}
+        self._later = ShardedDict[int, bytes]()
 
     def fork(self) -> "LiveDescriptions":
         """A copy to write to, while this one stays as it is."""
         forked = LiveDescriptions(self._stored)
-        forked._later = self._later.copy()
+        forked._later = self._later.fork()
         return forked
 
     def put(self, row: int, text: bytes) -> None:

@@ -4,11 +4,13 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from copy import copy
+from heapq import merge
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from intently.core.batched import batched
 from intently.core.catalog.index import (
     END_OF_OFFER,
     CatalogIndex,
@@ -22,10 +24,11 @@ from intently.core.catalog.non_products import is_withheld, non_product_ids
 from intently.core.catalog.numbering import Numbering, TimedTerms
 from intently.core.catalog.prices import PRICE_FIELDS, inherited, priced
 from intently.core.kernels import NO_ROWS, Ints, Mask
-from intently.core.ragged import MutableRaggedArray, NewLists, RaggedArray, extended
+from intently.core.ragged import MutableRaggedArray, NewLists, RaggedArray, extended, padded
 from intently.core.shop import Shop
 from intently.core.vocabulary import UNKNOWN, GrowingVocabulary, Vocabulary
 
+_SORTED_AT_ONCE = 5000
 _MOST_DESCRIBED = 5000
 
 
@@ -364,18 +367,21 @@ class LiveCatalog:
             self._changed_in[attribute] = np.flatnonzero(changed).astype(np.int32)
 
     def _make_room(self) -> None:
-        new = range(len(self), len(self.ids))
+        new, size = range(len(self), len(self.ids)), len(self.ids)
         if not new:
             return
-        by_id = sorted(new, key=self.ids.__getitem__)
-        self.order = np.insert(self.order, [self.place_for(self.ids[row]) for row in by_id], by_id)
-        self.places = np.empty(len(self.order))
-        self.places[self.order] = np.arange(len(self.order))
-        self.product_rows = extended(self.product_rows, new)
-        blank = [0] * len(new)
-        self.stock, self.created = extended(self.stock, blank), extended(self.created, blank)
-        self.withheld = extended(self.withheld, blank)
-        self.row_versions = extended(self.row_versions, blank)
+        # Sorted in parts, since one long sort would keep the interpreter's lock too.
+        name = self.ids.__getitem__
+        parts = [sorted(some, key=name) for some in batched(new, _SORTED_AT_ONCE)]
+        by_id = array("i", merge(*parts, key=name))
+        places = array("q", (self.place_for(name(row)) for row in by_id))
+        self.order = np.insert(self.order, np.asarray(places), np.asarray(by_id))
+        self.places = np.empty(size)
+        self.places[self.order] = np.arange(size)
+        self.product_rows = np.append(self.product_rows, np.arange(new[0], size, dtype=np.int32))
+        self.stock, self.created = padded(self.stock, size), padded(self.created, size)
+        self.withheld = padded(self.withheld, size)
+        self.row_versions = padded(self.row_versions, size)
 
     def _forget_names(self, products: Sequence[int]) -> None:
         """A changed product may have lost a name. `_name` gives back those that it still has."""
@@ -390,10 +396,9 @@ class LiveCatalog:
             return
         products = self.ids.rows([product for _, product in names])
         aliases = [self.aliases.add(name) for name, _ in names]
-        blank = [0] * (len(self.aliases) - len(self._alias_rows))
-        self._alias_rows = extended(self._alias_rows, blank)
+        self._alias_rows = padded(self._alias_rows, len(self.aliases))
         self._alias_rows[aliases] = products
-        self._sold_out = extended(self._sold_out, blank).copy()
+        self._sold_out = padded(self._sold_out, len(self.aliases))
         self._sold_out[aliases] = [name not in available for name, _ in names]
         former = self.ids.rows([name for name, _ in names])
         self.product_rows[former[former != UNKNOWN]] = products[former != UNKNOWN]

@@ -5,6 +5,7 @@ one ordinary term while the sale runs, and for another, or none, at other times.
 same whenever it is built, and nothing is indexed again when a sale begins or ends.
 """
 
+from array import array
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import starmap, zip_longest
@@ -80,8 +81,7 @@ class Numbering:
         self._terms, self._attributes = terms, attributes
         self._next = len(terms)
         self._row = lru_cache(_KEPT_ROWS)(self._added)  # most terms are common to many products
-        self.new_attributes: list[int] = []
-        self.new_numbers: list[float] = []
+        self.new_attributes, self.new_numbers = array("i"), array("d")
         self.new_timed: list[tuple[int, str]] = []
 
     def terms_of(self, offer: Fields) -> set[int]:
