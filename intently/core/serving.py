@@ -86,7 +86,12 @@ class ServingState:
         reduced(self.catalog)
         new_items(self.models, self.catalog)
         models = self.models
-        _ = models.events, models.trends.trend, models.bpr and models.bpr.ceilings
+        _ = (
+            models.events,
+            models.trends.trend,
+            models.trends.average,
+            models.bpr and models.bpr.ceilings,
+        )
         prepare_evidence(models)
         book_of(self.filters, models).prepare(self.plans.rule_sets())
         for conditions in expected:

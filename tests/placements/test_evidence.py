@@ -5,9 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from intently.app.editor.catalog_page import item_page
 from intently.core.snapshot.masking import without
 from intently.core.strategies.evidence import bought_after, goes_with, meetings, resemblance
-from tests.support.shop import Shop, event
+from intently.core.strategies.trending import plain_reason
+from tests.support.shop import NOW, Shop, event
 
 pytestmark = pytest.mark.quick
 
@@ -94,6 +96,18 @@ def test_an_item_with_one_event_is_not_called_popular():
     shop = Shop([*visits("v", 3, *views("mug")), event("w", "view", "lamp")])
     items = shop.ask(placement="trending", explain=True)["items"]
     assert [one["reason"]["code"] for one in items] == ["trending", "in_catalog"]
+
+
+@pytest.mark.parametrize("types", [["view"], ["view", "cart"], ["view", "cart", "purchase"]])
+def test_a_trend_is_measured_against_an_average_item_whatever_the_log_records(types):
+    def steps(item):
+        return [(type_, item) for type_ in types]
+
+    shop = Shop([*visits("a", 9, *steps("hit")), *visits("b", 3, *steps("miss"))], ranker=False)
+    state, rows = shop.engine.state, shop.engine.catalog.rows(["hit", "miss"]).tolist()
+    trends = [item_page(state, row, NOW)["figures"]["trend"] for row in rows]
+    assert trends == pytest.approx([1.5, 0.5], abs=0.01)
+    assert [plain_reason(state.models, row).code for row in rows] == ["trending", "in_catalog"]
 
 
 def test_resemblance_is_what_a_shopper_can_see():

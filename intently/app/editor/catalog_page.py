@@ -70,7 +70,7 @@ def _figures(state: ServingState, row: int) -> dict[str, float | None]:
     return {
         "views": int(views[own].sum()),
         "purchases": int(purchases[own].sum()),
-        "trend": float(trend[rows[rows < len(trend)]].sum()),
+        "trend": float(trend[rows[rows < len(trend)]].sum() / models.trends.average),
         "showings": None if showings is None else int(showings[rows[rows < len(showings)]].sum()),
     }
 

@@ -41,8 +41,8 @@ SEEN_IN_TEN = 3
 UNTRAINED = -1e6
 # The columns of `Links.shares`: of the sessions with the source, the share that ...
 NEXT, NEAR, BOUGHT = range(3)  # went on to the item; had it close by; bought it
-# The columns of `Trends.table`. The first five are shares of all such events, times the number of
-# popular items, so that 1 is an average item in any shop.
+# The columns of `Trends.table`. INTEREST to ORDER_SHARE are shares of all such events, times the
+# number of popular items, so that 1 is an average item in any shop. TREND adds up three such.
 TREND, INTEREST, SALES, LASTING_SALES, ORDER_SHARE = range(5)
 CONVERSION, REBOUGHT, DAYS_KNOWN, DAYS_QUIET = range(5, 9)
 TREND_COLUMNS = 9
@@ -235,6 +235,12 @@ class Trends:
     def trend(self) -> Floats:
         """The column TREND by itself, which is small enough to stay in the processor's cache."""
         return self.table[:, TREND].copy()
+
+    @cached_property
+    def average(self) -> float:
+        """An average item's trend: 1 for each of its three parts that the log has events for."""
+        totals = self.table[:, [TREND, INTEREST]].sum(axis=0, dtype=np.float64)
+        return float(round(totals[0] / totals[1])) if totals[1] else 1.0
 
     @cached_property
     def best(self) -> float:

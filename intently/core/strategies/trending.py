@@ -17,7 +17,7 @@ def plain_reason(models: Models, row: int, least_trend: float = 1) -> Reason:
     """For an item of which nothing more can be claimed. It is called popular if it has more than
     one event and a trend above `least_trend`, where 1 is an average item's."""
     trends = models.trends.trend
-    is_trending = row < len(trends) and trends.item(row) > least_trend
+    is_trending = row < len(trends) and trends.item(row) > least_trend * models.trends.average
     return _POPULAR if is_trending and models.popularity.item(row) > 1 else _IN_CATALOG
 
 
