@@ -52,15 +52,32 @@ def test_a_password_that_changed_while_it_was_checked_starts_no_session(storage)
 
 
 def test_attempts_run_out_and_come_back(storage):
-    database, small, large = storage.database, Bucket("a", 3, MINUTE), Bucket("b", 4, MINUTE)
+    def attempt(*buckets, time=TIME):
+        return spend(storage.database, buckets, lambda: time)
+
+    small, large = Bucket("a", 3, MINUTE), Bucket("b", 4, MINUTE)
     with ThreadPoolExecutor(6) as pool:
-        waits = pool.map(lambda _: spend(database, [small, large], TIME), range(6))
+        waits = pool.map(lambda _: attempt(small, large), range(6))
     assert sorted(waits) == [0] * 3 + [MINUTE] * 3
-    assert [spend(database, [large], TIME) for _ in range(2)] == [0, MINUTE]
-    refund(database, [large])
-    assert spend(database, [large], TIME) == 0
-    assert [spend(database, [small], TIME + MINUTE) for _ in range(2)] == [0, MINUTE]
-    assert spend(database, [small], TIME - 365 * DAY) == 0  # the clock had been a year ahead
+    assert [attempt(large) for _ in range(2)] == [0, MINUTE]
+    refund(storage.database, [large])
+    assert attempt(large) == 0
+    assert [attempt(small, time=TIME + MINUTE) for _ in range(2)] == [0, MINUTE]
+    assert attempt(small, time=TIME - 365 * DAY) == 0  # the clock had been a year ahead
+
+
+@pytest.mark.parametrize(("overtaking", "wait"), [(2, 0), (3, MINUTE)])
+def test_an_attempt_that_later_ones_overtake_is_judged_as_the_last(storage, overtaking, wait):
+    database, buckets, others = storage.database, [Bucket("a", 3, MINUTE)], []
+
+    def clock():
+        if others:
+            return TIME + 1
+        others.extend(spend(database, buckets, lambda: TIME + 1) for _ in range(overtaking))
+        return TIME
+
+    assert spend(database, buckets, clock) == wait
+    assert others == [0] * overtaking
 
 
 def test_a_restore_lets_nobody_in_until_they_are_resumed(tmp_path):

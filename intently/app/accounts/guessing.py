@@ -63,7 +63,7 @@ async def _attempt(
 ) -> tuple[Account, str] | None:
     service = service_of(request)
     call, database = service.database.call, service.storage.database
-    if wait := await call(spend, database, buckets, now()):
+    if wait := await call(spend, database, buckets, now):
         detail = f"Too many wrong passwords. Try again in {math.ceil(wait / MINUTE)} min."
         raise HTTPException(429, detail, {"Retry-After": str(math.ceil(wait / SECOND))})
     kept = await passwords.verified(password, account.password_hash if account else None)

@@ -1,6 +1,6 @@
 """Allowances of wrong passwords, which all replicas share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -28,14 +28,18 @@ class Bucket(NamedTuple):
     interval: int
 
 
-def spend(database: Database, buckets: Sequence[Bucket], time: int) -> int:
-    """Take an attempt from every bucket and return 0, or return the microseconds to wait."""
+def spend(database: Database, buckets: Sequence[Bucket], clock: Callable[[], int]) -> int:
+    """Take an attempt from every bucket and return 0, or return the microseconds to wait.
+
+    The clock is read after the buckets, since other attempts may overtake this one on its way.
+    """
     with database.reading() as connection:  # so that a refused flood takes no lock
-        if wait := _wait(_owed(connection, buckets, time)):
-            return wait
+        full_at = _full_at(connection, buckets)
+    if wait := _wait(_owed(full_at, clock())):
+        return wait
     with database.writing() as connection:
         state.lock(connection, _LOCK)
-        owed = _owed(connection, buckets, time)
+        owed = _owed(_full_at(connection, buckets), time := clock())
         if wait := _wait(owed):
             return wait
         connection.execute(attempts.delete().where(~attempts.c.full_at.between(time, time + DAY)))
@@ -53,14 +57,18 @@ def refund(database: Database, buckets: Sequence[Bucket]) -> None:
             connection.execute(own.values(full_at=attempts.c.full_at - bucket.interval))
 
 
-def _owed(connection: sa.Connection, buckets: Sequence[Bucket], time: int) -> dict[Bucket, int]:
-    """How long each would take to fill after one more attempt."""
+def _full_at(connection: sa.Connection, buckets: Sequence[Bucket]) -> dict[Bucket, int]:
     keys = [bucket.key for bucket in buckets]
     rows = connection.execute(attempts.select().where(attempts.c.key.in_(keys)))
-    full_at = {row.key: row.full_at for row in rows}
+    stored = {row.key: row.full_at for row in rows}
+    return {bucket: stored.get(bucket.key, 0) for bucket in buckets}
+
+
+def _owed(full_at: dict[Bucket, int], time: int) -> dict[Bucket, int]:
+    """How long each would take to fill after one more attempt."""
     owed = {}
-    for bucket in buckets:
-        debt = full_at.get(bucket.key, time) - time
+    for bucket, full in full_at.items():
+        debt = full - time
         # Only a clock that was ahead leaves a debt far above the bucket's size.
         is_real = 0 < debt <= (bucket.size + 1) * bucket.interval
         owed[bucket] = bucket.interval + (debt if is_real else 0)
