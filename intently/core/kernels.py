@@ -13,6 +13,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from intently.core.fingerprint import fingerprint
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -77,6 +79,7 @@ def kernel(function: Function, **options: bool) -> Function:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
     signature = tuple(map(_numba_type, hints.values()))
+    function.__qualname__ += f"_{fingerprint(function)}"  # numba names its cache files by this
     try:
         compiled = numba.njit(signature, cache=True, **options)(function)
     except RuntimeError:  # no folder is writable for the cache, as in a hardened container
