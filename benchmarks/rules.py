@@ -35,7 +35,7 @@ from intently.core.fields import DAY, MINUTE, to_datetime
 from intently.core.merchandising import BuiltIn, Merchandising, Rule
 from intently.core.plan import Plans
 from intently.core.serving import Snapshot
-from intently.core.strategies import BASES
+from intently.core.strategies import STRATEGIES
 from intently.offline.archive.table import EVENTS
 from intently.offline.train.training import train_models
 from intently.settings import Settings, Training
@@ -43,7 +43,7 @@ from intently.storage.database.catalog import CatalogDatabase
 from intently.storage.storage import Storage
 
 LISTS, WARMING, VISITS = 1000, 200, 3000
-NAMED = [*BASES, "cooccur+fm", "poprank+fm", "bpr+fm", "sknn+fm"]
+NAMED = [name for name in STRATEGIES if name != "auto"]
 # Each has a query, and whether a process remembers the lists that are the same for every visitor.
 CASES = {
     **{f"`{name}`": ({"placement": name}, True) for name in get_args(BuiltIn)},

@@ -68,7 +68,7 @@ class Served(NamedTuple):
     reply: Reply
     test: str  # the id of the split test that it counts for, or ""
     n: int | None  # the length that the request or its placement asked for
-    rules: dict[str, list[str]]  # for an item, the named rules that put it forward
+    rules: dict[str, tuple[str, ...]]  # for an item, the named rules that put it forward
 
 
 class Engine:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from intently.core.answer import Answer, answer, page_items
-from intently.core.applying.in_force import book_of
+from intently.core.applying.book import book_of
 from intently.core.batched import batched
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.item import Product

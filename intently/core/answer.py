@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from intently.core.applying.in_force import NOTHING_IN_FORCE, InForce, book_of
+from intently.core.applying.book import book_of
+from intently.core.applying.in_force import NOTHING_IN_FORCE, InForce
 from intently.core.applying.limits import SeenLimit
-from intently.core.applying.part import Pick
+from intently.core.applying.pick import Pick
 from intently.core.applying.selection import Selection
 from intently.core.auto.strategy import Auto
 from intently.core.catalog.filters import Filters
@@ -38,17 +39,19 @@ class Answer(NamedTuple):
     picks: list[Pick]
     threshold: Sequence[str] | None
     # For each item that named rules put forward: its pin, its reserve, or its boosts.
-    credited: dict[str, list[str]]
+    credited: dict[str, tuple[str, ...]]
 
     @classmethod
     def of(
         cls, ids: list[str], picks: list[Pick], threshold: Sequence[str] | None = None
     ) -> "Answer":
-        credited: dict[str, list[str]] = {}
+        credited = {}
         for at, pick in enumerate(picks):
+            names: tuple[str, ...] = ()
             for rule in pick.rules:
-                if rule.is_named and rule.promotes:
-                    credited.setdefault(ids[at], []).append(rule.name)
+                names += rule.credited
+            if names:
+                credited[ids[at]] = names
         return cls(ids, picks, threshold, credited)
 
 

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from intently.core.answer import Answer
-from intently.core.applying.part import Pick
+from intently.core.applying.pick import Pick
 from intently.core.catalog.filters import Filters
 from intently.core.catalog.item import Fields
 from intently.core.catalog.live import LiveCatalog

@@ -6,9 +6,8 @@ from itertools import compress
 
 import numpy as np
 
-from intently.core.applying.boosts import boosted
 from intently.core.applying.in_force import InForce
-from intently.core.applying.part import Pick
+from intently.core.applying.pick import Pick
 from intently.core.applying.pins import placed
 from intently.core.applying.taking import NO_RESERVE, reserved_among
 from intently.core.catalog.filters import Filters
@@ -95,17 +94,16 @@ def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> l
     rows = np.array([pick.row if pick.row >= 0 else len(catalog) for pick in picks], np.int32)
     order = list(range(len(picks)))
     if rules.boosts:
-        found = boosted(rows, rules, len(rows), catalog.index.popular)
+        found = rules.boosted(rows, len(rows), catalog.index.popular)
         order = found.order.tolist()
         for boost in rules.boosts:
             for at in np.flatnonzero(boost.matches.of(rows) & (found.factors != 1)).tolist():
-                picks[at].boost = found.factors.item(at)
                 picks[at].rules = *picks[at].rules, boost.entry
     # Of a product's variants, the first is pinned. A position past the end means the last.
     first = {picks[at].row: at for at in reversed(order) if picks[at].row != UNKNOWN}
     last = n if n == len(picks) else MAX_N
     wanted = [pin._replace(position=min(pin.position, last)) for pin in rules.pins]
-    pins = dict(sorted(placed(wanted, first, n).items()))
+    pins = placed(wanted, first, n)
     pinned = [first[pin.row] for pin in pins.values()]
     for at, pin in zip(pinned, pins.values(), strict=True):
         picks[at] = Pick(pin.row, None, None, pinned=True, rules=(pin.entry,))
@@ -113,7 +111,7 @@ def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> l
     listed = order[: n - len(pins)]
     if rules.reserves and n < len(picks):
         offered, listed = [*pinned, *order], []
-        taken = reserved_among(rows[offered], len(pins), rules, catalog, n)
+        taken = reserved_among(rows[offered], len(pins), rules, n)
         for index, reserve in taken[len(pins) :]:
             listed.append(at := offered[index])
             if reserve != NO_RESERVE:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from intently.core.applying.in_force import book_of
+from intently.core.applying.book import book_of
 from intently.core.applying.problems import problem_of
 from intently.core.auto.new_items import new_items
 from intently.core.catalog.filters import Filters

@@ -207,12 +207,12 @@ def test_a_reserve_takes_a_named_strategys_best_from_any_depth(
 
 
 @pytest.mark.parametrize("placement", ["trending", "bought_together", "for_you"])
-@pytest.mark.parametrize(("place", "factor"), [(10, 2), (20, 4), (70, 10)])
-def test_a_boost_divides_a_ranked_items_place(large, placement, place, factor):
+@pytest.mark.parametrize(("place", "factor"), [(10, 2), (20, 4), (50, 10), (70, 10)])
+def test_a_boost_divides_an_items_place_or_else_the_fortieth(large, placement, place, factor):
     ask = {"placement": placement, "item_ids": ["i1"], "max_seen": 0}
     item = ruled(large).ids(**ask, n=100)[place - 1]
     listed = ruled(large, a=boost({"item_id": item}, factor)).ids(**ask)
-    assert listed.index(item) + 1 == place // factor
+    assert listed.index(item) + 1 == (place if place <= 50 else 40) // factor
 
 
 def test_auto_gathers_nothing_for_a_list_that_its_strategy_fills(large, monkeypatch):
@@ -256,7 +256,7 @@ def test_a_rule_that_the_catalog_has_left_is_reported_and_lists_go_on():
 def test_arms_differ_in_anything_and_the_served_list_names_its_rules(shop):
     arms = {
         "control": {},
-        "other": {"base": "trending", "n": 2, "with_rules": ["off"], "without_rules": ["on"]},
+        "other": {"base": "trending", "n": 2, "with_rules": ["off"], "without_rules": ("on",)},
         "none": {"holdout": True},
     }
     rules = {"on": pin("hat-0"), "off": pin("hat-1", enabled=False)}
@@ -267,8 +267,8 @@ def test_arms_differ_in_anything_and_the_served_list_names_its_rules(shop):
     ]
     found = {one.reply["arm"]: (len(one.reply["items"]), one.rules, one.test) for one in served}
     assert found == {
-        "control": (10, {"hat-0": ["on"]}, "id"),
-        "other": (2, {"hat-1": ["off"]}, "id"),
+        "control": (10, {"hat-0": ("on",)}, "id"),
+        "other": (2, {"hat-1": ("off",)}, "id"),
         "none": (0, {}, "id"),
     }
     assert ruled(shop, {"for_you": {"enabled": False}}).ids() == []

@@ -1,6 +1,7 @@
 """Random rules give the list that the manual's steps give, done by hand on the whole ranking."""
 
 from collections import Counter
+from importlib import import_module
 from math import prod
 from random import Random
 
@@ -13,17 +14,43 @@ pytestmark = pytest.mark.quick
 
 VALUES = {"category": "abcd", "brand": "uvwxyz", "price": range(1, 9)}
 _draw = Random(0).choice
-# No item is new, or so far down that a boost would lift it.
 ITEMS = {
     f"i{n}": {"item_id": f"i{n}"} | {name: _draw(values) for name, values in VALUES.items()}
-    for n in range(39)
+    for n in range(200)
+}
+AS_IF_LARGE = {
+    ("matches", "_FEW"): 3,
+    ("feature_matching", "_FEW_A_PLACE"): 0,
+    ("feature_matching", "_MOST_AT_ONCE"): 15,
+    ("contentpop", "_FIRST_READ"): 1,
+    ("contentpop", "_READ_A_PLACE"): 0,
 }
 
 
 @pytest.fixture(scope="module")
 def shop():
+    """No item is new, or so far down that a boost would lift it."""
     events = [event(f"v{v}", "view", f"i{n}") for n in range(39) for v in range(40 - n)]
-    return Shop(events, ITEMS.values(), ranker=False)
+    return Shop(events, list(ITEMS.values())[:39], ranker=False)
+
+
+@pytest.fixture(scope="module")
+def deep():
+    """Its best items are alike, so that limits and reserves reach far below them. Some items have
+    no events, some came after the training, and some had another brand then."""
+    alike = sorted(ITEMS, key=lambda name: (ITEMS[name]["category"], ITEMS[name]["brand"]))
+    events = [
+        event(f"v{v}", "view", name)
+        for place, name in enumerate(alike[:160])
+        for v in Random(place).sample(range(40), 20 - place // 8)
+    ]
+    trained = [
+        ITEMS[name] | {"brand": "u"} if at % 9 == 0 else ITEMS[name]
+        for at, name in enumerate(alike[:190])
+    ]
+    made = Shop(events, trained, ranker=False)
+    made.put(*ITEMS.values())
+    return made
 
 
 def some_filter(random, same=True, either=True):
@@ -47,7 +74,7 @@ def some_rule(random):
         [
             exclude(some_filter(random), **more),
             boost(some_filter(random), random.choice([0.1, 0.5, 1.5, 2, 4, 10]), **more),
-            pin(random.choice(list(ITEMS)), random.randint(1, 6), **more),
+            pin(random.choice(list(ITEMS)[:39]), random.randint(1, 6), **more),
             reserve(some_filter(random), random.randint(1, 4), **more),
             at_most(random.choice(["category", "brand"]), random.randint(1, 4), **more),
         ]
@@ -103,7 +130,7 @@ def expected(ranking, rules, page, n):
         if fits and len(listed) < n and name not in listed:
             listed.append(name)
 
-    for name in places.values():
+    for _, name in sorted(places.items()):
         take(name)
     for one in of("reserve"):
         for name in order:
@@ -123,7 +150,7 @@ def expected(ranking, rules, page, n):
 def test_random_rules(shop, placement):
     random, changed = Random(placement), 0
     for _ in range(60):
-        page, n = random.sample(list(ITEMS), random.randint(0, 2)), random.randint(1, 12)
+        page, n = random.sample(list(ITEMS)[:39], random.randint(0, 2)), random.randint(1, 12)
         ask = {"placement": placement, "item_ids": page}
         ranking = ruled(shop).ids(**ask, n=100)
         rules = {f"r{at}": some_rule(random) for at in range(random.randint(1, 7))}
@@ -131,3 +158,28 @@ def test_random_rules(shop, placement):
         assert listed == expected(ranking, rules, page, n), (rules, page, n)
         changed += listed != ranking[:n]
     assert changed > 30
+
+
+@pytest.mark.parametrize("strategy", ["poprank", "contentpop", "bpr", "sknn", "trending"])
+@pytest.mark.parametrize("matching", ["", "+fm"])
+@pytest.mark.parametrize("as_if_large", [False, True])
+def test_limits_and_reserves_take_the_best_from_any_depth(
+    deep, monkeypatch, strategy, matching, as_if_large
+):
+    if as_if_large:
+        for (module, name), value in AS_IF_LARGE.items():
+            monkeypatch.setattr(import_module(f"intently.core.strategies.{module}"), name, value)
+    random, from_below = Random(f"{strategy}{matching}"), 0
+    for turn in range(25):
+        visitor, page, n = f"v{turn}", random.sample(list(ITEMS), 1), random.randint(1, 12)
+        deep.serve(deep.models).send(event(visitor, "view", page[0]))
+        ask = {"strategy": strategy + matching, "visitor_id": visitor, "item_ids": page}
+        ranking = deep.ids(**ask, candidates=list(ITEMS))
+        drawn = (some_rule(random) for _ in range(random.randint(3, 9)))
+        rules = {f"r{at}": one for at, one in enumerate(drawn) if one["action"] != "boost"}
+        listed, best = ruled(deep, **rules).ids(**ask, n=n), expected(ranking, rules, page, n)
+        # Items that reserves fetched stand in the order of the reserves.
+        has_reserve = any(one["action"] == "reserve" for one in rules.values())
+        assert sorted(listed) == sorted(best) if has_reserve else listed == best, (rules, page, n)
+        from_below += any(ranking.index(name) > 50 for name in listed)
+    assert from_below > 3

@@ -23,7 +23,7 @@ _Person = _Pseudonym | None
 # and the rules that put each item forward. The people are given only where they are needed: in a
 # split test, and to tie a browser to a customer.
 Row = tuple[
-    ListId, _Time, str, str | None, _Client, str, _Person, _Person, str, dict[str, list[str]]
+    ListId, _Time, str, str | None, _Client, str, _Person, _Person, str, dict[str, tuple[str, ...]]
 ]
 
 

@@ -1,27 +1,28 @@
-"""Which rows each of several rules matches, in one array that a kernel can read."""
+"""Which of several rules match each row, in one array that a kernel can read."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from intently.core.kernels import Bytes, inlined
+from intently.core.kernels import LevelTable, inlined
 from intently.core.strategies.matches import Matches
 
-# A bit for each row, rule after rule; and the last row, which stands for any unknown item.
-Bits = tuple[Bytes, int]
-_NO_BITS: Bits = np.empty(0, np.uint8), 0
+# [rule // 8, row]: a bit for each rule. The last row stands for any unknown item.
+Bits = LevelTable
+_NO_BITS: Bits = np.empty((0, 1), np.uint8)
 
 
 def bits_of(matches: Sequence[Matches]) -> Bits:
     """For matches in one state of the catalog."""
     if not matches:
         return _NO_BITS
-    packed = [np.packbits(one.mask, bitorder="little") for one in matches]
-    return np.concatenate(packed), len(matches[0].mask) - 1
+    bits = np.zeros(((len(matches) + 7) // 8, len(matches[0].mask)), np.uint8)
+    for rule, one in enumerate(matches):
+        bits[rule // 8] |= one.mask.view(np.uint8) * np.uint8(1 << rule % 8)
+    return bits
 
 
 @inlined
 def is_matched(bits: Bits, rule: int, row: int) -> bool:
-    packed, last = bits
-    at = max(min(row, last), 0)
-    return bool(packed[rule * ((last >> 3) + 1) + (at >> 3)] >> (at & 7) & 1)
+    at = min(np.uint32(row), np.uint32(bits.shape[1] - 1))
+    return bool(bits[np.uint32(rule >> 3), at] >> (rule & 7) & 1)

@@ -6,39 +6,32 @@ from typing import NamedTuple
 import numpy as np
 
 from intently.core.applying.bits import Bits, is_matched
-from intently.core.applying.in_force import InForce, Matching
-from intently.core.kernels import Doubles, Ints, Longs, Mask, inlined, kernel
+from intently.core.kernels import Doubles, Ints, inlined, kernel
 
 # An item with no place of its own counts as standing here, or this far behind the boost's previous
 # item. So a boost brings in a few such items, and never floods a list or overtakes its better ones.
 LIFTED_TO, LIFT_STEP = 40, 10
-_READ, _READ_A_PLACE = 100, 5
+_READ, _READ_A_PLACE = 50, 5
 
 
 class Boosted(NamedTuple):
-    order: Longs  # where each row of the new order stood before
+    order: Ints  # where each row of the new order stood before
     places: Doubles  # in the old order: each one's place, divided by its factor
     factors: Doubles  # in the old order
 
 
-def depth_for(rules: InForce, n: int) -> int:
-    """How far down a ranking is read for a list of n. What stands below has no place of its own."""
-    if rules.reach * n >= LIFTED_TO:
-        return max(_READ, min(ceil(rules.reach * n), _READ_A_PLACE * n))
-    return ceil(rules.reach * n)
+def depth_for(reach: float, n: int) -> int:
+    """How far down a ranking is read for a list of n, if no item's factor exceeds `reach`. What
+    stands below has no place of its own."""
+    if reach * n >= LIFTED_TO:
+        return max(_READ, min(ceil(reach * n), _READ_A_PLACE * n))
+    return ceil(reach * n)
 
 
-def boosted(rows: Ints, rules: InForce, ranked: int, popular: int) -> Boosted:
+def boosted(rows: Ints, bits: Bits, factors: Doubles, ranked: int, popular: int) -> Boosted:
     """A new order for rows, of which the first `ranked` are a ranking. Rows from `popular` on have
     had no event, and count as new."""
-    return Boosted._make(reordered(rows, rules.boost_bits, rules.factors, ranked, popular))
-
-
-def room_for(boost: Matching, rows: Ints, ranked: int, popular: int, n: int) -> tuple[int, Ints]:
-    """How many more of the boost's items would come into a list of n after these rows, and those
-    of the rows that are its items."""
-    place, own = _next_place(rows, boost.matches.mask, ranked, popular)
-    return max(int((n * boost.amount - place) // LIFT_STEP) + 1, 0), own
+    return Boosted._make(_boosted(rows, bits, factors, ranked, popular))
 
 
 @inlined
@@ -49,42 +42,58 @@ def _raised_from(at: int, row: int, next_place: float, ranked: int, popular: int
     return min(at + 1.0, next_place) if row >= popular else at + 1.0
 
 
-@kernel
-def _next_place(rows: Ints, mask: Mask, ranked: int, popular: int) -> tuple[float, Ints]:
-    place, own, count = float(LIFTED_TO), np.empty_like(rows), 0
-    for at, row in enumerate(rows):
-        if mask[min(row, len(mask) - 1)]:
-            place = max(LIFTED_TO, _raised_from(at, row, place, ranked, popular) + LIFT_STEP)
-            own[count] = row
-            count += 1
-    return place, own[:count]
+@inlined
+def room_for(rows: Ints, boost: int, boosts: tuple[Bits, Doubles, int], n: int) -> int:
+    """How many of a boost's items from below this ranking would come into a list of n."""
+    (bits, amounts, popular), place = boosts, float(LIFTED_TO)
+    if amounts[boost] <= 1 or amounts[boost] * n < LIFTED_TO:
+        return 0
+    for at in range(len(rows)):
+        if is_matched(bits, boost, rows[at]):
+            place = max(
+                LIFTED_TO, _raised_from(at, rows[at], place, len(rows), popular) + LIFT_STEP
+            )
+    return max(int((amounts[boost] * n - place) / LIFT_STEP + 1), 0)
 
 
-@kernel
-def reordered(
-    rows: Ints, bits: Bits, boosts: Doubles, ranked: int, popular: int
-) -> tuple[Longs, Doubles, Doubles]:
-    """`boosted`, for other kernels."""
-    places, factors = np.arange(1.0, len(rows) + 1), np.ones(len(rows))
-    places[ranked:] = np.inf
-    for boost, factor in enumerate(boosts):
+@inlined
+def reorder(
+    rows: Ints,
+    part: tuple[int, int, int],
+    boosts: tuple[Bits, Doubles, int],
+    into: tuple[Ints, Doubles, Doubles],
+) -> None:
+    """`boosted`, for a kernel. `part` is where some of the rows start, where those of them end
+    that are a ranking, and where they all end."""
+    (start, ranked, end), (bits, amounts, popular), (order, places, factors) = part, boosts, into
+    for at in range(start, end):
+        places[at], factors[at] = at - start + 1 if at < ranked else np.inf, 1
+    for boost in range(len(amounts)):
         next_place = float(LIFTED_TO)
-        for at in range(len(rows)):
+        for at in range(start, end):
             if is_matched(bits, boost, rows[at]):
-                factors[at] *= factor
-                if factor > 1:
-                    place = _raised_from(at, rows[at], next_place, ranked, popular)
+                factors[at] *= amounts[boost]
+                if amounts[boost] > 1:
+                    place = _raised_from(at - start, rows[at], next_place, ranked - start, popular)
                     places[at] = min(places[at], place)
                     next_place = max(LIFTED_TO, place + LIFT_STEP)
-    places /= factors
-    order = np.arange(len(rows))
-    for at in range(len(rows)):  # by insertion, since most rows are in order already
-        to, place = at, places[at]
-        while to and (
-            place < places[order[to - 1]]
-            or (place == places[order[to - 1]] and factors[at] > factors[order[to - 1]])
-        ):
-            order[to] = order[to - 1]
-            to -= 1
+    for at in range(start, end):  # by insertion, since most rows are in order already
+        places[at] = place = places[at] / factors[at]
+        to = np.uint32(at)
+        while to > start:
+            before = np.uint32(order[to - 1])
+            if place > places[before] or (
+                place == places[before] and factors[at] <= factors[before]
+            ):
+                break
+            order[to], to = before, np.uint32(to - 1)
         order[to] = at
-    return order, places, factors
+
+
+@kernel
+def _boosted(
+    rows: Ints, bits: Bits, amounts: Doubles, ranked: int, popular: int
+) -> tuple[Ints, Doubles, Doubles]:
+    into = np.empty(len(rows), np.int32), np.empty(len(rows)), np.empty(len(rows))
+    reorder(rows, (0, ranked, len(rows)), (bits, amounts, popular), into)
+    return into

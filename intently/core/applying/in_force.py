@@ -1,31 +1,26 @@
-"""The rules that hold for one list, as masks and rows of one state of the catalog.
+"""The rules that hold for one list, as masks and rows of one state of the catalog."""
 
-What does not depend on the page is worked out once, before any request needs it.
-"""
-
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import reduce
 from math import prod
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from intently.core.applying.bits import Bits, bits_of, is_matched
+from intently.core.applying.bits import Bits, bits_of
+from intently.core.applying.boosts import LIFTED_TO, Boosted, boosted, depth_for
+from intently.core.applying.pick import Pick
 from intently.core.applying.pins import Pinned, placed
-from intently.core.applying.problems import check_rule
-from intently.core.applying.rule_set import Entry, RuleSet
-from intently.core.catalog.filters import Filters
-from intently.core.catalog.same import on_page
-from intently.core.filter import Filter, alternatives
-from intently.core.kernels import Ints, Mask, MutableRagged, kernel
-from intently.core.snapshot.models import Models
+from intently.core.applying.reading import CHEAP, SPARE, Pins, Reading
+from intently.core.applying.rule_set import Entry
+from intently.core.filter import alternatives
+from intently.core.kernels import NO_ROWS, Ints, Mask, MutableRagged
+from intently.core.rules import Action
 from intently.core.strategies.matches import Matches
 from intently.core.vocabulary import UNKNOWN
 
-KEPT_BYTES, _MOST_KEPT = 64_000_000, 20_000
-_BYTES_A_TRAIT = 40
-_BYTES_A_MATCH = 4  # in `Matches.by_trend`
+_NO_TERMS = (np.empty(0, np.int64), np.empty(0, np.int64), NO_ROWS), NO_ROWS
 
 
 class Matching(NamedTuple):
@@ -53,31 +48,38 @@ class InForce:
         bound: Sequence[Bound] = (),
         allowed: Mask | None = None,
         bits: Callable[[tuple[Matches, ...]], Bits] = bits_of,
+        terms: tuple[MutableRagged, Ints] = _NO_TERMS,
     ) -> None:
         """`allowed` is what may be recommended under the exclusions that hold on every page.
-        `bits` may remember its results, since many pages have the same boosts and reserves."""
-        matching = [one for one in bound if isinstance(one, Matching)]
-        self.exclusions, self.boosts, self.reserves = (
-            [one for one in matching if one.entry.rule.action == action]
-            for action in ("exclude", "boost", "reserve")
-        )
-        self.pins = [one for one in bound if isinstance(one, Pinned)]
+        `bits` may remember its results, since many pages have the same boosts and reserves.
+        `terms` are each row's, and each one's attribute."""
+        by_action: dict[str, list[Any]] = {action: [] for action in get_args(Action)}
+        for one in bound:
+            by_action[one.entry.rule.action].append(one)
+        self.exclusions: list[Matching] = by_action["exclude"]
+        self.boosts: list[Matching] = by_action["boost"]
+        self.reserves: list[Matching] = by_action["reserve"]
+        self.pins: list[Pinned] = by_action["pin"]
+        self.limits: list[Limit] = by_action["at_most"]
         self.pinned = np.array([one.row for one in self.pins if one.row != UNKNOWN], np.int32)
-        self.limits = [one for one in bound if isinstance(one, Limit)]
         self.moves_items = len(bound) > len(self.exclusions)
-        self.factors = np.array([one.amount for one in self.boosts], np.float64)
-        self.raising = [one for one in self.boosts if one.amount > 1]
-        self.reach = prod(one.amount for one in self.raising)
-        self.boost_bits = bits(tuple([one.matches for one in self.boosts]))
-        self.reserve_bits = bits(tuple([one.matches for one in self.reserves]))
-        self.reserved = np.array([one.amount for one in self.reserves], np.int32)
-        self.limited = (
-            np.array([one.attribute for one in self.limits], np.int32),
-            np.array([one.most for one in self.limits], np.int64),
+        # Numbered as in `for_kernel`. Each is a tuple, to be added to a pick's rules.
+        self.moving = [(one.entry,) for one in (*self.boosts, *self.reserves)]
+        self.reach = prod(one.amount for one in self.boosts if one.amount > 1)
+        # The bits of the boosts and then the reserves; their factors; their places; the limits.
+        self.for_kernel = (
+            bits(tuple([one.matches for one in (*self.boosts, *self.reserves)])),
+            np.array([one.amount for one in self.boosts], np.float64),
+            np.array([one.amount for one in self.reserves], np.int32),
+            (
+                np.array([one.attribute for one in self.limits], np.int32),
+                np.array([one.most for one in self.limits], np.int32),
+                *terms,
+            ),
         )
         self._allowed = allowed
-        self._placed: dict[int, tuple[dict[int, Pinned], Ints]] = {}
-        self._excluded_here = [one for one in self.exclusions if _depends_on_page(one.entry)]
+        self._readings: dict[int, Reading] = {}
+        self._excluded_here = [one for one in self.exclusions if one.entry.depends_on_page]
 
     def allowed(self, recommendable: Mask) -> Mask:
         """For each row, whether it may be recommended and is not excluded."""
@@ -86,16 +88,25 @@ class InForce:
             allowed = allowed > one.matches.mask[:-1]  # true, and not matched
         return allowed
 
-    def pins_for(self, listable: Ints, n: int) -> tuple[dict[int, Pinned], Ints]:
-        """The pin at each place of a list of n, and their rows. `listable` is part of `pinned`."""
-        is_whole = len(listable) == len(self.pinned)  # as for most lists, which share the result
-        if is_whole and n in self._placed:
-            return self._placed[n]
-        pins = placed(self.pins, listable.tolist(), n)
-        found = pins, np.array([pin.row for pin in pins.values()], np.int32)
-        if is_whole:
-            self._placed[n] = found
+    def reading(self, n: int) -> Reading:
+        if (found := self._readings.get(n)) is None:
+            depth = depth_for(self.reach, n)
+            if self.reserves or (self.limits and self.boosts):
+                depth = max(depth, CHEAP)
+            elif self.limits:
+                depth = max(depth, min(n * SPARE, CHEAP))
+            below = bool(self.reserves) or any(one.amount * n >= LIFTED_TO for one in self.boosts)
+            found = self._readings[n] = Reading(depth, below, self.pins_for(self.pinned, n))
         return found
+
+    def pins_for(self, listable: Ints, n: int) -> Pins:
+        """For a list of n. `listable` is part of `pinned`."""
+        pins = placed(self.pins, listable.tolist(), n)
+        picks = [(at, Pick(one.row, None, None, (one.entry,), True)) for at, one in pins.items()]
+        return Pins(picks, np.array([one.row for one in pins.values()], np.int32))
+
+    def boosted(self, rows: Ints, ranked: int, popular: int) -> Boosted:
+        return boosted(rows, *self.for_kernel[:2], ranked, popular)
 
     def factor_of(self, row: int) -> float:
         """The product of the boosts that match a row of the catalog."""
@@ -124,146 +135,3 @@ class InForce:
 
 
 NOTHING_IN_FORCE = InForce()
-
-
-class _InDate(NamedTuple):
-    """The rules of a set that are in date."""
-
-    entries: list[Entry]
-    whens: list[Entry]
-    on_page: tuple[Bits, int, Ints, MutableRagged, Ints]  # what `_traits` needs
-    allowed: Mask
-    bound: dict[Entry, Bound]  # those that are the same on every page, once one has needed them
-    in_force: dict[tuple[int, ...], InForce]  # by `_traits`
-
-
-class Book:
-    """What has been worked out for one state of the catalog. Threads may share it."""
-
-    def __init__(self, filters: Filters, models: Models) -> None:
-        self._filters, self._catalog, self.trends = filters, filters.catalog, models.trends
-        self._in_date: dict[tuple[RuleSet, int], _InDate] = {}
-        self._matches: dict[object, Matches] = {}
-        self._allowed: dict[object, Mask] = {}
-        self._bits: dict[tuple[Matches, ...], Bits] = {}
-        self._bytes = self._kept = 0
-        self._prepared: dict[object, Matches] = {}
-
-    def in_force(self, rules: RuleSet, page: Ints, time: int) -> InForce:
-        """For a page that is about these rows. Raises for a mistake in a request's own rules."""
-        if self._bytes > KEPT_BYTES or self._kept + len(self._matches) > _MOST_KEPT:
-            self._forget()
-        when = rules, rules.period(time)
-        in_date = self._in_date.get(when) or self._find_in_date(rules, time)
-        traits = tuple(_traits(page, *in_date.on_page))
-        if (found := in_date.in_force.get(traits)) is None:
-            known = [row for row in page.tolist() if row < len(self._catalog)]
-            met = [in_date.whens[~trait] for trait in traits if trait < 0]
-            entries = [one for one in in_date.entries if not one.rule.when or one in met]
-            held = [in_date.bound.get(one) or self.bound(one, known) for one in entries]
-            in_date.bound.update({one.entry: one for one in held if not one.entry.compared})
-            found = InForce(held, in_date.allowed, self._bits_of)
-            if not rules.asked:
-                self._in_date[when], in_date.in_force[traits] = in_date, found
-                self._kept, self._bytes = self._kept + 1, self._bytes + _BYTES_A_TRAIT * len(traits)
-        return found
-
-    def prepare(self, sets: Iterable[RuleSet]) -> None:
-        """Work out what these sets need on any page, and keep it until the next call."""
-        needed: dict[object, Matches] = {}
-        for one in {one for rules in sets for one in rules.entries}:
-            if one.rule.when:
-                needed[one.when_key] = self._matching(one.when_key, one.rule.when)
-            if one.rule.filter is not None and not one.compared:
-                matches = needed[one.filter_key] = self._matching(one.filter_key, one.rule.filter)
-                _ = one.rule.action == "exclude" or matches.by_trend
-        if needed.keys() != self._prepared.keys():
-            self._prepared = needed
-            self._forget()
-
-    def bound(self, entry: Entry, page: Sequence[int]) -> Bound:
-        rule, catalog = entry.rule, self._catalog
-        if rule.item_id is not None:
-            return Pinned(entry, catalog.rows([rule.item_id]).item(), rule.position or 1)
-        if rule.attribute is not None:
-            most = min(rule.places or 1, len(catalog) + 1)
-            return Limit(entry, catalog.attributes.row(rule.attribute), most)
-        key: object = entry.filter_key
-        if entry.compared:
-            key = key, *(catalog.terms_under(page, name) for name in entry.compared)
-        matches = self._matching(key, rule.filter or {}, page)
-        return Matching(entry, matches, rule.factor or rule.places or 0)
-
-    def _find_in_date(self, rules: RuleSet, time: int) -> _InDate:
-        catalog = self._catalog
-        for one in rules.asked:
-            check_rule(one.rule, catalog, one.name)
-        entries = rules.at(time)
-        whens = [one for one in entries if one.rule.when]
-        met = self._bits_of(
-            tuple(self._matching(one.when_key, one.rule.when or {}) for one in whens)
-        )
-        compared = catalog.attributes.rows(list({name for one in entries for name in one.compared}))
-        on_page = met, len(whens), compared, catalog.item_terms.arrays, catalog.term_attributes
-        always = [
-            one for one in entries if one.rule.action == "exclude" and not _depends_on_page(one)
-        ]
-        key = frozenset(one.filter_key for one in always)
-        if (allowed := self._allowed.get(key)) is None:
-            allowed = catalog.recommendable
-            for one in always:
-                allowed = allowed > self._matching(one.filter_key, one.rule.filter or {}).mask[:-1]
-            self._allowed[key] = allowed
-            self._bytes += len(allowed) + sum(map(len, key))
-        return _InDate(entries, whens, on_page, allowed, {}, {})
-
-    def _bits_of(self, matches: tuple[Matches, ...]) -> Bits:
-        if (found := self._bits.get(matches)) is None:
-            found = self._bits[matches] = bits_of(matches)
-            self._bytes, self._kept = self._bytes + len(found[0]), self._kept + 1
-        return found
-
-    def _matching(self, key: object, given: Filter, page: Sequence[int] = ()) -> Matches:
-        if (found := self._matches.get(key)) is None:
-            given = on_page(given, self._catalog, page)
-            unknown = self._filters.passing(given, np.array([UNKNOWN], np.int32))
-            mask = np.concatenate((self._filters.matching(given), unknown))
-            found = self._matches[key] = Matches(mask, self._catalog, self.trends.order)
-            self._bytes += len(mask) + _BYTES_A_MATCH * int(np.count_nonzero(mask))
-            self._bytes += len(key) if isinstance(key, bytes) else 0
-        return found
-
-    def _forget(self) -> None:
-        self._matches, self._allowed, self._bits = self._prepared.copy(), {}, {}
-        self._in_date, self._bytes, self._kept = {}, 0, 0
-
-
-def book_of(filters: Filters, models: Models) -> Book:
-    book: Book | None = filters.cache.get(Book)
-    if book is None or book.trends is not models.trends:
-        book = filters.cache[Book] = Book(filters, models)
-    return book
-
-
-def _depends_on_page(entry: Entry) -> bool:
-    return bool(entry.rule.when or entry.compared)
-
-
-@kernel
-def _traits(
-    page: Ints, met: Bits, whens: int, compared: Ints, terms: MutableRagged, attributes: Ints
-) -> list[int]:
-    """All that the rules see of a page: `~index` for each `when` that it meets, and its terms of
-    the compared attributes."""
-    (starts, ends, item_terms), found = terms, [0 for _ in range(0)]
-    for row in page:
-        if row < len(starts):
-            for when in range(whens):
-                if is_matched(met, when, row) and ~when not in found:
-                    found.append(~when)
-            for position in range(starts[row], ends[row]):
-                term = item_terms[position]
-                for attribute in compared:
-                    if attributes[term] == attribute and term not in found:
-                        found.append(term)
-    return found

@@ -37,7 +37,7 @@ def full_terms(
     catalog: LiveCatalog, limits: Sequence[Limit], listed: list[int]
 ) -> dict[int, Limit]:
     """The values of which these rows have as many as a limit allows, and that limit."""
-    if not limits:
+    if all(len(listed) < limit.most for limit in limits):
         return {}
     terms = np.concatenate([NO_ROWS, *map(catalog.item_terms.get, listed)])
     attributes = catalog.term_attributes.take(terms)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from intently.core.applying.rule_set import Entry
@@ -15,7 +15,7 @@ class Pinned(NamedTuple):
 
 
 def placed(pins: Sequence[Pinned], listable: Container[int], n: int) -> dict[int, Pinned]:
-    """The pin that holds each place of a list of n.
+    """The pin that holds each place of a list of n, in the list's order.
 
     An item that is pinned twice takes the earlier place. Of two pins on one place the first keeps
     it, and the other takes the next that is free.
@@ -29,4 +29,4 @@ def placed(pins: Sequence[Pinned], listable: Container[int], n: int) -> dict[int
         nearest = chain(range(pin.position, n + 1), range(pin.position, 0, -1))
         if free := next((place for place in nearest if place not in places), None):
             places[free] = pin
-    return places
+    return dict(sorted(places.items(), key=itemgetter(0)))

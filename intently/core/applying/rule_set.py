@@ -19,7 +19,9 @@ class Entry:
         self.filter_key = filter_key(rule.filter or {})
         self.when_key = filter_key(rule.when) if rule.when else b""
         self.promotes = rule.factor is None or rule.factor > 1
+        self.credited = (name,) if is_named and self.promotes else ()  # with its items' earnings
         self.compared = compared_with_page(rule.filter or {})
+        self.depends_on_page = bool(rule.when or self.compared)
 
 
 class RuleSet:

@@ -38,6 +38,8 @@ class Ranking(NamedTuple):
 
 NOTHING = Ranking(NO_ROWS, NO_SCORES)
 
+# So few rows are put in their places sooner than numpy's sort gets started.
+_INSERTED = 16
 # From this length on, keeping a list in order costs more than first finding a cut-off score.
 _LONG = 40
 # Sixteen bins to each doubling, from 2 ** -16 to 2 ** 16.
@@ -68,11 +70,9 @@ class Eligible:
         return cls(catalog, allowed, np.array(fees, np.int32), rows, places)
 
     def without(self, rows: Ints) -> "Eligible":
-        if not len(rows):
-            return self
-        blocked = np.concatenate((self.blocked, rows))
-        blocked.sort()
-        return self.blocking(blocked)
+        if len(rows) > _INSERTED:
+            return self.blocking(np.sort(np.concatenate((self.blocked, rows))))
+        return self.blocking(_inserted(self.blocked, rows)) if len(rows) else self
 
     def without_all_but(self, ordered: Ints, kept: Ints) -> "Eligible":
         """As `without`, for many sorted rows of which a few stay as they are."""
@@ -92,6 +92,10 @@ class Eligible:
     def only(self, matches: Matches) -> "Eligible":
         allowed = self.allowed & matches.mask[:-1]
         return Eligible(self.catalog, allowed, self.blocked, NO_ROWS, NO_SCORES, matches.by_trend)
+
+    def within(self, allowed: Mask) -> "Eligible":
+        """`allowed` is a part of this one's."""
+        return Eligible(self.catalog, allowed, self.blocked, NO_ROWS, NO_SCORES)
 
     def everything(self) -> Ints:
         """Every row that might be eligible."""
@@ -113,12 +117,12 @@ class Eligible:
     def top(self, rows: Ints, scores: Doubles, n: int) -> Ranking:
         """The n best eligible of these distinct rows. Scores that are equal to nine decimals
         are ordered by popularity, then by id."""
-        places = self.catalog.places, self.unknown_places
+        places = self.catalog.index.popular, self.catalog.places, self.unknown_places
         return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, *places))
 
     def top_by_tier(self, rows: Ints, scores: Doubles, tiers: Doubles, n: int) -> Ranking:
         """As `top`, but a higher tier comes first, and a row's tier is given as its score."""
-        places = self.catalog.places, self.unknown_places
+        places = self.catalog.index.popular, self.catalog.places, self.unknown_places
         return Ranking(*_top_by_tier(rows, scores, tiers, n, self.allowed, self.blocked, *places))
 
     def top_among(self, rows: Ints, scores: Doubles, matches: Matches, n: int) -> Ranking:
@@ -138,6 +142,17 @@ def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
             rows[count] = row
             count += 1
     return rows[:count]
+
+
+@kernel
+def _inserted(blocked: Ints, more: Ints) -> Ints:
+    found = np.empty(len(blocked) + len(more), np.int32)
+    for at in range(len(found)):
+        row, to = blocked[at] if at < len(blocked) else more[at - len(blocked)], at
+        while to and found[to - 1] > row:
+            found[to], to = found[to - 1], to - 1
+        found[to] = row
+    return found
 
 
 @kernel
@@ -187,7 +202,9 @@ def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
 
 
 @inlined
-def _place(row: int, places: Doubles, unknown_places: Doubles) -> float:
+def _place(row: int, popular: int, places: Doubles, unknown_places: Doubles) -> float:
+    if row < popular:  # which spares a lookup: those are numbered by their places
+        return float(row)
     return float(places[row] if row < len(places) else unknown_places[row - len(places)])
 
 
@@ -198,10 +215,15 @@ def _top(
     n: int,
     allowed: Mask,
     blocked: Ints,
+    popular: int,
     places: Doubles,
     unknown_places: Doubles,
 ) -> tuple[Ints, Doubles]:
-    best_rows, best_scores = np.empty(n + 1, np.int32), np.empty(n + 1)
+    best_rows, best_scores, best_places = (
+        np.empty(n + 1, np.int32),
+        np.empty(n + 1),
+        np.empty(n + 1),
+    )
     count = 0
     bar = _bar(rows, scores, n + len(blocked), allowed) if _LONG <= n < len(rows) // 2 else -np.inf
     for index in range(len(rows) if n else 0):
@@ -212,25 +234,28 @@ def _top(
             continue
         if not (allowed[row] if row < len(allowed) else len(unknown_places) > 0):
             continue
-        if count == n and score == best_scores[n - 1]:
-            last = _place(best_rows[n - 1], places, unknown_places)
-            if last <= _place(row, places, unknown_places):
-                continue
+        place = _place(row, popular, places, unknown_places)
+        if count == n and score == best_scores[n - 1] and place >= best_places[n - 1]:
+            continue
         if is_among(blocked, row):
             continue
-        at = count
-        while at and score > best_scores[at - 1]:
-            best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
-            at -= 1
-        while at and score == best_scores[at - 1]:
-            other = _place(best_rows[at - 1], places, unknown_places)
-            if other <= _place(row, places, unknown_places):
+        at = np.uint64(count)
+        while at:
+            before = at - np.uint64(1)
+            its_score, its_place = best_scores[before], best_places[before]
+            if (score < its_score) | ((score == its_score) & (place >= its_place)):
                 break
-            best_rows[at], best_scores[at] = best_rows[at - 1], best_scores[at - 1]
-            at -= 1
-        best_rows[at], best_scores[at] = row, score
+            best_rows[at], best_scores[at], best_places[at] = (
+                best_rows[before],
+                its_score,
+                its_place,
+            )
+            at = before
+        best_rows[at], best_scores[at], best_places[at] = row, score, place
         count = min(count + 1, n)
-    return best_rows[:count], best_scores[:count] / 1e9
+    for index in range(count):
+        best_scores[index] /= 1e9
+    return best_rows[:count], best_scores[:count]
 
 
 @kernel
@@ -241,6 +266,7 @@ def _top_by_tier(
     n: int,
     allowed: Mask,
     blocked: Ints,
+    popular: int,
     places: Doubles,
     unknown_places: Doubles,
 ) -> tuple[Ints, Doubles]:
@@ -253,7 +279,7 @@ def _top_by_tier(
             size += its_tier == tier
             lower = max(lower, its_tier) if its_tier < tier else lower
         theirs = their_rows[:size], their_scores[:size]
-        for row in _top(*theirs, n - count, allowed, blocked, places, unknown_places)[0]:
+        for row in _top(*theirs, n - count, allowed, blocked, popular, places, unknown_places)[0]:
             best_rows[count], best_tiers[count] = row, tier
             count += 1
         tier = lower

@@ -14,6 +14,11 @@ from intently.core.strategies.matches import Matches
 from intently.core.strategies.reasons import Reason, own_reason
 from intently.core.strategies.scores import Base, Dense, RequestContext, Scores, Sparse, Strategy
 
+# Items with a match are scored all at once, and not tier by tier, if there are so few for each
+# place of a ranking, or so few among a rule's items.
+_FEW_A_PLACE, _MOST_AT_ONCE = 5, 1000
+_COMMON = 0.05  # a tier with more of the catalog is found sooner by going down the base's ranking
+
 
 def feature_matching(base: Base) -> Strategy:
     return lambda request: FeatureMatching(request, base(request))
@@ -28,20 +33,30 @@ class FeatureMatching(Scores):
             request.catalog, request.options.features, items, np.ones(len(items))
         )
         self._request, self._items, self._base = request, items, base
-        self._tiers: dict[int, Ints] = {}
         self.threshold = base.threshold
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         if isinstance(base := self._base, Sparse):
             return self._by_tier(base.rows, base.scores, eligible, n)
-        ranking = NOTHING
-        for tier in range(self._profile.most_matches, -1, -1):
+        profile = self._profile
+        if profile.holders <= _FEW_A_PLACE * n:
+            rows, matches = profile.with_matches(1, profile.count, eligible.allowed)
+            ranking = eligible.top_by_tier(rows, base.of(rows), matches, n)
+            tiers = range(1)
+        else:
+            ranking, tiers = NOTHING, range(profile.most_matches, -1, -1)
+        for tier in tiers:
             if not (missing := n - len(ranking.rows)):
                 break
-            if tier:
-                rows = base.best_of(self._tier(tier), eligible, missing).rows
-            else:  # every eligible item with a match is listed
+            # By now every eligible item of a higher tier is listed.
+            if not tier:
                 rows = base.best(eligible.without(ranking.rows), missing).rows
+            elif tier == 1 and profile.share > _COMMON:
+                holding = eligible.within(profile.with_any(eligible.allowed, ranking.rows))
+                rows = base.best(holding, missing).rows
+            else:
+                rows, _ = profile.with_matches(tier, tier, eligible.allowed)
+                rows = base.best_of(rows, eligible, missing).rows
             ranking = ranking.then(Ranking(rows, np.full(len(rows), float(tier))))
         return ranking
 
@@ -55,9 +70,20 @@ class FeatureMatching(Scores):
         if isinstance(base := self._base, Sparse):
             found = matches.among(base.rows, base.scores)
             return self._by_tier(*found, eligible, len(by_trend)) if found else NOTHING
+        if len(matches.by_trend) == 1:
+            return Ranking(by_trend, self._profile.matches(by_trend))
         if matches.are_few:
             return self.best_of(matches.by_trend, eligible, len(by_trend))
-        return super().best_among(matches, eligible, by_trend)
+        profile = self._profile
+        rows, tiers = profile.with_matches(1, profile.count, matches.mask, matches.terms)
+        if len(rows) > _MOST_AT_ONCE:
+            return super().best_among(matches, eligible, by_trend)
+        ranking = eligible.top_by_tier(rows, base.of(rows), tiers, len(by_trend))
+        if missing := len(by_trend) - len(ranking.rows):
+            rest = eligible.without(ranking.rows)
+            rows = base.best_among(matches, rest, rest.first_of(matches.by_trend, missing)).rows
+            return ranking.then(Ranking(rows, np.zeros(len(rows))))
+        return ranking
 
     def reason(self, row: int) -> Reason:
         request = self._request
@@ -66,12 +92,6 @@ class FeatureMatching(Scores):
         return same_features(
             request.catalog, row, self._items, request.options.features
         ) or self._base.reason(row)
-
-    def _tier(self, matches: int) -> Ints:
-        """Rules may read a tier several times."""
-        if matches not in self._tiers:
-            self._tiers[matches] = self._profile.with_matches(matches)
-        return self._tiers[matches]
 
     def _by_tier(self, rows: Ints, scores: Doubles, eligible: Eligible, n: int) -> Ranking:
         return eligible.top_by_tier(rows, scores, self._profile.matches(rows), n)

@@ -5,9 +5,23 @@ from functools import reduce
 import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import NO_ROWS, Doubles, Ints, Longs, Scratch, kernel, scratch
+from intently.core.kernels import (
+    NO_ROWS,
+    NO_SCORES,
+    Doubles,
+    Ints,
+    Longs,
+    Mask,
+    MutableRagged,
+    Weighted,
+    kernel,
+    scratch,
+)
 from intently.core.searching import place_in, sorted_distinct
+from intently.core.strategies import inverted
 from intently.core.strategies.options import DEFAULTS
+
+_ANY_TERM = np.empty(0, np.bool_)
 
 
 class FeatureValues:
@@ -17,7 +31,7 @@ class FeatureValues:
         self, catalog: LiveCatalog, features: list[str], items: Ints, weights: Doubles
     ) -> None:
         self._catalog = catalog
-        self._count = len(features)
+        self.count = len(features)
         self._item_terms = catalog.item_terms.arrays
         # Only the shop can name other features, and then it means them even if they are internal.
         find = (
@@ -25,33 +39,68 @@ class FeatureValues:
         )
         self._attributes = [find(name) for name in features]
         attributes = np.array(self._attributes, np.int32)
-        self.terms, self._features, self.weights = _collect(
-            items, weights, attributes, catalog.term_attributes, *self._item_terms
+        self._index = catalog.index.term_items.arrays
+        # `holders` is about how many rows have one of the values.
+        self.terms, self._features, self.weights, self.holders = _collect(
+            items, weights, attributes, catalog.term_attributes, self._item_terms, self._index[0]
         )
 
     def agreement(self, rows: Ints, weights: Doubles) -> Doubles:
-        """For each row, the sum over the features of its best value's weight (beside `terms`)."""
-        return _agreement(rows, self.terms, self._features, weights, self._count, *self._item_terms)
+        """For each row, the sum over the features of its best value's weight. `weights` stand
+        beside `terms`; with none, each weighs 1."""
+        return _agreement(rows, self.terms, self._features, weights, self.count, *self._item_terms)
 
     def matches(self, rows: Ints) -> Doubles:
         """For each row, the number of features in which it has one of the values."""
-        return self.agreement(rows, np.ones(len(self.terms)))
+        return self.agreement(rows, NO_SCORES)
+
+    @property
+    def share(self) -> float:
+        """Of the catalog, about how much has one of the values."""
+        return self.holders / max(len(self._catalog), self.holders, 1)
 
     @property
     def most_matches(self) -> int:
         return len(set(self._features.tolist()))
 
-    def with_matches(self, matches: int) -> Ints:
-        """Every row with so many `matches`, one at least, found through the inverted index."""
-        catalog, index = self._catalog, self._catalog.index.term_items
-        changed = [rows for rows in map(catalog.changed_in, self._attributes) if len(rows)]
-        outdated = reduce(np.union1d, changed) if changed else NO_ROWS
-        values = self.terms, self._features, self._count
-        zeros = scratch(len(catalog))
-        rows = _with_matches(matches, *values, index.offsets, index.values, outdated, zeros)
-        if changed:
-            return np.concatenate((rows, outdated[self.matches(outdated) == matches]))
-        return rows
+    def with_matches(
+        self, least: int, most: int, wanted: Mask, their_terms: Mask = _ANY_TERM
+    ) -> Weighted:
+        """The wanted rows with so many `matches`, one at least, and the matches of each. A term
+        that is not among `their_terms` is not looked up."""
+        values = self.terms, self._features, self.count, their_terms
+        bounds, outdated, zeros = (least, most), self._outdated(), scratch(len(self._catalog))
+        rows, matches = inverted.with_matches(bounds, values, self._index, wanted, outdated, zeros)
+        if len(outdated):
+            theirs = self.matches(outdated)
+            kept = (least <= theirs) & (theirs <= most) & wanted[outdated]
+            return np.concatenate((rows, outdated[kept])), np.concatenate((matches, theirs[kept]))
+        return rows, matches
+
+    def with_any(self, wanted: Mask, others: Ints) -> Mask:
+        """For each row, whether it is wanted, has a match, and is none of the others."""
+        found = inverted.with_any(self.terms, self._index, wanted, others)
+        if len(outdated := self._outdated()):
+            found[outdated] = wanted[outdated] & (self.matches(outdated) > 0)
+            found[others] = False
+        return found
+
+    def leading(self, count: int) -> Weighted:
+        """Those of the first `count` rows whose `agreement` by `weights` is above 0, and that."""
+        values = self.terms, self._features, self.count, self.holders
+        outdated, zeros = self._outdated(), scratch(2 * count)
+        outdated = outdated[outdated < count] if len(outdated) else outdated
+        rows, sums = inverted.leading(count, values, self.weights, self._index, outdated, zeros)
+        if len(outdated):
+            theirs = self.agreement(outdated, self.weights)
+            kept = theirs > 0
+            return np.concatenate((rows, outdated[kept])), np.concatenate((sums, theirs[kept]))
+        return rows, sums
+
+    def _outdated(self) -> Ints:
+        """The rows about which the inverted index is wrong."""
+        changed = [rows for rows in map(self._catalog.changed_in, self._attributes) if len(rows)]
+        return reduce(np.union1d, changed) if changed else NO_ROWS
 
 
 @kernel
@@ -60,12 +109,11 @@ def _collect(
     weights: Doubles,
     attributes: Ints,
     term_attributes: Ints,
-    starts: Longs,
-    ends: Longs,
-    item_terms: Ints,
-) -> tuple[Ints, Ints, Doubles]:
-    """Sorted distinct terms, the feature of each, and its summed weight."""
-    found = [(np.int32(0), 0, 0.0) for _ in range(0)]
+    lists: MutableRagged,
+    offsets: Longs,
+) -> tuple[Ints, Ints, Doubles, int]:
+    """Sorted distinct terms, the feature of each, its summed weight, and their holders in all."""
+    (starts, ends, item_terms), found = lists, [(np.int32(0), 0, 0.0) for _ in range(0)]
     for index, item in enumerate(items):
         if item < len(starts):
             for term in item_terms[starts[item] : ends[item]]:
@@ -80,7 +128,10 @@ def _collect(
     for term, feature, weight in found:
         at = place_in(terms, term)
         features[at], sums[at] = min(features[at], feature), sums[at] + weight
-    return terms, features, sums
+    holders = 0
+    for term in terms:
+        holders += offsets[term + 1] - offsets[term] if term < len(offsets) - 1 else 0
+    return terms, features, sums, holders
 
 
 @kernel
@@ -101,55 +152,8 @@ def _agreement(
             for position in range(starts[row], ends[row]):
                 at = place_in(terms, item_terms[position])
                 if at < len(terms) and terms[at] == item_terms[position]:
-                    best[features[at]] = max(best[features[at]], weights[at])
+                    best[features[at]] = max(best[features[at]], weights[at] if len(weights) else 1)
             for feature in range(feature_count):
                 sums[index] += best[feature]
                 best[feature] = 0
     return sums
-
-
-@kernel
-def _with_matches(
-    matches: int,
-    terms: Ints,
-    features: Ints,
-    feature_count: int,
-    offsets: Longs,
-    term_items: Ints,
-    outdated: Ints,
-    zeros: Scratch,
-) -> Ints:
-    """A row that misses at most k features has one of any k + 1. So only the features with the
-    fewest holders bring rows, and the others add to those."""
-    marks = zeros.view(np.uint16)  # for each row, one bit for each feature
-    holders = np.zeros(feature_count, np.int64)
-    for index, term in enumerate(terms):
-        if term < len(offsets) - 1:
-            holders[features[index]] += offsets[term + 1] - offsets[term]
-    order, bringing = np.argsort(holders, kind="mergesort"), feature_count - matches + 1
-    rows, count = np.empty(holders[order[:bringing]].sum() + 1, np.int32), 0
-    for place, feature in enumerate(order):
-        bit = np.uint16(1 << feature)
-        for index, term in enumerate(terms):
-            if features[index] != feature or term >= len(offsets) - 1:
-                continue
-            held = term_items[offsets[term] : offsets[term + 1]].view(np.uint32)
-            if place < bringing:
-                for row in held:
-                    rows[count] = row
-                    count += marks[row] == 0
-                    marks[row] |= bit
-            else:
-                for row in held:
-                    if marks[row]:
-                        marks[row] |= bit
-    for row in outdated:
-        marks[row] = 0
-    kept = 0
-    for row in rows[:count]:
-        bits, found, marks[row] = int(np.int64(marks[row])), 0, 0
-        for feature in range(feature_count):
-            found += bits >> feature & 1
-        rows[kept] = row
-        kept += found == matches
-    return rows[:kept]

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
-from intently.core.kernels import Doubles, Ints, Mask, Weighted, kernel
+from intently.core.kernels import Doubles, Ints, Mask, MutableRagged, Weighted, kernel
 
 _FEW = 500
 
@@ -28,12 +28,26 @@ class Matches:
         return len(self.by_trend) <= _FEW
 
     @cached_property
+    def terms(self) -> Mask:
+        """For each term, whether one of `by_trend` has it."""
+        return _terms(self.by_trend, self._catalog.item_terms.arrays, len(self._catalog.terms))
+
+    @cached_property
     def by_trend(self) -> Ints:
         """Those that may be recommended: the trending ones first, then the rest by popularity."""
         left, order = self.mask[:-1] & self._catalog.recommendable, self._catalog.order
         trending = self._trend_order.compress(left.take(self._trend_order))
         left[trending] = False
         return np.concatenate((trending, order.compress(left.take(order))))
+
+
+@kernel
+def _terms(rows: Ints, item_terms: MutableRagged, count: int) -> Mask:
+    (starts, ends, terms), found = item_terms, np.zeros(count, np.bool_)
+    for row in rows:
+        for position in range(starts[row], ends[row]):
+            found[terms[position]] = True
+    return found
 
 
 @kernel

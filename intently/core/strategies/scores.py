@@ -106,6 +106,8 @@ class Dense(Scores):
         return eligible.top(rows, self.of(rows), n)
 
     def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
+        if len(matches.by_trend) == 1:
+            return Ranking(by_trend, self.of(by_trend))
         if matches.are_few:
             return self.best_of(matches.by_trend, eligible, len(by_trend))
         return super().best_among(matches, eligible, by_trend)

@@ -39,7 +39,7 @@ class _List(NamedTuple):
     items: str
     visitor: bytes | None
     customer: bytes | None
-    rules: dict[str, list[str]]
+    rules: dict[str, tuple[str, ...]]
 
     @property
     def member(self) -> bytes | None:
