@@ -207,12 +207,20 @@ def test_a_reserve_takes_a_named_strategys_best_from_any_depth(
 
 
 @pytest.mark.parametrize("placement", ["trending", "bought_together", "for_you"])
-@pytest.mark.parametrize(("place", "factor"), [(10, 2), (20, 4), (50, 10), (70, 10)])
-def test_a_boost_divides_an_items_place_or_else_the_fortieth(large, placement, place, factor):
+@pytest.mark.parametrize(("place", "factor"), [(10, 2), (20, 4), (70, 10)])
+def test_a_boost_divides_a_ranked_items_place(large, placement, place, factor):
     ask = {"placement": placement, "item_ids": ["i1"], "max_seen": 0}
     item = ruled(large).ids(**ask, n=100)[place - 1]
     listed = ruled(large, a=boost({"item_id": item}, factor)).ids(**ask)
-    assert listed.index(item) + 1 == (place if place <= 50 else 40) // factor
+    assert listed.index(item) + 1 == place // factor
+
+
+def test_weak_boosts_multiply_far_down_beside_a_strong_one_on_a_new_item(large):
+    ask = {"placement": "trending", "max_seen": 0}
+    one = {"item_id": ruled(large).ids(**ask, n=100)[71]}
+    new = boost({"item_id": "new-2"}, 10)
+    listed = ruled(large, a=boost(one, 3), b=boost(one, 3), c=new).ids(**ask)
+    assert (listed[3], listed[8]) == ("new-2", one["item_id"])
 
 
 def test_auto_gathers_nothing_for_a_list_that_its_strategy_fills(large, monkeypatch):

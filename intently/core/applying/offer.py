@@ -1,8 +1,7 @@
 """The rows that have been read for a list, and which of them it takes."""
 
 from collections.abc import Sequence
-from itertools import chain
-from math import isnan
+from math import isnan, nan
 from operator import itemgetter
 
 import numpy as np
@@ -12,6 +11,7 @@ from intently.core.applying.limits import SeenLimit
 from intently.core.applying.pick import Pick
 from intently.core.applying.reading import Pins
 from intently.core.applying.taking import NO_PARTS, take
+from intently.core.kernels import Ints, Longs
 from intently.core.strategies.eligible import Ranking
 from intently.core.strategies.scores import RequestContext, Scores
 
@@ -30,7 +30,6 @@ class Offer:
         self._pins, self._source, self.top, self._rules = pins, source, top, rules
         self.lifted: list[Part] = []
         self.filling: list[Part] = []
-        self._below: list[Sequence[Part]] = []
         self.reserved: dict[int, list[Part]] = {}  # for the reserve of that index alone
 
     def take(
@@ -43,18 +42,11 @@ class Offer:
         if explored:
             self._first = [*self._first, *explored]
             first = np.array([pick.row for _, pick in self._first], np.int32)
-        rows, parts = [first, self.top.rows], NO_PARTS
+        rows, parts, self._below = [first, self.top.rows], NO_PARTS, self.lifted
         for _, part in self.lifted:
             rows.append(part.rows)
         if self.filling or self.reserved:
-            starts, size = [], sum(map(len, rows))
-            self._below = self._groups()
-            for group in self._below:
-                starts.append(size)
-                for _, part in group:
-                    rows.append(part.rows)
-                    size += len(part.rows)
-            parts = np.array(starts)
+            parts = self._add_later(rows)
         self.rows = np.concatenate(rows)
         sizes = len(self._pins.rows), len(explored), len(rows[1])
         listed, moves, missing, self.last_place = take(
@@ -96,18 +88,27 @@ class Offer:
             picks.insert(place - 1, pick)
         return picks
 
-    def _groups(self) -> list[Sequence[Part]]:
-        """The parts after the lifted ones. Boosts reorder the rows within each group."""
-        groups: list[Sequence[Part]] = [*zip(self.filling, strict=True)]
+    def _add_later(self, rows: list[Ints]) -> Longs:
+        """Add the rows that follow the lifted ones. Returns where each part that fills the list
+        begins, and then each reserve's own rows."""
+        starts, size, self._below = [], sum(map(len, rows)), self.lifted + self.filling
+        for _, part in self.filling:
+            rows.append(part.rows)
+            starts.append(size)
+            size += len(part.rows)
         for index in range(len(self._rules.reserves)):
-            groups.append(self.reserved.get(index, ()))
-        return groups
+            starts.append(size)
+            for one in self.reserved.get(index, ()):
+                self._below.append(one)
+                rows.append(one[1].rows)
+                size += len(rows[-1])
+        return np.array(starts, np.int64)
 
     def _from_below(self, at: int) -> Pick:
         """It has a score only if that comes from the first ranking."""
-        for source, (rows, scores) in chain(self.lifted, *self._below):
+        for source, (rows, scores) in self._below:
             if at < len(rows):
-                has_score = source is self._source and not isnan(scores.item(at))
-                return Pick(rows.item(at), scores.item(at) if has_score else None, source)
+                score = scores.item(at) if source is self._source else nan
+                return Pick(rows.item(at), None if isnan(score) else score, source)
             at -= len(rows)
         raise IndexError(at)

@@ -5,7 +5,6 @@ from itertools import repeat
 
 import numpy as np
 
-from intently.core.applying.boosts import depth_for
 from intently.core.applying.in_force import InForce
 from intently.core.applying.limits import SeenLimit, narrowed
 from intently.core.applying.offer import Offer, Part
@@ -99,9 +98,7 @@ class Selection:
         request, rules, offer = self._request, self._rules, self._offer
         wanted, read = shortfall(self._read, rules, request.n, request.catalog.index.popular)
         unread = self._eligible.without(read)
-        for index, count in enumerate(wanted):
-            if not count:
-                continue
+        for index, count in wanted:
             if index < len(rules.boosts):
                 eligible = unread
                 for _, part in offer.lifted:
@@ -117,7 +114,7 @@ class Selection:
         offer = self._offer
         for scores in self._unfinished:
             while missing := self._request.n - len(offer.listed):
-                depth = max(depth_for(self._rules.reach, missing), missing)
+                depth = self._rules.depth_for(missing)
                 part = scores.best(self._left(offer.filling, offer.listed), depth)
                 self._met.append(part.rows)
                 offer.filling.append((scores, part))

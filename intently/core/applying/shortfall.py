@@ -5,12 +5,12 @@ import numpy as np
 from intently.core.applying.bits import Bits, is_matched
 from intently.core.applying.boosts import room_for
 from intently.core.applying.in_force import InForce
-from intently.core.kernels import Doubles, Ints, kernel
+from intently.core.kernels import Doubles, Ints, LongTable, kernel
 
 
-def shortfall(top: Ints, rules: InForce, n: int, popular: int) -> tuple[list[int], Ints]:
-    """For each rule in `InForce.moving`, how many more of its items a list of n may take. And the
-    rows of the top that match a rule which wants more, so that they are not fetched again."""
+def shortfall(top: Ints, rules: InForce, n: int, popular: int) -> tuple[list[list[int]], Ints]:
+    """The rules in `InForce.moving` of which a list of n may take more items, each with how many.
+    And the rows of the top that match one of those, so that they are not fetched again."""
     wanted, read = _shortfall(top, n, popular, *rules.for_kernel[:3])
     return wanted.tolist(), read
 
@@ -18,19 +18,22 @@ def shortfall(top: Ints, rules: InForce, n: int, popular: int) -> tuple[list[int
 @kernel
 def _shortfall(
     top: Ints, n: int, popular: int, bits: Bits, amounts: Doubles, reserved: Ints
-) -> tuple[Ints, Ints]:
+) -> tuple[LongTable, Ints]:
     boosts, rules = len(amounts), len(amounts) + len(reserved)
-    wanted, read, count = np.empty(rules, np.int32), np.empty(rules * len(top), np.int32), 0
+    wanted, wanting = np.empty((rules, 2), np.int64), 0
+    read, count = np.empty(rules * len(top), np.int32), 0
     for rule in range(rules):
         if rule < boosts:
-            wanted[rule] = room_for(top, rule, (bits, amounts, popular), n)
+            more = room_for(top, rule, (bits, amounts, popular), n)
         else:
-            wanted[rule] = min(reserved[rule - boosts], n)
+            more = min(reserved[rule - boosts], n)
             for row in top:
-                if not wanted[rule]:
+                if not more:
                     break
-                wanted[rule] -= is_matched(bits, rule, row)
-        for at in range(len(top) if wanted[rule] else 0):
-            read[count] = top[at]
-            count += is_matched(bits, rule, top[at])
-    return wanted, read[:count]
+                more -= is_matched(bits, rule, row)
+        if more:
+            wanted[wanting, 0], wanted[wanting, 1], wanting = rule, more, wanting + 1
+            for row in top:
+                read[count] = row
+                count += is_matched(bits, rule, row)
+    return wanted[:wanting], read[:count]

@@ -28,6 +28,11 @@ class Matches:
         return len(self.by_trend) <= _FEW
 
     @cached_property
+    def are_new(self) -> bool:
+        """Whether none of them has had an event."""
+        return not self.mask[: self._catalog.index.popular].any()
+
+    @cached_property
     def terms(self) -> Mask:
         """For each term, whether one of `by_trend` has it."""
         return _terms(self.by_trend, self._catalog.item_terms.arrays, len(self._catalog.terms))
