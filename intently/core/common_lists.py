@@ -48,28 +48,33 @@ class CommonLists:
 
     def __init__(self, models: Models) -> None:
         self.models = models
-        self._lists: dict[tuple[Key, bytes], tuple[Made, int]] = {}
+        self._lists: dict[tuple[Key, bytes], tuple[Made | None, int]] = {}
         self._bytes = 0
 
     def answer(self, key: Key, eligible: Eligible, make: Callable[[Eligible], Made]) -> "Answer":
         """What `make` gives for these eligible rows."""
         shared = eligible.blocking(NO_ROWS).without(np.frombuffer(key.page, np.int32))
         for _ in range(_ROUNDS):
-            if known := self._lists.get(whole := (key, shared.blocked.tobytes())):
-                made = known[0]
-            else:
+            made, size = self._lists.get(whole := (key, shared.blocked.tobytes()), (None, 0))
+            if not size and len(eligible.blocked) > len(shared.blocked):
+                # It might not serve this visitor, so it is made only once it is wanted again.
+                self._keep(whole, None)
+                break
+            if not made:
                 self._keep(whole, made := make(shared))
             if not len(met := eligible.blocked_among(made.read)):
                 return made.answer
             shared = shared.without(met)
         return make(eligible).answer
 
-    def _keep(self, key: tuple[Key, bytes], made: Made) -> None:
-        for pick in made.answer.picks:
-            pick.source = None  # it holds the visitor's profile
-        size = len(key[0].page) + len(key[0].filters) + len(key[1]) + made.read.nbytes
-        size += _BYTES_A_LIST + _BYTES_AN_ITEM * len(made.answer.picks)
-        self._lists[key], self._bytes = (made, size), self._bytes + size
+    def _keep(self, key: tuple[Key, bytes], made: Made | None) -> None:
+        size = _BYTES_A_LIST + len(key[0].page) + len(key[0].filters) + len(key[1])
+        if made:
+            size += made.read.nbytes + _BYTES_AN_ITEM * len(made.answer.picks)
+            for pick in made.answer.picks:
+                pick.source = None  # it holds the visitor's profile
+        self._bytes += size - self._lists.pop(key, (None, 0))[1]
+        self._lists[key] = made, size
         if self._bytes > _KEPT_BYTES:
             self._lists = dict(list(self._lists.items())[len(self._lists) // 2 :])
             self._bytes = sum(size for _, size in list(self._lists.values()))

@@ -58,11 +58,12 @@ def test_visitors_share_a_list_unless_their_carts_hold_one_of_its_items():
         shop.send(event(visitor, "cart", item))
     kept = shop.engine.state.filters.cache[CommonLists]._lists
     before = len(kept)
-    for visitor, expected, made in ("a", order[:3], 1), ("b", order[:3], 1), ("c", order[1:4], 2):
+    # The first visitor's cart might be in the list, so the shared one waits for the second.
+    for visitor, expected, made in ("a", order[:3], 0), ("b", order[:3], 1), ("c", order[1:4], 2):
         assert [
             one["item_id"] for one in shop.ask(visitor_id=visitor, **asked)["items"]
         ] == expected
-        assert len(kept) == before + made
+        assert sum(one is not None for one, _ in kept.values()) == before + made
 
 
 def test_remembered_lists_are_bounded_and_hold_no_profile(monkeypatch):
@@ -72,4 +73,4 @@ def test_remembered_lists_are_bounded_and_hold_no_profile(monkeypatch):
         shop.ask(visitor_id="customer-3", placement="similar", item_ids=[item])
     kept = shop.engine.state.filters.cache[CommonLists]._lists.values()
     assert 0 < len(kept) <= 5
-    assert not any(pick.source for made, _ in kept for pick in made.answer.picks)
+    assert not any(pick.source for made, _ in kept if made for pick in made.answer.picks)
