@@ -9,6 +9,7 @@ from intently.core.snapshot.models import ITEM, PURCHASES, VIEWS
 from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.evidence import same_features
 from intently.core.strategies.feature_values import FeatureValues
+from intently.core.strategies.matches import Matches
 from intently.core.strategies.poprank import PopRank
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import Dense, RequestContext
@@ -55,6 +56,11 @@ class ContentPop(Dense):
         if len(ranking.rows) < n:  # the others score 0
             return self.best_of(union(ranking.rows, eligible.most_popular(n)), eligible, n)
         return ranking
+
+    def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
+        if matches.are_new:
+            return Ranking(by_trend, np.zeros(len(by_trend)))
+        return super().best_among(matches, eligible, by_trend)
 
     def reason(self, row: int) -> Reason:
         request = self._request
