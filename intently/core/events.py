@@ -2,7 +2,6 @@
 
 import secrets
 from enum import IntEnum
-from random import Random
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -80,7 +79,6 @@ TYPE_NAMES = {name: name for name in TYPES} | {
 REPORTED = "hearsay"
 
 KEY_SEPARATOR = "\x1f"
-_chance = Random()
 
 
 def digest(text: str) -> int:
@@ -196,7 +194,7 @@ class Event(BaseModel):
         elif (key := self.retry_key(time)) is not None:
             record["key"] = key
         else:
-            record["key"] = _chance.getrandbits(64) - 2**63
+            record["key"] = secrets.randbits(64) - 2**63
         return record
 
     def retry_key(self, time: int) -> int | None:
