@@ -1,5 +1,6 @@
 """The OpenAPI description of routes that read their own bodies and keys."""
 
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
@@ -24,6 +25,7 @@ _PROBLEMS = {
 _components: dict[str, Any] = {}
 
 
+@cache  # most routes share their problems' schema
 def _schema(shape: Any) -> dict[str, Any]:
     schema = TypeAdapter(list[shape]).json_schema(ref_template=_REFERENCE)
     _components.update(schema.get("$defs", {}))
