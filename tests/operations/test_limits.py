@@ -16,7 +16,8 @@ from tests.support.small_shop import install
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it sets another process's limits")
 
-SPARE_BYTES, FILES = 200_000_000, 256
+SPARE_BYTES = 200_000_000
+FILES = 384  # half go to connections, and a snapshot alone maps about a hundred
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n"
 POST = f"POST /v1/events?key={PUBLIC} HTTP/1.1\r\nHost: a\r\n".encode()
 UNKNOWN = {f"{number:x}": 0 for number in range(100_000)}

@@ -1,6 +1,5 @@
 """Real work in a process of its own, which gets SIGKILL as a chosen function is entered."""
 
-import multiprocessing
 import os
 import pickle
 import signal
@@ -8,10 +7,7 @@ from itertools import count
 from pkgutil import resolve_name
 
 from intently.storage.storage import Storage
-
-# A fork of the test itself would inherit locks that polars' threads hold.
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["pydantic_settings", "numpy", "numba"])
+from tests.support.forking import PROCESSES
 
 
 def die_in(place, work, *arguments, call=1):
@@ -19,7 +15,7 @@ def die_in(place, work, *arguments, call=1):
 
     Its leases are freed here, as they would lapse after a while.
     """
-    process = _PROCESSES.Process(
+    process = PROCESSES.Process(
         target=_run, args=(place, call, work, pickle.dumps(arguments), dict(os.environ))
     )
     process.start()

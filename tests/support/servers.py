@@ -6,12 +6,13 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import redis
 
 from tests.support.command import COMMAND
+from tests.support.forking import forked_command
 from tests.support.needs import program
 
 SECRET, PUBLIC, CONNECTOR = "test-secret", "test-public", "test-connector"
@@ -90,12 +91,19 @@ class Api(httpx.Client):
 
 @contextmanager
 def api_server(data, *flags, env=None, worker=False):
-    """`intently serve`, and a client that holds the secret key."""
-    command = [*COMMAND, "serve", "--port", 0, "--data", data, *flags]
-    command += [] if worker else ["--no-worker"]
+    """`intently serve`, and a client that holds the secret key. With a worker or other flags it
+    is started as a user would, and otherwise forked."""
     env = os.environ | KEYS | {"INTENTLY_DRAIN_SECONDS": "3600"} | (env or {})
-    with running(command, env=env, stdout=subprocess.PIPE, text=True) as process:
-        address = process.stdout.readline().split()[-1]
+    arguments = ["serve", "--data", data, *([] if worker else ["--no-worker"])]
+    with ExitStack() as stack:
+        if worker or flags:
+            command = [*COMMAND, *arguments, "--port", 0, *flags]
+            process = stack.enter_context(running(command, env=env, stdout=subprocess.PIPE))
+            address = process.stdout.readline().split()[-1].decode()
+        else:
+            port = free_port()
+            process = stack.enter_context(forked_command([*arguments, "--port", port], env))
+            address = f"http://127.0.0.1:{port}"
         headers = {"Authorization": f"Bearer {env['INTENTLY_SECRET_KEY']}"}
         with Api(base_url=address, headers=headers, timeout=60, trust_env=False) as api:
             api.process = process
