@@ -16,8 +16,7 @@ from tests.support.small_shop import install
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it sets another process's limits")
 
-SPARE_BYTES = 200_000_000
-FILES = 384  # half go to connections, and a snapshot alone maps about a hundred
+SPARE_BYTES, FILES = 200_000_000, 256
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n"
 POST = f"POST /v1/events?key={PUBLIC} HTTP/1.1\r\nHost: a\r\n".encode()
 UNKNOWN = {f"{number:x}": 0 for number in range(100_000)}
@@ -26,7 +25,8 @@ UNKNOWN = {f"{number:x}": 0 for number in range(100_000)}
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
     install(data := tmp_path_factory.mktemp("data"))
-    with api_server(data, env={"INTENTLY_RATE_LIMIT": "0"}) as client:
+    # The flag starts it as a user would. A forked one has files and memory of the test's making.
+    with api_server(data, "--workers", 1, env={"INTENTLY_RATE_LIMIT": "0"}) as client:
         pid = client.process.pid
         resource.prlimit(pid, resource.RLIMIT_NOFILE, (FILES, FILES))
         used = int(Path(f"/proc/{pid}/status").read_text().partition("VmData:")[2].split()[0])

@@ -264,7 +264,7 @@ def test_a_rule_that_the_catalog_has_left_is_reported_and_lists_go_on():
 def test_arms_differ_in_anything_and_the_served_list_names_its_rules(shop):
     arms = {
         "control": {},
-        "other": {"base": "trending", "n": 2, "with_rules": ["off"], "without_rules": ("on",)},
+        "other": {"base": "trending", "n": 2, "with_rules": ["off"], "without_rules": ["on"]},
         "none": {"holdout": True},
     }
     rules = {"on": pin("hat-0"), "off": pin("hat-1", enabled=False)}

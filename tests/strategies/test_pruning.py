@@ -1,5 +1,7 @@
 """Where items are skipped unread, lists are still those of scoring every item."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,9 @@ def shop(simulated):
 
 @pytest.mark.parametrize("strategy", ["bpr", "bpr+fm", "contentpop", "contentpop+fm"])
 @pytest.mark.parametrize("conditions", [None, {"price": {"max": 2}}, {"price": [1]}])
-def test_a_short_list_is_the_head_of_the_whole_order(shop, strategy, conditions):
+def test_a_short_list_is_the_head_of_the_whole_order(shop, monkeypatch, strategy, conditions):
+    # Or else ContentPop would read all of so small a shop at once.
+    monkeypatch.setattr(import_module("intently.core.strategies.contentpop"), "_FIRST_READ", 1)
     everything = shop.catalog.product_ids()
     visitors = shop.models.histories.visitors
     for row in np.random.default_rng(0).choice(len(visitors), 25):
