@@ -94,7 +94,7 @@ def _moved(picks: list[Pick], rules: InForce, catalog: LiveCatalog, n: int) -> l
     rows = np.array([pick.row if pick.row >= 0 else len(catalog) for pick in picks], np.int32)
     order = list(range(len(picks)))
     if rules.boosts:
-        found = rules.boosted(rows, len(rows), catalog.index.popular)
+        found = rules.boosted(rows, catalog.index.popular)
         order = found.order.tolist()
         for boost in rules.boosts:
             for at in np.flatnonzero(boost.matches.of(rows) & (found.factors != 1)).tolist():

@@ -42,10 +42,9 @@ def lifts(factor: float, n: int) -> bool:
     return factor > 1 and factor * n >= LIFTED_TO
 
 
-def boosted(rows: Ints, bits: Bits, factors: Doubles, ranked: int, popular: int) -> Boosted:
-    """A new order for rows, of which the first `ranked` are a ranking. Rows from `popular` on have
-    had no event, and count as new."""
-    return Boosted._make(_boosted(rows, bits, factors, ranked, popular))
+def boosted(rows: Ints, bits: Bits, factors: Doubles, popular: int) -> Boosted:
+    """A new order for a ranking's rows. Those from `popular` on have had no event, and are new."""
+    return Boosted._make(_boosted(rows, bits, factors, popular))
 
 
 @inlined
@@ -106,8 +105,8 @@ def reorder(
 
 @kernel
 def _boosted(
-    rows: Ints, bits: Bits, amounts: Doubles, ranked: int, popular: int
+    rows: Ints, bits: Bits, amounts: Doubles, popular: int
 ) -> tuple[Ints, Doubles, Doubles]:
     into = np.empty(len(rows), np.int32), np.empty(len(rows)), np.empty(len(rows))
-    reorder(rows, (0, ranked, len(rows)), (bits, amounts, popular), into)
+    reorder(rows, (0, len(rows), len(rows)), (bits, amounts, popular), into)
     return into

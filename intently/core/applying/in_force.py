@@ -108,8 +108,8 @@ class InForce:
         picks = [(at, Pick(one.row, None, None, (one.entry,), True)) for at, one in pins.items()]
         return Pins(picks, np.array([one.row for one in pins.values()], np.int32))
 
-    def boosted(self, rows: Ints, ranked: int, popular: int) -> Boosted:
-        return boosted(rows, *self.for_kernel[:2], ranked, popular)
+    def boosted(self, rows: Ints, popular: int) -> Boosted:
+        return boosted(rows, *self.for_kernel[:2], popular)
 
     def factor_of(self, row: int) -> float:
         """The product of the boosts that match a row of the catalog."""

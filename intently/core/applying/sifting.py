@@ -27,7 +27,7 @@ class Sieve:
         needed = len(rows)
         if self._failed:
             if self._rules.boosts:
-                places = self._rules.boosted(ranking.rows, len(rows), self._popular).places
+                places = self._rules.boosted(ranking.rows, self._popular).places
                 shift = 1 + self._failed / (len(self._passed) or 1)
                 tested = np.flatnonzero(places <= places.item(listed[-1]) * shift).tolist()
             needed, tested = max(tested) + 1, list(range(len(rows)))
