@@ -14,7 +14,7 @@ from intently.core.merchandising import BuiltIn, Placement, Rule
 from intently.core.placements.split import Split
 from intently.core.query import Query
 from intently.core.strategies import STRATEGIES, matches
-from tests.placements.ruled import boost, exclude, pin, plans_of, reserve, ruled
+from tests.placements.ruled import at_most, boost, exclude, pin, plans_of, reserve, ruled
 from tests.support.shop import NOW, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
 
@@ -221,6 +221,14 @@ def test_weak_boosts_multiply_far_down_beside_a_strong_one_on_a_new_item(large):
     new = boost({"item_id": "new-2"}, 10)
     listed = ruled(large, a=boost(one, 3), b=boost(one, 3), c=new).ids(**ask)
     assert (listed[3], listed[8]) == ("new-2", one["item_id"])
+
+
+def test_a_boost_divides_a_far_place_where_a_limit_passes_over_the_first_items():
+    items = [{"item_id": f"i{n}", "brand": "A" if n < 35 else f"b{n}"} for n in range(70)]
+    events = [event(f"v{v}", "view", f"i{n}") for n in range(70) for v in range(71 - n)]
+    shop = Shop(events, items, ranker=False)
+    ruled(shop, a=at_most("brand", 3), b=boost({"item_id": "i59"}, 2))
+    assert shop.ids(strategy="poprank")[:5] == ["i0", "i1", "i2", "i59", "i35"]
 
 
 def test_auto_gathers_nothing_for_a_list_that_its_strategy_fills(large, monkeypatch):

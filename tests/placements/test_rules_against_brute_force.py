@@ -170,7 +170,7 @@ def test_limits_and_reserves_take_the_best_from_any_depth(
         for (module, name), value in AS_IF_LARGE.items():
             monkeypatch.setattr(import_module(f"intently.core.strategies.{module}"), name, value)
     random, from_below = Random(f"{strategy}{matching}"), 0
-    for turn in range(25):
+    for turn in range(40):
         visitor, page, n = f"v{turn}", random.sample(list(ITEMS), 1), random.randint(1, 12)
         deep.serve(deep.models).send(event(visitor, "view", page[0]))
         ask = {"strategy": strategy + matching, "visitor_id": visitor, "item_ids": page}
@@ -181,5 +181,5 @@ def test_limits_and_reserves_take_the_best_from_any_depth(
         # Items that reserves fetched stand in the order of the reserves.
         has_reserve = any(one["action"] == "reserve" for one in rules.values())
         assert sorted(listed) == sorted(best) if has_reserve else listed == best, (rules, page, n)
-        from_below += any(ranking.index(name) > 50 for name in listed)
+        from_below += any(ranking.index(name) > 100 for name in listed)
     assert from_below > 3

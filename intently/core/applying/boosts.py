@@ -1,14 +1,12 @@
 """Boosts move places and not scores, so that a factor means the same under every strategy."""
 
-from collections.abc import Iterable
-from math import ceil, prod
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from intently.core.applying.bits import Bits, is_matched
 from intently.core.kernels import Doubles, Ints, inlined, kernel
-from intently.core.strategies.matches import Matches
 
 # An item with no place of its own counts as standing here, or this far behind the boost's previous
 # item. So a boost brings in a few such items, and never floods a list or overtakes its better ones.
@@ -22,24 +20,12 @@ class Boosted(NamedTuple):
     factors: Doubles  # in the old order
 
 
-def depth_for(boosts: Iterable[tuple[Matches, float]], n: int) -> int:
-    """How far down a ranking is read for a list of n, under boosts with these items and factors.
-    What stands below has no place of its own."""
-    factors, least = [1.0], 0
-    for matches, factor in boosts:
-        if lifts(factor, n) and matches.are_new:  # wherever they stand, they count as `LIFTED_TO`
-            least = max(least, LIFTED_TO + LIFT_STEP)
-        else:
-            factors.append(factor)
-            least = _READ if lifts(factor, n) else least
-    # Factors multiply, and what is lowered makes room for items from further down.
-    reach = max(prod(one for one in factors if one > 1), max(factors) / min(factors))
-    return max(least, min(ceil(reach * n), max(_READ, _READ_A_PLACE * n)))
-
-
-def lifts(factor: float, n: int) -> bool:
-    """Whether a boost brings items with no place of their own into a list of n."""
-    return factor > 1 and factor * n >= LIFTED_TO
+def depth_for(reach: float, n: int) -> int:
+    """How far down a ranking is read for a list of n, if no item's factor exceeds `reach`. What
+    stands below has no place of its own."""
+    if reach * n >= LIFTED_TO:
+        return max(_READ, min(ceil(reach * n), _READ_A_PLACE * n))
+    return ceil(reach * n)
 
 
 def boosted(rows: Ints, bits: Bits, factors: Doubles, popular: int) -> Boosted:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from intently.core.applying.bits import Bits, bits_of
-from intently.core.applying.boosts import Boosted, boosted, depth_for, lifts
+from intently.core.applying.boosts import LIFTED_TO, Boosted, boosted, depth_for
 from intently.core.applying.pick import Pick
 from intently.core.applying.pins import Pinned, placed
 from intently.core.applying.reading import CHEAP, SPARE, Pins, Reading
@@ -90,17 +90,14 @@ class InForce:
 
     def reading(self, n: int) -> Reading:
         if (found := self._readings.get(n)) is None:
-            depth = self.depth_for(n)
+            depth = depth_for(self.reach, n)
             if self.reserves or (self.limits and self.boosts):
                 depth = max(depth, CHEAP)
             elif self.limits:
                 depth = max(depth, min(n * SPARE, CHEAP))
-            below = bool(self.reserves) or any(lifts(one.amount, n) for one in self.boosts)
+            below = bool(self.reserves) or self.reach * n >= LIFTED_TO
             found = self._readings[n] = Reading(depth, below, self.pins_for(self.pinned, n))
         return found
-
-    def depth_for(self, n: int) -> int:
-        return depth_for((one[1:] for one in self.boosts), n)
 
     def pins_for(self, listable: Ints, n: int) -> Pins:
         """For a list of n. `listable` is part of `pinned`."""

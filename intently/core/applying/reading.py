@@ -6,7 +6,7 @@ from typing import NamedTuple
 from intently.core.applying.pick import Pick
 from intently.core.kernels import Ints
 
-CHEAP = 50  # places of a ranking
+CHEAP = 100  # places of a ranking
 SPARE = 3  # times what is wanted, where rules may pass over some
 
 

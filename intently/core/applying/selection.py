@@ -5,6 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
+from intently.core.applying.boosts import depth_for
 from intently.core.applying.in_force import InForce
 from intently.core.applying.limits import SeenLimit, narrowed
 from intently.core.applying.offer import Offer, Part
@@ -114,7 +115,7 @@ class Selection:
         offer = self._offer
         for scores in self._unfinished:
             while missing := self._request.n - len(offer.listed):
-                depth = self._rules.depth_for(missing)
+                depth = depth_for(self._rules.reach, missing)
                 part = scores.best(self._left(offer.filling, offer.listed), depth)
                 self._met.append(part.rows)
                 offer.filling.append((scores, part))
