@@ -146,7 +146,7 @@ def test_the_panel_starts_and_adopts_and_a_viewer_only_reads(api, console_at, br
 
         page.get_by_role("button", name="Adopt “new”").press("Enter")
         page.get_by_role("dialog").get_by_role("button", name="Adopt").press("Enter")
-        expect(page.get_by_text("Adopted: new")).to_be_visible()
+        expect(page.get_by_text("Adopted: new", exact=True)).to_be_visible()
         assert api.get("/v1/placements/new_arrivals").json()["n"] == 3
         page.get_by_role("button", name="Undo the adoption").press("Enter")
         expect(page.get_by_text("No winner", exact=True)).to_be_visible()
