@@ -14,6 +14,7 @@ import numpy as np
 from intently.core.auto import ranker
 from intently.core.errors import UserError, check_format
 from intently.core.serving import Snapshot
+from intently.core.snapshot.mapping import mapped
 from intently.core.snapshot.models import Models, Trees
 from intently.core.snapshot.summary import SelfCheck, Summary
 from intently.storage import snapshot_format_1
@@ -118,7 +119,7 @@ def _read_parts(folder: Path, manifest: Manifest, names: Iterable[str]) -> dict[
             if checksum_of(path) != manifest.checksums[name]:
                 raise _damaged(folder, name)
             if path.suffix == ".npy":
-                parts[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+                parts[path.stem] = mapped(path)
         except OSError:
             raise _damaged(folder, name) from None
     return parts

@@ -1,4 +1,7 @@
+import gc
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -41,6 +44,24 @@ def test_a_snapshot_from_disk_gives_the_same_lists(snapshots, events):
     loaded = snapshots.load(snapshots.add(shop.models, shop.summary))
     shop.engine = Engine(shop.engine.store, loaded, shop.catalog)
     assert lists() == before
+
+
+def test_a_promotion_and_the_service_may_load_a_snapshot_at_once(snapshots, shop):
+    def let_the_other_run(*_):  # as the finalizer of any garbage may
+        time.sleep(1e-5)
+
+    def load(depth):
+        return load(depth - 1) if depth else snapshots.load(added).id
+
+    added, thresholds = snapshots.add(shop.models, shop.summary), gc.get_threshold()
+    gc.callbacks.append(let_the_other_run)
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(2) as threads:
+            assert set(threads.map(load, range(6))) == {added}
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(let_the_other_run)
 
 
 @pytest.mark.parametrize("name", ["popularity.npy", "manifest.json"])

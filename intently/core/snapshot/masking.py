@@ -17,6 +17,7 @@ from intently.core.events import Kind
 from intently.core.kernels import NO_ROWS, Ints, Longs, Mask, kernel
 from intently.core.profile.entries import PROFILE_EVENTS
 from intently.core.ragged import RaggedArray, span_positions
+from intently.core.snapshot.mapping import mapped
 from intently.core.snapshot.models import (
     ITEM,
     KIND,
@@ -258,7 +259,7 @@ def _patched(array: Array, where: Any, value: float | Ints) -> Array:
     copy: Any = None
     if isinstance(array.base, np.memmap) and array.base.filename:
         with suppress(OSError):  # the snapshot has been deleted since it was mapped
-            copy = np.asarray(np.load(array.base.filename, mmap_mode="c"))
+            copy = mapped(array.base.filename, "c")
     copy = array.copy() if copy is None else copy
     copy[where] = value
     copy.flags.writeable = False
