@@ -63,8 +63,8 @@ class InForce:
         self.limits: list[Limit] = by_action["at_most"]
         self.pinned = np.array([one.row for one in self.pins if one.row != UNKNOWN], np.int32)
         self.moves_items = len(bound) > len(self.exclusions)
-        # Numbered as in `for_kernel`. Each is a tuple, to be added to a pick's rules.
-        self.moving = [(one.entry,) for one in (*self.boosts, *self.reserves)]
+        # Numbered as in `for_kernel`. Each is a tuple, for a pick's rules. The last is for none.
+        self.moving = [*((one.entry,) for one in (*self.boosts, *self.reserves)), ()]
         self.reach = prod(one.amount for one in self.boosts if one.amount > 1)
         # The bits of the boosts and then the reserves; their factors; their places; the limits.
         self.for_kernel = (

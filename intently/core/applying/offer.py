@@ -10,8 +10,8 @@ from intently.core.applying.in_force import InForce
 from intently.core.applying.limits import SeenLimit
 from intently.core.applying.pick import Pick
 from intently.core.applying.reading import Pins
-from intently.core.applying.taking import NO_PARTS, take
-from intently.core.kernels import Ints, Longs
+from intently.core.applying.taking import NO_PARTS, NOT_SEEN, seen_for_kernel, take
+from intently.core.kernels import NO_ROWS, Longs
 from intently.core.strategies.eligible import Ranking
 from intently.core.strategies.scores import RequestContext, Scores
 
@@ -22,8 +22,7 @@ class Offer:
     """Its rows are the pins, the explored items, the top of the first ranking, and three kinds of
     parts from further down: `lifted` by boosts, `filling` the list, and `reserved`.
 
-    `take` sets `rows`; `listed`, which are places in those; `missing`, the places that each reserve
-    could not fill; and `last_place`, the last item's place by the boosts.
+    `take` sets `listed`, `missing` and `last_place`, as `Taken` describes them.
     """
 
     def __init__(self, pins: Pins, source: Scores, top: Ranking, rules: InForce) -> None:
@@ -38,77 +37,83 @@ class Offer:
         seen: Sequence[SeenLimit],
         request: RequestContext,
     ) -> None:
-        self._first, first = self._pins.picks, self._pins.rows
+        pins, first = self._first, _ = self._pins
         if explored:
-            self._first = [*self._first, *explored]
+            self._first = [*pins, *explored]
             first = np.array([pick.row for _, pick in self._first], np.int32)
-        rows, parts, self._below = [first, self.top.rows], NO_PARTS, self.lifted
-        for _, part in self.lifted:
-            rows.append(part.rows)
+        parts, self._below = NO_PARTS, self.lifted
         if self.filling or self.reserved:
-            parts = self._add_later(rows)
-        self.rows = np.concatenate(rows)
-        sizes = len(self._pins.rows), len(explored), len(rows[1])
-        listed, moves, missing, self.last_place = take(
-            self.rows, sizes, parts, seen, self._rules, request
+            parts = self._add_later(len(first) + len(self.top.rows))
+        below = NO_ROWS
+        for _, part in self._below:
+            below = np.concatenate((below, part.rows)) if len(below) else part.rows
+        self.listed, self._other_rules, self.missing, self.last_place = take(
+            first,
+            self.top.rows,
+            below,
+            parts,
+            len(pins),
+            request.n,
+            request.catalog.index.popular,
+            self._rules.for_kernel,
+            seen_for_kernel(seen) if seen else NOT_SEEN,
         )
-        self.listed: list[int] = listed.tolist()
-        self.missing: list[int] = missing.tolist()
-        self._moves: list[list[int]] = moves.tolist()
+
+    def listed_rows(self) -> list[int]:
+        return [row for _, row, _ in self.listed]
 
     def listed_of_top(self) -> list[int]:
         """Places in `top`."""
-        start, size = len(self._first), len(self.top.rows)
-        return [at - start for at in self.listed if 0 <= at - start < size]
+        return [at for at, _, _ in self.listed if 0 <= at < len(self.top.rows)]
 
     def held(self, reserve: int) -> list[int]:
-        """Those of `listed` that no further rows can displace: the pins, and what the reserves up
-        to this one took."""
+        """The listed rows that no further ones can displace: the pins, and what the reserves up to
+        this one took."""
         rules = range(len(self._rules.boosts), len(self._rules.boosts) + reserve + 1)
-        pins = [at for at in self.listed if at < len(self._pins.rows)]
-        return pins + [self.listed[place] for place, rule in self._moves if rule in rules]
+        pins_end = len(self._pins.rows) - len(self._first)
+        return [row for at, row, rule in self.listed if at < pins_end or rule in rules]
 
     def picks(self) -> list[Pick]:
         first, source, moving = self._first, self._source, self._rules.moving
-        row, score, start = self.rows.item, self.top.scores.item, len(first)
-        end = start + len(self.top.rows)
+        score, size = self.top.scores.item, len(self.top.rows)
         held, picks = [], []
-        for at in self.listed:
-            if at < start:
+        for at, row, rule in self.listed:
+            if at < 0:
                 held.append(first[at])
-            elif at < end:
-                picks.append(Pick(row(at), score(at - start), source))
+            elif at < size:
+                picks.append(Pick(row, score(at), source, moving[rule]))
             else:
-                picks.append(self._from_below(at - end))
-        for place, rule in self._moves:
-            picks[place - len(held)].rules += moving[rule]
+                picks.append(Pick(row, *self._from_below(at - size), moving[rule]))
+        for index, rule in self._other_rules:
+            pick = picks[index - len(held)]
+            pick.rules = moving[rule] + pick.rules
         if first is not self._pins.picks:
             held.sort(key=itemgetter(0))
         for place, pick in held:
             picks.insert(place - 1, pick)
         return picks
 
-    def _add_later(self, rows: list[Ints]) -> Longs:
-        """Add the rows that follow the lifted ones. Returns where each part that fills the list
-        begins, and then each reserve's own rows."""
-        starts, size, self._below = [], sum(map(len, rows)), self.lifted + self.filling
+    def _add_later(self, size: int) -> Longs:
+        """Add the parts that follow the lifted ones, which follow so many rows. Returns where each
+        part that fills the list begins, and then each reserve's own rows."""
+        starts, self._below = [], self.lifted + self.filling
+        for _, part in self.lifted:
+            size += len(part.rows)
         for _, part in self.filling:
-            rows.append(part.rows)
             starts.append(size)
             size += len(part.rows)
         for index in range(len(self._rules.reserves)):
             starts.append(size)
             for one in self.reserved.get(index, ()):
                 self._below.append(one)
-                rows.append(one[1].rows)
-                size += len(rows[-1])
+                size += len(one[1].rows)
         return np.array(starts, np.int64)
 
-    def _from_below(self, at: int) -> Pick:
-        """It has a score only if that comes from the first ranking."""
+    def _from_below(self, at: int) -> tuple[float | None, Scores]:
+        """A row's score and source. It has a score only if that comes from the first ranking."""
         for source, (rows, scores) in self._below:
             if at < len(rows):
                 score = scores.item(at) if source is self._source else nan
-                return Pick(rows.item(at), None if isnan(score) else score, source)
+                return None if isnan(score) else score, source
             at -= len(rows)
         raise IndexError(at)

@@ -97,8 +97,10 @@ class Selection:
     def _fetch_below(self, is_whole: bool) -> None:
         """The items of boosts and reserves that would be listed, but that the top lacks."""
         request, rules, offer = self._request, self._rules, self._offer
-        wanted, read = shortfall(self._read, rules, request.n, request.catalog.index.popular)
-        unread = self._eligible.without(read)
+        popular, unread = request.catalog.index.popular, self._eligible
+        wanted, read = shortfall(self._read, request.n, popular, *rules.for_kernel[:3])
+        if read:
+            unread = unread.without(np.array(read, np.int32))
         for index, count in wanted:
             if index < len(rules.boosts):
                 eligible = unread
@@ -116,7 +118,7 @@ class Selection:
         for scores in self._unfinished:
             while missing := self._request.n - len(offer.listed):
                 depth = depth_for(self._rules.reach, missing)
-                part = scores.best(self._left(offer.filling, offer.listed), depth)
+                part = scores.best(self._left(offer.filling, offer.listed_rows()), depth)
                 self._met.append(part.rows)
                 offer.filling.append((scores, part))
                 self._take()
@@ -156,9 +158,8 @@ class Selection:
             offer.take(self._explored, self._seen, self._request)
 
     def _left(self, parts: list[Part], listed: list[int]) -> Eligible:
-        """What is neither in these parts nor above them, and what no limit rules out once these of
-        the offered rows are listed."""
+        """What is neither in these parts nor above them, and what no limit rules out once these rows
+        are listed."""
         read = [self._read, *[part.rows for _, part in self._offer.lifted + parts]]
-        rows = list(map(self._offer.rows.item, listed))
         unread = self._eligible.without(np.concatenate(read))
-        return narrowed(unread, rows, self._seen, self._rules.limits)
+        return narrowed(unread, listed, self._seen, self._rules.limits)

@@ -13,45 +13,33 @@ from intently.core.kernels import (
     Doubles,
     Ints,
     Longs,
-    LongTable,
     MutableRagged,
     inlined,
     kernel,
     step,
 )
-from intently.core.strategies.scores import RequestContext
 
 NO_RESERVE, _NOT_TAKEN = -1, -2
 NO_PARTS = np.empty(0, np.int64)
 # Two limits on seen items: their rows, and how many of those a list may hold.
 _Seen = tuple[Ints, int, Ints, int]
-_NOT_SEEN: _Seen = NO_ROWS, 0, NO_ROWS, 0
+NOT_SEEN: _Seen = NO_ROWS, 0, NO_ROWS, 0
 # The attributes of `at_most` and their places; each row's terms; each term's attribute.
 _Limits = tuple[Ints, Ints, MutableRagged, Ints]
 
-# Where the list's items were offered, in its order. Then pairs of a place in the list and of a rule
-# in `InForce.moving` that put it there. Then the places that each reserve could not fill; and the
-# last item's place by the boosts.
-Taken = tuple[Ints, LongTable, Ints, float]
+_Rules = tuple[Bits, Doubles, Ints, _Limits]  # `InForce.for_kernel`
+
+# For each item of the list: where it was offered, counted from the start of the top; its row; and
+# the last rule in `InForce.moving` that put it there, or -1.
+Listed = list[tuple[int, int, int]]
+# Then the items' other rules, from last to first, each with its item's index. Then how many places
+# each reserve could not fill; and the last item's place by the boosts.
+Taken = tuple[Listed, list[tuple[int, int]], list[int], float]
 
 
-def take(
-    rows: Ints,
-    sizes: tuple[int, int, int],
-    parts: Longs,
-    seen: Sequence[SeenLimit],
-    rules: InForce,
-    request: RequestContext,
-) -> Taken:
-    """Pins are taken, then what reserves need, then the others in the order that boosts give them.
-
-    `rows` are an `Offer`'s, and `sizes` count its pins, its explored items and its top. `parts` is
-    empty, or has the start of each part that fills the list and then of each reserve's own rows.
-    `seen` has at most two limits.
-    """
-    limits = (*seen[0], *(seen[1] if len(seen) > 1 else _NOT_SEEN[2:])) if seen else _NOT_SEEN
-    popular = request.catalog.index.popular
-    return _boost_and_take(rows, parts, sizes, request.n, popular, rules.for_kernel, limits)
+def seen_for_kernel(seen: Sequence[SeenLimit]) -> _Seen:
+    """Of one or two limits."""
+    return *seen[0], *(seen[1] if len(seen) > 1 else NOT_SEEN[2:])
 
 
 def reserved_among(products: Ints, pins: int, rules: InForce, n: int) -> list[tuple[int, int]]:
@@ -60,7 +48,7 @@ def reserved_among(products: Ints, pins: int, rules: InForce, n: int) -> list[tu
     bits, factors, reserved, (_, _, terms, attributes) = rules.for_kernel
     numbers, no_limits = np.arange(len(products), dtype=np.int32), (NO_ROWS, NO_ROWS)
     reserves, limits = (bits, len(factors), reserved), (*no_limits, terms, attributes)
-    taken_by, _ = _take(numbers, products, NO_PARTS, (n, pins, pins), reserves, limits, _NOT_SEEN)
+    taken_by, _ = _take(numbers, products, NO_PARTS, (n, pins, pins), reserves, limits, NOT_SEEN)
     return [(at, by) for at, by in enumerate(taken_by.tolist()) if by != _NOT_TAKEN]
 
 
@@ -153,39 +141,56 @@ def _take(
     return taken_by, missing
 
 
+@inlined
+def _put(rows: Ints, start: int, part: Ints) -> None:
+    for at in range(len(part)):
+        rows[start + at] = part[at]
+
+
 @kernel
-def _boost_and_take(
-    rows: Ints,
+def take(
+    first: Ints,
+    top: Ints,
+    below: Ints,
     parts: Longs,
-    sizes: tuple[int, int, int],
+    pins: int,
     n: int,
     popular: int,
-    rules: tuple[Bits, Doubles, Ints, _Limits],
+    rules: _Rules,
     seen: _Seen,
 ) -> Taken:
-    size, pins, ranking = len(rows), sizes[0], sizes[0] + sizes[1]
+    """Pins are taken, then what reserves need, then the others in the order that boosts give them.
+
+    The rows are an `Offer`'s, and `first` begins with so many `pins`. `parts` is empty, or says
+    where among all the rows each part starts that fills the list, and then each reserve's own.
+    """
+    ranking, lifted, size = len(first), len(first) + len(top), len(first) + len(top) + len(below)
     bits, amounts, reserved, limits = rules
+    rows, offered = np.empty(size, np.int32), np.empty(size, np.int32)
+    _put(rows, 0, first)
+    _put(rows, ranking, top)
+    _put(rows, lifted, below)
     order, places, factors = np.empty(size, np.int32), np.empty(size), np.empty(size)
     for at in range(ranking):
         order[at], places[at], factors[at] = at, 0, 1
     for part in range(-1, len(parts)):
         end = _start(parts, part + 1, size)
-        bounds = (parts[part], end, end) if part >= 0 else (ranking, ranking + sizes[2], end)
+        bounds = (parts[part], end, end) if part >= 0 else (ranking, lifted, end)
         reorder(rows, bounds, (bits, amounts, popular), (order, places, factors))
-    offered = np.empty(size, np.int32)
     for at in range(size):
         offered[at] = rows[order[at]]
     reserves = bits, len(amounts), reserved
     taken_by, missing = _take(offered, offered, parts, (n, pins, ranking), reserves, limits, seen)
-    moves, moved = np.empty((n * (len(amounts) + 1), 2), np.int64), 0
-    count, last_place = 0, 0.0
+    listed, others, last_place = [(0, 0, 0) for _ in range(0)], [(0, 0) for _ in range(0)], 0.0
     for at in range(size):
         if taken_by[at] != _NOT_TAKEN:
-            for boost in range(len(amounts) if factors[order[at]] != 1 else 0):
+            rule = -1 if taken_by[at] == NO_RESERVE else len(amounts) + taken_by[at]
+            for boost in range(len(amounts) - 1 if factors[order[at]] != 1 else -1, -1, -1):
                 if is_matched(bits, boost, offered[at]):
-                    moves[moved, 0], moves[moved, 1], moved = count, boost, moved + 1
-            if taken_by[at] != NO_RESERVE:
-                moves[moved, 0], moves[moved, 1] = count, len(amounts) + taken_by[at]
-                moved += 1
-            order[count], last_place, count = order[at], places[order[at]], count + 1
-    return order[:count], moves[:moved], missing, last_place
+                    if rule >= 0:
+                        others.append((len(listed), boost))
+                    else:
+                        rule = boost
+            listed.append((order[at] - ranking, np.int64(offered[at]), rule))
+            last_place = places[order[at]]
+    return listed, others, [np.int64(count) for count in missing], last_place

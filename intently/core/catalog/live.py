@@ -85,6 +85,7 @@ class LiveCatalog:
         # The rows by popularity and then id, and each row's place in that order.
         self.order = np.arange(len(index.ids), dtype=np.int32)
         self.places = self.order.astype(np.float64)
+        self.in_place = len(self.order)  # so many leading rows have their own number as their place
         self.newest = self._newest()
         # Rows that no list offers, though they may be in stock, and events on them count.
         self.withheld = (
@@ -378,6 +379,7 @@ class LiveCatalog:
         self.order = np.insert(self.order, np.asarray(places), np.asarray(by_id))
         self.places = np.empty(size)
         self.places[self.order] = np.arange(size)
+        self.in_place = min(self.in_place, places[0])
         self.product_rows = np.append(self.product_rows, np.arange(new[0], size, dtype=np.int32))
         self.stock, self.created = padded(self.stock, size), padded(self.created, size)
         self.withheld = padded(self.withheld, size)

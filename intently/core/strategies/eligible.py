@@ -114,16 +114,12 @@ class Eligible:
         first = self.first_of(self.catalog.order, n)
         return np.concatenate((first, self.unknown_items)) if len(self.unknown_items) else first
 
-    def top(self, rows: Ints, scores: Doubles, n: int) -> Ranking:
+    def top(self, rows: Ints, scores: Doubles, n: int, tiers: Doubles = NO_SCORES) -> Ranking:
         """The n best eligible of these distinct rows. Scores that are equal to nine decimals
-        are ordered by popularity, then by id."""
-        places = self.catalog.index.popular, self.catalog.places, self.unknown_places
-        return Ranking(*_top(rows, scores, n, self.allowed, self.blocked, *places))
-
-    def top_by_tier(self, rows: Ints, scores: Doubles, tiers: Doubles, n: int) -> Ranking:
-        """As `top`, but a higher tier comes first, and a row's tier is given as its score."""
-        places = self.catalog.index.popular, self.catalog.places, self.unknown_places
-        return Ranking(*_top_by_tier(rows, scores, tiers, n, self.allowed, self.blocked, *places))
+        are ordered by popularity, then by id. With `tiers`, a higher one comes first, and a row's
+        tier is given as its score."""
+        places = self.catalog.in_place, self.catalog.places, self.unknown_places
+        return Ranking(*_top(rows, scores, tiers, n, self.allowed, self.blocked, *places))
 
     def top_among(self, rows: Ints, scores: Doubles, matches: Matches, n: int) -> Ranking:
         """As `top`, of those rows that match."""
@@ -202,20 +198,20 @@ def _bar(rows: Ints, scores: Doubles, n: int, allowed: Mask) -> float:
 
 
 @inlined
-def _place(row: int, popular: int, places: Doubles, unknown_places: Doubles) -> float:
-    if row < popular:  # which spares a lookup: those are numbered by their places
+def _place(row: int, in_place: int, places: Doubles, unknown_places: Doubles) -> float:
+    if row < in_place:  # which spares a lookup
         return float(row)
     return float(places[row] if row < len(places) else unknown_places[row - len(places)])
 
 
 @kernel
-def _top(
+def _best(
     rows: Ints,
     scores: Doubles,
     n: int,
     allowed: Mask,
     blocked: Ints,
-    popular: int,
+    in_place: int,
     places: Doubles,
     unknown_places: Doubles,
 ) -> tuple[Ints, Doubles]:
@@ -234,7 +230,7 @@ def _top(
             continue
         if not (allowed[row] if row < len(allowed) else len(unknown_places) > 0):
             continue
-        place = _place(row, popular, places, unknown_places)
+        place = _place(row, in_place, places, unknown_places)
         if count == n and score == best_scores[n - 1] and place >= best_places[n - 1]:
             continue
         if is_among(blocked, row):
@@ -259,17 +255,19 @@ def _top(
 
 
 @kernel
-def _top_by_tier(
+def _top(
     rows: Ints,
     scores: Doubles,
     tiers: Doubles,
     n: int,
     allowed: Mask,
     blocked: Ints,
-    popular: int,
+    in_place: int,
     places: Doubles,
     unknown_places: Doubles,
 ) -> tuple[Ints, Doubles]:
+    if not len(tiers):
+        return _best(rows, scores, n, allowed, blocked, in_place, places, unknown_places)
     best_rows, best_tiers, count = np.empty(n, np.int32), np.empty(n), 0
     their_rows, their_scores, tier = np.empty(len(rows), np.int32), np.empty(len(rows)), np.inf
     while count < n and tier > -np.inf:
@@ -279,7 +277,7 @@ def _top_by_tier(
             size += its_tier == tier
             lower = max(lower, its_tier) if its_tier < tier else lower
         theirs = their_rows[:size], their_scores[:size]
-        for row in _top(*theirs, n - count, allowed, blocked, popular, places, unknown_places)[0]:
+        for row in _best(*theirs, n - count, allowed, blocked, in_place, places, unknown_places)[0]:
             best_rows[count], best_tiers[count] = row, tier
             count += 1
         tier = lower

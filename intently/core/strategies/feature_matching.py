@@ -21,12 +21,15 @@ _COMMON = 0.05  # a tier with more of the catalog is found sooner by going down 
 
 
 def feature_matching(base: Base) -> Strategy:
-    return lambda request: FeatureMatching(request, base(request))
+    def strategy(request: RequestContext) -> Scores:
+        if isinstance(scores := base(request), Sparse):
+            return _OverSparse(request, scores)
+        return _OverDense(request, scores)
+
+    return strategy
 
 
 class FeatureMatching(Scores):
-    """Exact, yet the base scores only the tiers that the list reaches."""
-
     def __init__(self, request: RequestContext, base: Dense | Sparse) -> None:
         items = _profile_items(request)
         self._profile = FeatureValues(
@@ -35,13 +38,43 @@ class FeatureMatching(Scores):
         self._request, self._items, self._base = request, items, base
         self.threshold = base.threshold
 
+    def reason(self, row: int) -> Reason:
+        request = self._request
+        if row in self._items and self._profile.matches(np.array([row], np.int32)).any():
+            return own_reason(request.profile, row) or self._base.reason(row)
+        return same_features(
+            request.catalog, row, self._items, request.options.features
+        ) or self._base.reason(row)
+
+    def _by_tier(self, rows: Ints, scores: Doubles, eligible: Eligible, n: int) -> Ranking:
+        return eligible.top(rows, scores, n, self._profile.matches(rows))
+
+
+class _OverSparse(FeatureMatching):
+    _base: Sparse
+
     def best(self, eligible: Eligible, n: int) -> Ranking:
-        if isinstance(base := self._base, Sparse):
-            return self._by_tier(base.rows, base.scores, eligible, n)
-        profile = self._profile
+        return self._by_tier(self._base.rows, self._base.scores, eligible, n)
+
+    def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
+        wanted = among(self._base.rows, rows)
+        return self._by_tier(self._base.rows[wanted], self._base.scores[wanted], eligible, n)
+
+    def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
+        found = matches.among(self._base.rows, self._base.scores)
+        return self._by_tier(*found, eligible, len(by_trend)) if found else NOTHING
+
+
+class _OverDense(FeatureMatching):
+    """Exact, yet the base scores only the tiers that the list reaches."""
+
+    _base: Dense
+
+    def best(self, eligible: Eligible, n: int) -> Ranking:
+        base, profile = self._base, self._profile
         if profile.holders <= _FEW_A_PLACE * n:
             rows, matches = profile.with_matches(1, profile.count, eligible.allowed)
-            ranking = eligible.top_by_tier(rows, base.of(rows), matches, n)
+            ranking = eligible.top(rows, base.of(rows), n, matches)
             tiers = range(1)
         else:
             ranking, tiers = NOTHING, range(profile.most_matches, -1, -1)
@@ -61,40 +94,23 @@ class FeatureMatching(Scores):
         return ranking
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
-        if isinstance(base := self._base, Sparse):
-            wanted = among(base.rows, rows)
-            return self._by_tier(base.rows[wanted], base.scores[wanted], eligible, n)
-        return self._by_tier(rows, base.of(rows), eligible, n)
+        return self._by_tier(rows, self._base.of(rows), eligible, n)
 
     def best_among(self, matches: Matches, eligible: Eligible, by_trend: Ints) -> Ranking:
-        if isinstance(base := self._base, Sparse):
-            found = matches.among(base.rows, base.scores)
-            return self._by_tier(*found, eligible, len(by_trend)) if found else NOTHING
         if len(matches.by_trend) == 1:
             return Ranking(by_trend, self._profile.matches(by_trend))
         if matches.are_few:
             return self.best_of(matches.by_trend, eligible, len(by_trend))
-        profile = self._profile
+        base, profile = self._base, self._profile
         rows, tiers = profile.with_matches(1, profile.count, matches.mask, matches.terms)
         if len(rows) > _MOST_AT_ONCE:
             return super().best_among(matches, eligible, by_trend)
-        ranking = eligible.top_by_tier(rows, base.of(rows), tiers, len(by_trend))
+        ranking = eligible.top(rows, base.of(rows), len(by_trend), tiers)
         if missing := len(by_trend) - len(ranking.rows):
             rest = eligible.without(ranking.rows)
             rows = base.best_among(matches, rest, rest.first_of(matches.by_trend, missing)).rows
             return ranking.then(Ranking(rows, np.zeros(len(rows))))
         return ranking
-
-    def reason(self, row: int) -> Reason:
-        request = self._request
-        if row in self._items and self._profile.matches(np.array([row], np.int32)).any():
-            return own_reason(request.profile, row) or self._base.reason(row)
-        return same_features(
-            request.catalog, row, self._items, request.options.features
-        ) or self._base.reason(row)
-
-    def _by_tier(self, rows: Ints, scores: Doubles, eligible: Eligible, n: int) -> Ranking:
-        return eligible.top_by_tier(rows, scores, self._profile.matches(rows), n)
 
 
 def _profile_items(request: RequestContext) -> Ints:

@@ -40,6 +40,7 @@ class FeatureValues:
         self._attributes = [find(name) for name in features]
         attributes = np.array(self._attributes, np.int32)
         self._index = catalog.index.term_items.arrays
+        self._changed: Ints | None = None
         # `holders` is about how many rows have one of the values.
         self.terms, self._features, self.weights, self.holders = _collect(
             items, weights, attributes, catalog.term_attributes, self._item_terms, self._index[0]
@@ -99,8 +100,10 @@ class FeatureValues:
 
     def _outdated(self) -> Ints:
         """The rows about which the inverted index is wrong."""
-        changed = [rows for rows in map(self._catalog.changed_in, self._attributes) if len(rows)]
-        return reduce(np.union1d, changed) if changed else NO_ROWS
+        if self._changed is None:
+            changed = list(filter(len, map(self._catalog.changed_in, self._attributes)))
+            self._changed = reduce(np.union1d, changed) if changed else NO_ROWS
+        return self._changed
 
 
 @kernel
