@@ -11,7 +11,7 @@ from intently.core.applying.limits import SeenLimit
 from intently.core.applying.pick import Pick
 from intently.core.applying.reading import Pins
 from intently.core.applying.taking import NO_PARTS, NOT_SEEN, seen_for_kernel, take
-from intently.core.kernels import NO_ROWS, Longs
+from intently.core.kernels import NO_ROWS, Ints, Longs
 from intently.core.strategies.eligible import Ranking
 from intently.core.strategies.scores import RequestContext, Scores
 
@@ -41,17 +41,13 @@ class Offer:
         if explored:
             self._first = [*pins, *explored]
             first = np.array([pick.row for _, pick in self._first], np.int32)
-        parts, self._below = NO_PARTS, self.lifted
-        if self.filling or self.reserved:
-            parts = self._add_later(len(first) + len(self.top.rows))
-        below = NO_ROWS
-        for _, part in self._below:
-            below = np.concatenate((below, part.rows)) if len(below) else part.rows
+        self._later, starts = self._in_order() if self.filling or self.reserved else ([], NO_PARTS)
         self.listed, self._other_rules, self.missing, self.last_place = take(
             first,
             self.top.rows,
-            below,
-            parts,
+            _rows(self.lifted),
+            _rows(self._later),
+            starts,
             len(pins),
             request.n,
             request.catalog.index.popular,
@@ -93,27 +89,31 @@ class Offer:
             picks.insert(place - 1, pick)
         return picks
 
-    def _add_later(self, size: int) -> Longs:
-        """Add the parts that follow the lifted ones, which follow so many rows. Returns where each
-        part that fills the list begins, and then each reserve's own rows."""
-        starts, self._below = [], self.lifted + self.filling
-        for _, part in self.lifted:
-            size += len(part.rows)
-        for _, part in self.filling:
+    def _in_order(self) -> tuple[list[Part], Longs]:
+        """The parts that follow the lifted ones. And where among their rows each part begins that
+        fills the list, and then each reserve's own rows."""
+        later, starts, size = self.filling.copy(), [], 0
+        for _, part in later:
             starts.append(size)
             size += len(part.rows)
         for index in range(len(self._rules.reserves)):
             starts.append(size)
             for one in self.reserved.get(index, ()):
-                self._below.append(one)
+                later.append(one)
                 size += len(one[1].rows)
-        return np.array(starts, np.int64)
+        return later, np.array(starts, np.int64)
 
     def _from_below(self, at: int) -> tuple[float | None, Scores]:
         """A row's score and source. It has a score only if that comes from the first ranking."""
-        for source, (rows, scores) in self._below:
+        for source, (rows, scores) in self.lifted + self._later:
             if at < len(rows):
                 score = scores.item(at) if source is self._source else nan
                 return None if isnan(score) else score, source
             at -= len(rows)
         raise IndexError(at)
+
+
+def _rows(parts: list[Part]) -> Ints:
+    if len(parts) > 1:
+        return np.concatenate([part.rows for _, part in parts])
+    return parts[0][1].rows if parts else NO_ROWS

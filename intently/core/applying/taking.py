@@ -16,7 +16,6 @@ from intently.core.kernels import (
     MutableRagged,
     inlined,
     kernel,
-    step,
 )
 
 NO_RESERVE, _NOT_TAKEN = -1, -2
@@ -61,18 +60,19 @@ def _start(parts: Longs, part: int, size: int) -> int:
 @inlined
 def _holds(numbers: Ints, count: int, number: int, times: int) -> bool:
     """Whether the first `count` numbers have this one so many times."""
-    at = 0
-    while at < count and times:
-        times, at = times - (numbers[at] == number), at + 1
-    return times == 0
+    for at in range(count):
+        times -= numbers[at] == number
+    return times <= 0
 
 
-@step
-def _grown(numbers: Ints, more: int) -> Ints:
-    grown = np.empty(2 * len(numbers) + more, np.int32)
-    for at in range(len(numbers)):
-        grown[at] = numbers[at]
-    return grown
+@inlined
+def _most_terms(rows: Ints, starts: Longs, ends: Longs) -> int:
+    """That one of these rows has."""
+    most = 0
+    for row in rows:
+        if 0 <= row < len(starts):
+            most = max(most, ends[row] - starts[row])
+    return most
 
 
 @kernel
@@ -95,7 +95,8 @@ def _take(
     for at in range(len(reserved)):
         missing[at] = reserved[at]
     listed, count = np.empty(n, np.int32), 0
-    counted, terms = np.empty(n + 100, np.int32), 0  # the limited terms of the listed rows
+    room = n * _most_terms(rows, starts, ends) if len(attributes) else 0
+    counted, terms = np.empty(room, np.int32), 0  # the limited terms of the listed rows
     size, first_own = len(rows), len(parts) - len(reserved)  # the first reserve's part
     filling, own_rows = _start(parts, 0, size), _start(parts, first_own, size)
     # The pins; each reserve, from the top and then from its own rows; and the rest.
@@ -119,8 +120,6 @@ def _take(
             fits = is_seen <= seen_left and is_other <= other_left
             fits, own = fits and not _holds(listed, count, row, 1), 0
             if fits and len(attributes) and 0 <= row < len(starts):
-                if terms + ends[row] - starts[row] > len(counted):
-                    counted = _grown(counted, ends[row] - starts[row])
                 for position in range(starts[row], ends[row]):
                     term, is_limited = item_terms[position], False
                     for limit in range(len(attributes)):
@@ -142,17 +141,20 @@ def _take(
 
 
 @inlined
-def _put(rows: Ints, start: int, part: Ints) -> None:
+def _put(rows: Ints, start: int, part: Ints) -> int:
+    """Returns where the part ends."""
     for at in range(len(part)):
         rows[start + at] = part[at]
+    return start + len(part)
 
 
 @kernel
 def take(
     first: Ints,
     top: Ints,
-    below: Ints,
-    parts: Longs,
+    lifted: Ints,
+    later: Ints,
+    starts: Longs,
     pins: int,
     n: int,
     popular: int,
@@ -161,21 +163,24 @@ def take(
 ) -> Taken:
     """Pins are taken, then what reserves need, then the others in the order that boosts give them.
 
-    The rows are an `Offer`'s, and `first` begins with so many `pins`. `parts` is empty, or says
-    where among all the rows each part starts that fills the list, and then each reserve's own.
+    The rows are an `Offer`'s, and `first` begins with so many `pins`. `starts` is empty, or says
+    where in `later` each part begins that fills the list, and then each reserve's own rows.
     """
-    ranking, lifted, size = len(first), len(first) + len(top), len(first) + len(top) + len(below)
+    size = len(first) + len(top) + len(lifted) + len(later)
     bits, amounts, reserved, limits = rules
     rows, offered = np.empty(size, np.int32), np.empty(size, np.int32)
-    _put(rows, 0, first)
-    _put(rows, ranking, top)
-    _put(rows, lifted, below)
+    ranking = _put(rows, 0, first)
+    below = _put(rows, ranking, top)
+    _put(rows, _put(rows, below, lifted), later)
+    parts = np.empty(len(starts), np.int64)
+    for part in range(len(starts)):
+        parts[part] = size - len(later) + starts[part]
     order, places, factors = np.empty(size, np.int32), np.empty(size), np.empty(size)
     for at in range(ranking):
         order[at], places[at], factors[at] = at, 0, 1
     for part in range(-1, len(parts)):
         end = _start(parts, part + 1, size)
-        bounds = (parts[part], end, end) if part >= 0 else (ranking, lifted, end)
+        bounds = (parts[part], end, end) if part >= 0 else (ranking, below, end)
         reorder(rows, bounds, (bits, amounts, popular), (order, places, factors))
     for at in range(size):
         offered[at] = rows[order[at]]
