@@ -119,7 +119,7 @@ def _read_parts(folder: Path, manifest: Manifest, names: Iterable[str]) -> dict[
             if checksum_of(path) != manifest.checksums[name]:
                 raise _damaged(folder, name)
             if path.suffix == ".npy":
-                parts[path.stem] = mapped(path)
+                parts[path.stem] = mapped(str(path))
         except OSError:
             raise _damaged(folder, name) from None
     return parts

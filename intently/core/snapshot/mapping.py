@@ -1,6 +1,5 @@
 """Maps a snapshot's array from its file, in any thread."""
 
-from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 _ONE_AT_A_TIME = Lock()
 
 
-def mapped(path: Path | str, mode: Literal["r", "c"] = "r") -> NDArray[Any]:
+def mapped(path: str, mode: Literal["r", "c"] = "r") -> NDArray[Any]:
     """Read-only, or with "c" a copy of each page that is written to."""
     with _ONE_AT_A_TIME:
         return np.asarray(np.load(path, mmap_mode=mode, allow_pickle=False))
