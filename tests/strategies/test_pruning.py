@@ -8,7 +8,7 @@ import pytest
 from intently.core.fields import DAY
 from intently.core.kernels import NO_ROWS, NO_SCORES
 from intently.core.strategies.eligible import Eligible
-from tests.support.shop import Shop
+from tests.support.shop import Shop, event
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +50,18 @@ def test_the_best_of_many_rows_are_those_of_a_full_sort(shop, scale, n):
     expected = order[allowed[order] & ~np.isin(order, blocked)][:n]
     found = Eligible(shelf, allowed, blocked, NO_ROWS, NO_SCORES).top(rows, scores, n)
     assert found.rows.tolist() == expected.tolist()
+
+
+def test_items_without_events_tie_by_id_whenever_they_were_added():
+    shop = Shop([event("visitor", "view", "z")], [{"item_id": name} for name in "zbdf"])
+    for name, expected in ("g", "zbdfg"), ("c", "zbcdfg"), ("e", "zbcdefg"), ("a", "zabcdefg"):
+        shop.put({"item_id": name})
+        assert shop.ids(strategy="poprank") == list(expected)
+
+
+@pytest.mark.parametrize("sizes", [(0, 1), (1, 5), (300, 1), (40, 128), (40, 129)])
+def test_blocked_rows_stay_sorted(shop, sizes):
+    shelf, random = shop.engine.catalog, np.random.default_rng(0)
+    blocked, more = (random.integers(100, size=size, dtype=np.int32) for size in sizes)
+    eligible = Eligible(shelf, shelf.recommendable, np.sort(blocked), NO_ROWS, NO_SCORES)
+    assert eligible.without(more).blocked.tolist() == sorted([*blocked, *more])

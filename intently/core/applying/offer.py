@@ -37,9 +37,9 @@ class Offer:
         seen: Sequence[SeenLimit],
         request: RequestContext,
     ) -> None:
-        pins, first = self._first, _ = self._pins
+        self._first, first = self._pins
         if explored:
-            self._first = [*pins, *explored]
+            self._first = [*self._first, *explored]
             first = np.array([pick.row for _, pick in self._first], np.int32)
         self._later, starts = self._in_order() if self.filling or self.reserved else ([], NO_PARTS)
         self.listed, self._other_rules, self.missing, self.last_place = take(
@@ -48,7 +48,7 @@ class Offer:
             _rows(self.lifted),
             _rows(self._later),
             starts,
-            len(pins),
+            len(self._pins.rows),
             request.n,
             request.catalog.index.popular,
             self._rules.for_kernel,
@@ -74,7 +74,7 @@ class Offer:
         score, size = self.top.scores.item, len(self.top.rows)
         held, picks = [], []
         for at, row, rule in self.listed:
-            if at < 0:
+            if at < 0:  # before the top
                 held.append(first[at])
             elif at < size:
                 picks.append(Pick(row, score(at), source, moving[rule]))

@@ -158,8 +158,8 @@ class Selection:
             offer.take(self._explored, self._seen, self._request)
 
     def _left(self, parts: list[Part], listed: list[int]) -> Eligible:
-        """What is neither in these parts nor above them, and what no limit rules out once these rows
-        are listed."""
+        """What is neither in these parts nor above them, and what no limit rules out once these
+        rows are listed."""
         read = [self._read, *[part.rows for _, part in self._offer.lifted + parts]]
         unread = self._eligible.without(np.concatenate(read))
         return narrowed(unread, listed, self._seen, self._rules.limits)

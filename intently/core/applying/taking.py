@@ -8,15 +8,7 @@ from intently.core.applying.bits import Bits, is_matched
 from intently.core.applying.boosts import reorder
 from intently.core.applying.in_force import InForce
 from intently.core.applying.limits import SeenLimit
-from intently.core.kernels import (
-    NO_ROWS,
-    Doubles,
-    Ints,
-    Longs,
-    MutableRagged,
-    inlined,
-    kernel,
-)
+from intently.core.kernels import NO_ROWS, Doubles, Ints, Longs, MutableRagged, inlined, kernel
 
 NO_RESERVE, _NOT_TAKEN = -1, -2
 NO_PARTS = np.empty(0, np.int64)
@@ -25,15 +17,13 @@ _Seen = tuple[Ints, int, Ints, int]
 NOT_SEEN: _Seen = NO_ROWS, 0, NO_ROWS, 0
 # The attributes of `at_most` and their places; each row's terms; each term's attribute.
 _Limits = tuple[Ints, Ints, MutableRagged, Ints]
-
 _Rules = tuple[Bits, Doubles, Ints, _Limits]  # `InForce.for_kernel`
 
 # For each item of the list: where it was offered, counted from the start of the top; its row; and
-# the last rule in `InForce.moving` that put it there, or -1.
-Listed = list[tuple[int, int, int]]
-# Then the items' other rules, from last to first, each with its item's index. Then how many places
-# each reserve could not fill; and the last item's place by the boosts.
-Taken = tuple[Listed, list[tuple[int, int]], list[int], float]
+# the last rule in `InForce.moving` that put it there, or -1. Then the items' other rules, from last
+# to first, each after its item's index. Then how many places each reserve could not fill; and the
+# last item's place by the boosts.
+Taken = tuple[list[tuple[int, int, int]], list[tuple[int, int]], list[int], float]
 
 
 def seen_for_kernel(seen: Sequence[SeenLimit]) -> _Seen:
@@ -67,7 +57,7 @@ def _holds(numbers: Ints, count: int, number: int, times: int) -> bool:
 
 @inlined
 def _most_terms(rows: Ints, starts: Longs, ends: Longs) -> int:
-    """That one of these rows has."""
+    """The most terms that any of these rows has."""
     most = 0
     for row in rows:
         if 0 <= row < len(starts):
@@ -196,6 +186,6 @@ def take(
                         others.append((len(listed), boost))
                     else:
                         rule = boost
-            listed.append((order[at] - ranking, np.int64(offered[at]), rule))
+            listed.append((order[at] - ranking, int(np.int64(offered[at])), rule))
             last_place = places[order[at]]
-    return listed, others, [np.int64(count) for count in missing], last_place
+    return listed, others, list(missing), last_place

@@ -29,17 +29,13 @@ class Ranking(NamedTuple):
     scores: Doubles
 
     def then(self, rest: "Ranking") -> "Ranking":
-        if not len(self.rows):
-            return rest
-        return Ranking(
-            np.concatenate((self.rows, rest.rows)), np.concatenate((self.scores, rest.scores))
-        )
+        return Ranking(*_joined(*self, *rest)) if len(self.rows) else rest
 
 
 NOTHING = Ranking(NO_ROWS, NO_SCORES)
 
 # So few rows are put in their places sooner than numpy's sort gets started.
-_INSERTED = 16
+_INSERTED = 128
 # From this length on, keeping a list in order costs more than first finding a cut-off score.
 _LONG = 40
 # Sixteen bins to each doubling, from 2 ** -16 to 2 ** 16.
@@ -128,6 +124,17 @@ class Eligible:
 
 
 @kernel
+def _joined(rows: Ints, scores: Doubles, more: Ints, theirs: Doubles) -> tuple[Ints, Doubles]:
+    size = len(rows) + len(more)
+    all_rows, all_scores = np.empty(size, np.int32), np.empty(size)
+    for at in range(len(rows)):
+        all_rows[at], all_scores[at] = rows[at], scores[at]
+    for at in range(len(more)):
+        all_rows[len(rows) + at], all_scores[len(rows) + at] = more[at], theirs[at]
+    return all_rows, all_scores
+
+
+@kernel
 def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
     rows = np.empty(n, np.int32)
     count = 0
@@ -142,12 +149,18 @@ def _first(order: Ints, n: int, allowed: Mask, blocked: Ints) -> Ints:
 
 @kernel
 def _inserted(blocked: Ints, more: Ints) -> Ints:
-    found = np.empty(len(blocked) + len(more), np.int32)
-    for at in range(len(found)):
-        row, to = blocked[at] if at < len(blocked) else more[at - len(blocked)], at
-        while to and found[to - 1] > row:
+    """The new rows are sorted at the end, from where they are merged with the old."""
+    found, new = np.empty(len(blocked) + len(more), np.int32), len(blocked)
+    for at, row in enumerate(more):
+        to = new + at
+        while to > new and found[to - 1] > row:
             found[to], to = found[to - 1], to - 1
         found[to] = row
+    to = 0
+    for row in blocked:
+        while new < len(found) and found[new] < row:
+            found[to], to, new = found[new], to + 1, new + 1
+        found[to], to = row, to + 1
     return found
 
 
