@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from intently.core.applying.bits import Bits, is_matched
-from intently.core.kernels import Doubles, Ints, inlined, kernel, step
+from intently.core.kernels import Doubles, Ints, inlined, kernel
 
 # An item with no place of its own counts as standing here, or this far behind the boost's previous
 # item. So a boost brings in a few such items, and never floods a list or overtakes its better ones.
@@ -76,33 +76,16 @@ def reorder(
                     place = _raised_from(at - start, rows[at], next_place, ranked - start, popular)
                     places[at] = min(places[at], place)
                     next_place = max(LIFTED_TO, place + LIFT_STEP)
-    for at in range(start, end):
-        places[at] /= factors[at]
-    _sort(start, end, places, factors, order)
-
-
-@step
-def _sort(start: int, end: int, places: Doubles, factors: Doubles, order: Ints) -> None:
-    """By place, and then by falling factor. A bucket sort leaves little for insertion to do."""
-    last = end - start
-    buckets, starts = np.empty(last, np.uint32), np.zeros(last + 2, np.uint32)
-    for at in range(start, end):
-        buckets[at - start] = places[at] if places[at] < last else last
-        starts[buckets[at - start] + 1] += 1
-    for bucket in range(last):
-        starts[bucket + 1] += starts[bucket]
-    for at, bucket in enumerate(buckets):
-        order[start + starts[bucket]] = start + at
-        starts[bucket] += 1
-    for to in range(start + 1, end):
-        at = np.uint32(order[to])
+    for at in range(start, end):  # by insertion, since most rows are in order already
+        places[at] = place = places[at] / factors[at]
+        to = np.uint32(at)
         while to > start:
             before = np.uint32(order[to - 1])
-            if places[at] > places[before] or (
-                places[at] == places[before] and factors[at] <= factors[before]
+            if place > places[before] or (
+                place == places[before] and factors[at] <= factors[before]
             ):
                 break
-            order[to], to = before, to - 1
+            order[to], to = before, np.uint32(to - 1)
         order[to] = at
 
 
