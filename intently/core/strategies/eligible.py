@@ -29,7 +29,11 @@ class Ranking(NamedTuple):
     scores: Doubles
 
     def then(self, rest: "Ranking") -> "Ranking":
-        return Ranking(*_joined(*self, *rest)) if len(self.rows) else rest
+        return Ranking(*_joined(*self, *rest, 0.0)) if len(self.rows) else rest
+
+    def then_tied(self, rows: Ints, score: float) -> "Ranking":
+        """As `then`, for rows that all have one score."""
+        return Ranking(*_joined(*self, rows, NO_SCORES, score))
 
 
 NOTHING = Ranking(NO_ROWS, NO_SCORES)
@@ -124,13 +128,16 @@ class Eligible:
 
 
 @kernel
-def _joined(rows: Ints, scores: Doubles, more: Ints, theirs: Doubles) -> tuple[Ints, Doubles]:
+def _joined(
+    rows: Ints, scores: Doubles, more: Ints, theirs: Doubles, tied: float
+) -> tuple[Ints, Doubles]:
     size = len(rows) + len(more)
     all_rows, all_scores = np.empty(size, np.int32), np.empty(size)
     for at in range(len(rows)):
         all_rows[at], all_scores[at] = rows[at], scores[at]
     for at in range(len(more)):
-        all_rows[len(rows) + at], all_scores[len(rows) + at] = more[at], theirs[at]
+        all_rows[len(rows) + at] = more[at]
+        all_scores[len(rows) + at] = theirs[at] if len(theirs) else tied
     return all_rows, all_scores
 
 

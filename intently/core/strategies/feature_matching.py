@@ -90,7 +90,7 @@ class _OverDense(FeatureMatching):
             else:
                 rows, _ = profile.with_matches(tier, tier, eligible.allowed)
                 rows = base.best_of(rows, eligible, missing).rows
-            ranking = ranking.then(Ranking(rows, np.full(len(rows), float(tier))))
+            ranking = ranking.then_tied(rows, float(tier))
         return ranking
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:
@@ -109,7 +109,7 @@ class _OverDense(FeatureMatching):
         if missing := len(by_trend) - len(ranking.rows):
             rest = eligible.without(ranking.rows)
             rows = base.best_among(matches, rest, rest.first_of(matches.by_trend, missing)).rows
-            return ranking.then(Ranking(rows, np.zeros(len(rows))))
+            return ranking.then_tied(rows, 0.0)
         return ranking
 
 

@@ -16,7 +16,10 @@ class PopRank(Dense):
         return _counts(rows, self._popularity)
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
-        return self.best_of(eligible.most_popular(n), eligible, n)
+        rows = eligible.most_popular(n)
+        if len(eligible.unknown_items):
+            return self.best_of(rows, eligible, n)
+        return Ranking(rows, self.of(rows))
 
     def reason(self, row: int) -> Reason:
         return Reason("popular" if self._popularity[row : row + 1].any() else "in_catalog")
