@@ -1,6 +1,7 @@
 """Named rules: where and when they hold, and how their conflicts are settled."""
 
 import asyncio
+import json
 from datetime import datetime
 from typing import get_args
 
@@ -14,6 +15,7 @@ from intently.core.merchandising import BuiltIn, Placement, Rule
 from intently.core.placements.split import Split
 from intently.core.query import Query
 from intently.core.strategies import STRATEGIES, matches
+from intently.storage.database.merchandising import MAX_RULES
 from tests.placements.ruled import at_most, boost, exclude, pin, plans_of, reserve, ruled
 from tests.support.shop import NOW, Shop, event
 from tests.support.small_shop import EVENTS, ITEMS
@@ -221,6 +223,21 @@ def test_weak_boosts_multiply_far_down_beside_a_strong_one_on_a_new_item(large):
     new = boost({"item_id": "new-2"}, 10)
     listed = ruled(large, a=boost(one, 3), b=boost(one, 3), c=new).ids(**ask)
     assert (listed[3], listed[8]) == ("new-2", one["item_id"])
+
+
+@pytest.mark.parametrize(("factor", "place"), [(10, 1), (0.1, None)])
+@pytest.mark.parametrize("candidates", [None, [f"i{n}" for n in range(20)]])
+def test_as_many_boosts_as_the_limits_allow_may_meet_on_one_item(large, factor, place, candidates):
+    ask = {"placement": "trending", "max_seen": 0, "candidates": candidates, "n": 10}
+    item = ruled(large).ids(**ask)[4]
+    written = {"rules": {"boost": [{"filter": {"item_id": item}, "factor": factor}] * 10}}
+    named = {f"r{n}": boost({"item_id": item}, factor) for n in range(MAX_RULES)}
+    items = ruled(large, {"trending": written}, **named).ask(**ask, **written, explain=True)[
+        "items"
+    ]
+    listed = [one["item_id"] for one in json.loads(json.dumps(items, allow_nan=False))]
+    assert len(listed) == 10
+    assert (listed.index(item) + 1 if item in listed else None) == place
 
 
 def test_a_boost_divides_a_far_place_where_a_limit_passes_over_the_first_items():

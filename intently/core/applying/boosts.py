@@ -24,7 +24,7 @@ def depth_for(reach: float, n: int) -> int:
     """How far down a ranking is read for a list of n, if no item's factor exceeds `reach`. What
     stands below has no place of its own."""
     if reach * n >= LIFTED_TO:
-        return max(_READ, min(ceil(reach * n), _READ_A_PLACE * n))
+        return max(_READ, ceil(min(reach, _READ_A_PLACE) * n))  # a product may be infinite
     return ceil(reach * n)
 
 

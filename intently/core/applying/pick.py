@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
+from sys import float_info
 
 from intently.core.applying.rule_set import Entry
 from intently.core.strategies.scores import Scores
@@ -17,4 +18,5 @@ class Pick:
 
     @property
     def boost(self) -> float:
-        return prod(one.rule.factor or 1 for one in self.rules)
+        """Finite, as JSON needs it, however many boosts meet."""
+        return min(prod(one.rule.factor or 1 for one in self.rules), float_info.max)
