@@ -2,7 +2,9 @@
 
 import pytest
 
+from intently.core.catalog.text.names import is_remembered, terms_in
 from intently.core.merchandising import Placement
+from intently.core.placements.kinds import one_kind_in
 from intently.core.shop import Shop as Settings
 from tests.support.shop import Shop, event
 
@@ -117,6 +119,27 @@ def test_complements_are_found_behind_any_number_of_substitutes():
     rest = [{"item_id": f"z{n}", "title": f"Cap {n}", "category": "Caps"} for n in range(100)]
     ids = Shop(items=tees + rest).ids(placement="cart", item_ids=["a0"])
     assert [one[0] for one in ids] == ["z"] * 10
+
+
+@pytest.mark.parametrize(("page", "boosted"), [("a100", "b169"), ("c100", "a169")])
+def test_a_deep_reading_classifies_only_a_category_that_it_meets(page, boosted):
+    """With no events, the ids give the order: tees fill the first hundred places, and no mug is
+    among them. The boosted item is new, so it counts as the 40th."""
+    shop = Shop(
+        items=[
+            {"item_id": f"{letter}{n}", "title": f"{thing} {n}", "category": f"{thing}s"}
+            for letter, thing in zip("abc", ["Tee", "Cap", "Mug"], strict=True)
+            for n in range(100, 600)
+        ]
+    )
+    catalog = shop.engine.state.catalog
+    (category,) = terms_in(catalog, catalog.rows([page]).item(), "category")
+    boost = {"boost": [{"filter": {"item_id": boosted}, "factor": 2}]}
+    asked = {"placement": "cart", "item_ids": [page], "n": 40, "rules": boost}
+    first = shop.ids(**asked)
+    assert is_remembered(one_kind_in, catalog, category) == (page == "a100")
+    one_kind_in(catalog, category)
+    assert (shop.ids(**asked), first.index(boosted) + 1) == (first, 20)
 
 
 def test_a_collection_is_no_kind_and_an_upper_category_may_be_one():

@@ -13,27 +13,27 @@ _MOST_TESTED = 300  # beyond the list's length, so that a request's cost has a b
 
 
 class Admitted(Scores):
-    """`narrowed` may rule out many failing items at once. It is called only for long
-    stretches of the ranking."""
+    """`narrowed` is like `scores.best`, and may rule out many failing items at once. It is called
+    only for long stretches of the ranking."""
 
     def __init__(
         self,
         scores: Scores,
         admits: Callable[[int], object],
-        narrowed: Callable[[Eligible], Eligible] = lambda eligible: eligible,
+        narrowed: Callable[[Eligible, int], Ranking] | None = None,
     ) -> None:
-        self._scores, self._admits, self._narrowed = scores, admits, narrowed
+        self._scores, self._admits, self._narrowed = scores, admits, narrowed or scores.best
         self.test = admits
 
     def untested(self, eligible: Eligible, n: int) -> Ranking:
-        return self._scores.best(self._narrowed(eligible), n)
+        return self._narrowed(eligible, n)
 
     def best(self, eligible: Eligible, n: int) -> Ranking:
         ranking = self._scores.best(eligible, 3 * n)
         found = self._first(ranking, n)
         if (missing := n - len(found.rows)) and len(ranking.rows) == 3 * n:
-            rest = self._narrowed(eligible.without(ranking.rows))
-            return found.then(self._first(self._scores.best(rest, _MOST_TESTED), missing))
+            rest = self._narrowed(eligible.without(ranking.rows), _MOST_TESTED)
+            return found.then(self._first(rest, missing))
         return found
 
     def best_of(self, rows: Ints, eligible: Eligible, n: int) -> Ranking:

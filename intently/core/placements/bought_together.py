@@ -2,18 +2,20 @@
 more often than chance would have it."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
 from intently.core.catalog.live import LiveCatalog
 from intently.core.catalog.text.index import text_index
-from intently.core.catalog.text.names import name_of, terms_in, word_vector
+from intently.core.catalog.text.names import is_remembered, name_of, terms_in, word_vector
 from intently.core.kernels import Weighted
 from intently.core.placements.admitted import Admitted
 from intently.core.placements.cross_sells import cross_sells
 from intently.core.placements.kinds import (
     is_substitute,
     kind_of,
+    members,
     one_kind_in,
     shares_category,
     unmixed,
@@ -24,7 +26,7 @@ from intently.core.placements.similarity import most_similar
 from intently.core.placements.votes import Tally, Votes, partners
 from intently.core.row_sets import among
 from intently.core.snapshot.models import Related
-from intently.core.strategies.eligible import Eligible
+from intently.core.strategies.eligible import Eligible, Ranking
 from intently.core.strategies.evidence import shared_features
 from intently.core.strategies.reasons import Reason
 from intently.core.strategies.scores import RequestContext, Scores, Sparse
@@ -77,16 +79,13 @@ def bought_together(request: RequestContext, page: Page) -> Scores:
             return Reason("bought_together", found.item)  # the most direct evidence
         return found
 
-    scores = Sparse(*_led_by(list(named), tally), reason)
+    voted = Sparse(*_led_by(list(named), tally), reason)
+    scores = ThenTrending(request, voted) if page.padded else voted
 
     def admits(row: int) -> object:
         return row in named or (complements.admits(row) and (page.padded or tally.evidence(row)))
 
-    return Admitted(
-        ThenTrending(request, scores) if page.padded else scores,
-        admits,
-        lambda eligible: complements.narrowed(eligible, named),
-    )
+    return Admitted(scores, admits, partial(complements.narrowed, scores, named))
 
 
 class _Complements:
@@ -102,13 +101,22 @@ class _Complements:
         other = kind_of(self._catalog, row) if kinds else None
         return not (other and any(is_substitute(self._catalog, other, kind) for kind in kinds))
 
-    def narrowed(self, eligible: Eligible, excepted: Iterable[int]) -> Eligible:
-        """Without the whole categories that `admits` would refuse one item at a time."""
+    def narrowed(
+        self, scores: Scores, excepted: Iterable[int], eligible: Eligible, n: int
+    ) -> Ranking:
+        """The best, without the whole categories that `admits` would refuse one item at a time."""
+        catalog = self._catalog
         categories = {one for kind, _ in self._kinds for one in kind.categories}
         kept = np.array([*excepted, *[row for _, rows in self._kinds for row in rows]], np.int32)
+        if not all(is_remembered(one_kind_in, catalog, one) for one in categories):
+            # Whether a category is one kind is costly to tell, so that waits until it matters.
+            best = scores.best(eligible, n)
+            others = best.rows[~among(best.rows, kept)]
+            if not any(among(members(catalog, one), others).any() for one in categories):
+                return best
         for category in categories:
-            eligible = eligible.without_all_but(one_kind_in(self._catalog, category), kept)
-        return eligible
+            eligible = eligible.without_all_but(one_kind_in(catalog, category), kept)
+        return scores.best(eligible, n)
 
 
 def _led_by(first: list[int], rest: Sparse) -> Weighted:

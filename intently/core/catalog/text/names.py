@@ -44,7 +44,7 @@ def remembered(
 
     @wraps(work_out)
     def recall(catalog: LiveCatalog, key: Key) -> Result:
-        known: dict[Key, Result] = text_index(catalog).results[work_out]
+        known: dict[Key, Result] = text_index(catalog).results[recall]
         if (found := known.get(key)) is None:  # read once, since another thread may clear it
             if len(known) >= most:
                 known.clear()
@@ -52,6 +52,13 @@ def remembered(
         return found
 
     return recall
+
+
+def is_remembered(
+    function: Callable[[LiveCatalog, Key], object], catalog: LiveCatalog, key: Key
+) -> bool:
+    """Whether a `remembered` function has this result at hand."""
+    return key in text_index(catalog).results[function]
 
 
 @remembered
