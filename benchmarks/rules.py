@@ -1,6 +1,6 @@
 """What twenty live rules add to a list's cost.
 
-    python benchmarks/rules.py [ITEMS ...]
+    python benchmarks/rules.py [--seed N] [ITEMS ...]
 
 The shops are simulated, and keep the default ranker. A request goes over a kept-alive loopback
 connection to the product's HTTP server, with SQLite as the live store. Requests with the rules and
@@ -8,10 +8,10 @@ without take turns, and each has another visitor and page. Every rule holds on e
 figures are mean CPU times of the thread that serves, so the client's work is not counted.
 """
 
+import argparse
 import asyncio
 import json
 import socket
-import sys
 import tempfile
 import threading
 import time
@@ -165,8 +165,8 @@ async def serve(storage, snapshot, events, random):
             await serving
 
 
-def measure(size):
-    random = np.random.default_rng(0)
+def measure(size, seed):
+    random = np.random.default_rng(seed)
     items, events = simulated(size, random)
     records = [Event(**one).record(now()) | {"position": at} for at, one in enumerate(events)]
     quick = Training(factors=8, iterations=2, embedding_effort=0)
@@ -178,6 +178,10 @@ def measure(size):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("items", nargs="*", type=int, default=[500, 50_000])
+    parser.add_argument("--seed", type=int, default=1, help="each gives other shops and pages")
+    arguments = parser.parse_args()
     print("| Items | List | No rules, µs | Twenty, µs | More |\n|" + " --- |" * 5)
-    for count in map(int, sys.argv[1:] or (500, 50_000)):
-        measure(count)
+    for count in arguments.items:
+        measure(count, arguments.seed)
